@@ -1,0 +1,39 @@
+# Sources made at build time, so that nothing generated or vendored is committed.
+
+set(generated_dir ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_dir})
+
+add_custom_command(
+  OUTPUT ${generated_dir}/onnx-ml.pb-c.c ${generated_dir}/onnx-ml.pb-c.h
+  COMMAND ${PROTOC_C} --proto_path=${onnx_package} --c_out=${generated_dir} onnx-ml.proto
+  DEPENDS ${onnx_package}/onnx-ml.proto
+  VERBATIM)
+
+add_custom_command(
+  OUTPUT ${generated_dir}/schemas.c
+  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/ops/generate_schemas.py
+          ${PROJECT_SOURCE_DIR}/ops/contrib.toml ${generated_dir}/schemas.c
+  DEPENDS ops/generate_schemas.py ops/contrib.toml ${onnx_package}/onnx-ml.proto
+  VERBATIM)
+
+file(GLOB families CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/families/*.c)
+list(TRANSFORM families REPLACE "^.*/(.*)\\.c$" "rg_\\1_ops")
+list(JOIN families "[], " declared)
+list(JOIN families ", " tables)
+file(CONFIGURE OUTPUT ${generated_dir}/families.c CONTENT [[
+#include "ops/op.h"
+extern const rg_op ${declared}[];
+const rg_op *const rg_op_families[] = {${tables}, NULL};
+]])
+
+file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
+add_custom_command(
+  OUTPUT ${generated_dir}/shipped.c
+  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/engine/embed_rules.py
+          ${PROJECT_SOURCE_DIR}/rules ${generated_dir}/shipped.c ${rule_files}
+  DEPENDS engine/embed_rules.py ${rule_files}
+  VERBATIM)
+
+set(generated_sources
+  ${generated_dir}/onnx-ml.pb-c.c ${generated_dir}/schemas.c ${generated_dir}/families.c
+  ${generated_dir}/shipped.c)

@@ -1,0 +1,71 @@
+/* The operator record: all that regraft knows about an operator beyond its signature.
+ *
+ * One record serves every version; `in->schema->since` tells them apart. Records live in
+ * ops/families/: NAME.c ends in the table `rg_NAME_ops`, and the build collects the tables. */
+#ifndef RG_OPS_OP_H
+#define RG_OPS_OP_H
+
+#include "ir/graph.h"
+#include "ops/schema.h"
+
+typedef struct rg_infer rg_infer;
+typedef struct rg_eval rg_eval;
+
+typedef enum rg_trait {
+    RG_PURE = 1 << 0,           /* equal inputs give equal outputs, if its subgraphs are pure */
+    RG_MOVES_DATA = 1 << 1,     /* only copies elements; `eval` accepts unaligned inputs */
+    RG_ELEMENTWISE = 1 << 2,    /* each output element depends on the broadcast inputs' alone */
+    RG_COMMUTATIVE = 1 << 3,    /* the order of its inputs does not matter */
+    RG_HEAVY = 1 << 4,          /* products and convolutions: the first part of a rewrite's cost */
+    RG_AXES_OF_OUTPUT = 1 << 5, /* `axis` or `axes` counts in the output's rank, not the input's */
+    RG_DEQUANTIZES = 1 << 6,    /* folding it would undo quantization */
+} rg_trait;
+
+typedef struct rg_op {
+    const char *name;
+    const char *domain; /* NULL for the standard one */
+    unsigned traits;
+    int since; /* older opsets mean something that this record does not describe; 0 for none */
+
+    /* Validates the node and states its outputs' shapes (ops/infer.h). It also runs before every
+     * `eval`, on the actual inputs, so `eval` may rely on all that it checked. */
+    bool (*infer)(rg_infer *in);
+
+    /* Fills in the outputs (ops/eval.h). NULL when the operator cannot be evaluated. */
+    bool (*eval)(rg_eval *ev);
+
+    /* Optional: a default that depends on the inputs, such as Transpose's `perm`. Returns false
+     * when there is none for that name, or too little is known. */
+    bool (*default_ints)(rg_infer *in, const char *name, rg_ints *ints);
+
+    /* Optional: whether this node means what the newest version would with the same parameters.
+     * Rules match and emit it only then. */
+    bool (*means_newest)(rg_infer *in);
+
+    /* Optional: purity that depends on the node, as Dropout's does. Replaces RG_PURE. */
+    bool (*is_pure)(const rg_node *node);
+
+    const void *detail; /* for functions that several records share */
+} rg_op;
+
+/* Every table of records, then NULL. Each table ends in a record without a name. */
+extern const rg_op *const rg_op_families[];
+
+const rg_op *rg_op_find(const char *domain, const char *name);
+
+/* Sets the node's `callee`, or its `schema` and `op`, from its name and the opset in force. */
+void rg_node_bind(rg_node *node);
+
+/* Binds every node of a graph and its subgraphs, or of a model and its functions. */
+void rg_graph_bind(rg_graph *graph);
+void rg_model_bind(rg_model *model);
+
+bool rg_node_has(const rg_node *node, rg_trait trait);
+
+/* Whether the node is that standard operator. */
+bool rg_node_is(const rg_node *node, const char *op_type);
+
+/* False for random and unknown operators, for function calls, and for nodes that contain one. */
+bool rg_node_is_pure(const rg_node *node);
+
+#endif

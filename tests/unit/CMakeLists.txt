@@ -1,0 +1,13 @@
+require_library(cmocka cmocka libcmocka-dev)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources} $<TARGET_OBJECTS:regraft_core>)
+target_link_libraries(test_support PUBLIC regraft_core PkgConfig::cmocka)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
