@@ -1,0 +1,163 @@
+/* Matrix products. MatMul, FusedMatMul and Gemm are one computation, alpha·A'·B' + beta·C, of which
+ * each has a part; the attributes that one lacks take their neutral values. */
+#include <math.h>
+
+#include "ops/product.h"
+#include "ops/working.h"
+
+enum { GEMM_OF_ANY_RANK = 29 };
+
+static bool infer_product(rg_infer *in, int a, int b, rg_shape *result)
+{
+    return rg_product_infer(in, rg_infer_shape(in, a), rg_layout_of_a(in), rg_infer_shape(in, b),
+                            rg_layout_of_b(in), result) &&
+           rg_infer_set_shape(in, 0, *result);
+}
+
+static bool infer_matmul(rg_infer *in)
+{
+    rg_shape result;
+    return infer_product(in, 0, 1, &result);
+}
+
+static rg_shape matrix_shape(rg_infer *in, int index)
+{
+    rg_shape shape = rg_infer_shape(in, index);
+    return rg_shape_has_rank(shape) ? shape : rg_shape_new(in->arena, 2);
+}
+
+static bool infer_gemm(rg_infer *in)
+{
+    bool any_rank = in->schema->since >= GEMM_OF_ANY_RANK;
+    rg_shape a = any_rank ? rg_infer_shape(in, 0) : matrix_shape(in, 0), result;
+    return (any_rank || rg_infer_require_rank(in, 0, 2, 2)) && rg_infer_require_rank(in, 1, 2, 2) &&
+           rg_product_infer(in, a, rg_layout_of_a(in), matrix_shape(in, 1), rg_layout_of_b(in),
+                            &result) &&
+           rg_require_broadcast_to(in, rg_infer_shape(in, 2), result, "C") &&
+           rg_infer_set_shape(in, 0, result);
+}
+
+static void multiply(rg_eval *ev, const rg_tensor *a, const rg_tensor *b, rg_tensor *y)
+{
+    rg_product product = rg_product_of(rg_tensor_dims(a), rg_layout_of_a(ev->in), rg_tensor_dims(b),
+                                       rg_layout_of_b(ev->in));
+    rg_product_run(&product, a, b, y);
+}
+
+static bool is_whole(double number)
+{
+    return number == trunc(number) && fabs(number) < 0x1p63;
+}
+
+static bool eval_matmul(rg_eval *ev)
+{
+    rg_arena *arena = ev->in->arena;
+    const rg_tensor *c = rg_eval_input(ev, 2);
+    double alpha = rg_infer_float(ev->in, "alpha", 1);
+    double beta = c ? rg_infer_float(ev->in, "beta", 1) : 0;
+    rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_working_output(arena, y);
+    if (sums->dtype == RG_I64 && !(is_whole(alpha) && is_whole(beta)))
+        return rg_eval_unsupported(ev, "ONNX does not say how integers round after a fractional "
+                                       "alpha or beta");
+
+    multiply(ev, rg_working_input(arena, rg_eval_input(ev, 0)),
+             rg_working_input(arena, rg_eval_input(ev, 1)), sums);
+    if (alpha != 1)
+        rg_working_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
+    if (beta != 0)
+        rg_working_add(sums, beta, c);
+    rg_working_finish(sums, y);
+    return true;
+}
+
+/* ---- Quantized products ---- */
+
+typedef enum side { PER_ROW, PER_COLUMN } side;
+
+/* A scale or zero point of `operand`, shaped to broadcast both to it and to the product. */
+static bool read_parameter(rg_eval *ev, int index, const rg_tensor *operand, side per,
+                           const rg_tensor **parameter)
+{
+    const rg_tensor *given = *parameter = rg_eval_input(ev, index);
+    if (!given)
+        return true;
+    if (given->count == 1) {
+        *parameter = rg_tensor_view(ev->in->arena, given, (rg_ints){0});
+        return true;
+    }
+    if (given->rank == 1)
+        given =
+            rg_tensor_view(ev->in->arena, given,
+                           per == PER_ROW ? RG_INTS(given->count, 1) : RG_INTS(1, given->count));
+    *parameter = given;
+    if (given->dims[given->rank - (per == PER_ROW ? 1 : 2)] == 1 &&
+        rg_broadcasts_to(rg_tensor_dims(given), rg_tensor_dims(operand)))
+        return true;
+    return rg_eval_fail(ev, "%s has neither one element nor one for each %s",
+                        rg_schema_input(ev->in->schema, index)->name,
+                        per == PER_ROW ? "row" : "column");
+}
+
+/* The exact (a - a_zero)·(b - b_zero) as [batch..., m, n], with an axis of 1 for a vector. */
+static rg_tensor *centered_product(rg_eval *ev, const rg_tensor *a, int a_zero_index,
+                                   const rg_tensor *b, int b_zero_index)
+{
+    rg_arena *arena = ev->in->arena;
+    const rg_tensor *a_zero, *b_zero, *y = rg_eval_output(ev, 0);
+    if (!read_parameter(ev, a_zero_index, a, PER_ROW, &a_zero) ||
+        !read_parameter(ev, b_zero_index, b, PER_COLUMN, &b_zero))
+        return NULL;
+
+    int64_t dims[RG_MAX_RANK];
+    int batch_rank = y->rank - (a->rank > 1) - (b->rank > 1);
+    for (int axis = 0; axis < batch_rank; axis++)
+        dims[axis] = y->dims[axis];
+    dims[batch_rank] = a->rank > 1 ? a->dims[a->rank - 2] : 1;
+    dims[batch_rank + 1] = b->rank > 1 ? b->dims[b->rank - 1] : 1;
+
+    rg_tensor *sums = rg_tensor_new(arena, RG_F64, (rg_ints){dims, batch_rank + 2});
+    multiply(ev, rg_working_centered(arena, a, a_zero), rg_working_centered(arena, b, b_zero),
+             sums);
+    return sums;
+}
+
+static bool eval_matmul_integer(rg_eval *ev)
+{
+    rg_tensor *sums = centered_product(ev, rg_eval_input(ev, 0), 2, rg_eval_input(ev, 1), 3);
+    if (sums)
+        rg_working_finish(sums, rg_eval_output(ev, 0));
+    return sums != NULL;
+}
+
+enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO };
+
+static bool infer_qlinear_matmul(rg_infer *in)
+{
+    rg_shape result;
+    return infer_product(in, A, B, &result);
+}
+
+static bool eval_qlinear_matmul(rg_eval *ev)
+{
+    const rg_tensor *a = rg_eval_input(ev, A), *b = rg_eval_input(ev, B), *a_scale, *b_scale;
+    rg_tensor *sums = centered_product(ev, a, A_ZERO, b, B_ZERO);
+    if (!sums || !read_parameter(ev, A_SCALE, a, PER_ROW, &a_scale) ||
+        !read_parameter(ev, B_SCALE, b, PER_COLUMN, &b_scale))
+        return false;
+    rg_working_multiply(sums, a_scale);
+    rg_working_multiply(sums, b_scale);
+    return rg_working_quantize(ev, sums, rg_eval_input(ev, Y_SCALE), rg_eval_input(ev, Y_ZERO),
+                               rg_eval_output(ev, 0));
+}
+
+enum { PRODUCT = RG_PURE | RG_HEAVY };
+
+const rg_op rg_matmul_ops[] = {
+    {"MatMul", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
+    {"FusedMatMul", "com.microsoft", PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
+    {"Gemm", .traits = PRODUCT, .since = 7, .infer = infer_gemm, .eval = eval_matmul},
+    {"MatMulInteger", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul_integer},
+    {"QLinearMatMul", .traits = PRODUCT, .infer = infer_qlinear_matmul,
+     .eval = eval_qlinear_matmul},
+    {0},
+};

@@ -1,0 +1,129 @@
+#include "ops/working.h"
+
+#include <math.h>
+
+#include "ops/walk.h"
+
+rg_dtype rg_working_dtype(rg_dtype dtype)
+{
+    return dtype == RG_F64 ? RG_F64 : rg_dtype_is_float(dtype) ? RG_F32 : RG_I64;
+}
+
+const rg_tensor *rg_working_input(rg_arena *arena, const rg_tensor *tensor)
+{
+    if (!tensor || tensor->dtype == rg_working_dtype(tensor->dtype))
+        return tensor;
+    return rg_tensor_convert(arena, tensor, rg_working_dtype(tensor->dtype));
+}
+
+rg_tensor *rg_working_output(rg_arena *arena, rg_tensor *output)
+{
+    rg_dtype dtype = rg_working_dtype(output->dtype);
+    return dtype == output->dtype ? output : rg_tensor_new(arena, dtype, rg_tensor_dims(output));
+}
+
+void rg_working_finish(const rg_tensor *working, rg_tensor *output)
+{
+    if (working != output)
+        rg_convert_elements(working, output);
+}
+
+void rg_working_clear(rg_tensor *working)
+{
+    memset(working->data, 0, rg_tensor_bytes(working));
+}
+
+/* y = y * x when `multiplies`, otherwise y + factor * x, over the walk's current row. */
+static void update_reals(const rg_walk *row, rg_tensor *y, const rg_tensor *x, double factor,
+                         bool multiplies)
+{
+    double ys[RG_RUN], xs[RG_RUN];
+    rg_load_reals(y, row->offset[0], 1, row->length, ys);
+    rg_load_reals(x, row->offset[1], row->step[1], row->length, xs);
+    for (int64_t i = 0; i < row->length; i++)
+        ys[i] = multiplies ? ys[i] * xs[i] : ys[i] + factor * xs[i];
+    rg_store_reals(y, row->offset[0], 1, row->length, ys);
+}
+
+static void update_ints(const rg_walk *row, rg_tensor *y, const rg_tensor *x, int64_t factor,
+                        bool multiplies)
+{
+    uint64_t *ys = (uint64_t *)y->data + row->offset[0];
+    int64_t xs[RG_RUN];
+    rg_load_ints(x, row->offset[1], row->step[1], row->length, xs);
+    for (int64_t i = 0; i < row->length; i++)
+        ys[i] = multiplies ? ys[i] * (uint64_t)xs[i] : ys[i] + (uint64_t)factor * (uint64_t)xs[i];
+}
+
+static void update(rg_tensor *y, const rg_tensor *x, double factor, bool multiplies)
+{
+    rg_walk walk;
+    rg_walk_init(&walk, rg_tensor_dims(y), RG_RUN);
+    rg_walk_add_broadcast(&walk, rg_tensor_dims(y));
+    rg_walk_add_broadcast(&walk, rg_tensor_dims(x));
+    for (rg_walk_start(&walk); walk.length; rg_walk_next(&walk)) {
+        if (y->dtype == RG_I64)
+            update_ints(&walk, y, x, (int64_t)factor, multiplies);
+        else
+            update_reals(&walk, y, x, factor, multiplies);
+    }
+}
+
+void rg_working_add(rg_tensor *working, double factor, const rg_tensor *term)
+{
+    update(working, term, factor, false);
+}
+
+void rg_working_multiply(rg_tensor *working, const rg_tensor *factors)
+{
+    update(working, factors, 1, true);
+}
+
+bool rg_broadcasts_to(rg_ints dims, rg_ints to)
+{
+    if (dims.count > to.count)
+        return false;
+    for (int i = 0; i < dims.count; i++)
+        if (dims.items[i] != 1 && dims.items[i] != to.items[to.count - dims.count + i])
+            return false;
+    return true;
+}
+
+bool rg_require_broadcast_to(rg_infer *in, rg_shape shape, rg_shape to, const char *what)
+{
+    if (!rg_shape_has_rank(shape) || !rg_shape_has_rank(to))
+        return true;
+    bool fits = shape.rank <= to.rank;
+    for (int i = 0; fits && i < shape.rank; i++)
+        fits = !rg_dim_differs(in->dims, shape.dims[i], rg_dim_of(1)) ||
+               !rg_dim_differs(in->dims, shape.dims[i], to.dims[to.rank - shape.rank + i]);
+    return fits || rg_infer_fail(in, "%s has shape %s, which does not broadcast to %s", what,
+                                 rg_shape_string(in->arena, shape), rg_shape_string(in->arena, to));
+}
+
+const rg_tensor *rg_working_centered(rg_arena *arena, const rg_tensor *codes,
+                                     const rg_tensor *zero_point)
+{
+    rg_tensor *centered = rg_tensor_convert(arena, codes, RG_F64);
+    if (zero_point)
+        rg_working_add(centered, -1, zero_point);
+    return centered;
+}
+
+bool rg_working_quantize(rg_eval *ev, const rg_tensor *working, const rg_tensor *scale,
+                         const rg_tensor *zero_point, rg_tensor *output)
+{
+    if (scale->count != 1 || zero_point->count != 1)
+        return rg_eval_unsupported(ev, "the output has more than one scale or zero point");
+
+    double step = rg_tensor_real(scale, 0), zero = rg_tensor_real(zero_point, 0);
+    double least = output->dtype == RG_I8 ? INT8_MIN : 0, most = least + UINT8_MAX;
+    bool is_integer = rg_dtype_is_integer(output->dtype); /* storing a float8 saturates it */
+    const double *reals = working->data;
+    for (int64_t i = 0; i < output->count; i++) {
+        double code = reals[i] / step;
+        code = is_integer ? fmin(fmax(nearbyint(code) + zero, least), most) : code + zero;
+        rg_tensor_set_real(output, i, code);
+    }
+    return true;
+}

@@ -1,0 +1,43 @@
+/* Working tensors: the operands and sums of products, in one of the three types that products are
+ * computed in. f16 and bf16 work in f32, so that a result is rounded to them once, at the end.
+ * Integers work in i64, which wraps as every narrower type would. */
+#ifndef RG_OPS_WORKING_H
+#define RG_OPS_WORKING_H
+
+#include "ops/eval.h"
+
+/* RG_F32, RG_F64 or RG_I64. */
+rg_dtype rg_working_dtype(rg_dtype dtype);
+
+/* The tensor itself if it has a working type, otherwise a converted copy. NULL stays NULL. */
+const rg_tensor *rg_working_input(rg_arena *arena, const rg_tensor *tensor);
+
+/* The output itself if it has a working type, otherwise scratch for rg_working_finish to store. */
+rg_tensor *rg_working_output(rg_arena *arena, rg_tensor *output);
+void rg_working_finish(const rg_tensor *working, rg_tensor *output);
+
+void rg_working_clear(rg_tensor *working);
+
+/* working += factor * term, and working *= factors. The second tensor broadcasts to the first.
+ * Factors of integers must be whole numbers. */
+void rg_working_add(rg_tensor *working, double factor, const rg_tensor *term);
+void rg_working_multiply(rg_tensor *working, const rg_tensor *factors);
+
+/* Whether `dims` broadcasts to `to` without changing it. */
+bool rg_broadcasts_to(rg_ints dims, rg_ints to);
+
+/* Fails, naming `what`, if `shape` certainly does not broadcast to `to`. */
+bool rg_require_broadcast_to(rg_infer *in, rg_shape shape, rg_shape to, const char *what);
+
+/* ---- Quantized products ----
+ * These work in f64, where sums of products of 8-bit integers are exact up to 2^37 terms. */
+
+/* codes - zero_point. The zero point may be NULL, and otherwise broadcasts to the codes. */
+const rg_tensor *rg_working_centered(rg_arena *arena, const rg_tensor *codes,
+                                     const rg_tensor *zero_point);
+
+/* output = saturate(round(working / scale) + zero_point), with one scale and one zero point. */
+bool rg_working_quantize(rg_eval *ev, const rg_tensor *working, const rg_tensor *scale,
+                         const rg_tensor *zero_point, rg_tensor *output);
+
+#endif
