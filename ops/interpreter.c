@@ -1,0 +1,286 @@
+#include "ops/interpreter.h"
+
+#include "ir/print.h"
+#include "ops/program.h"
+#include "ops/witness.h"
+
+typedef struct run {
+    const rg_interpret_options *options;
+    const rg_model *model;
+    rg_error *error;
+    size_t done, total; /* nodes of the main graph */
+    int64_t trips_left;
+    uint64_t draws;
+    rg_map draws_by_name;
+} run;
+
+/* One run of one graph. */
+typedef struct rg_frame {
+    run *run;
+    rg_program *program;
+    rg_arena *arena;   /* owns the results of its nodes */
+    rg_arena *scratch; /* lasts for one node */
+    rg_witness witness;
+} rg_frame;
+
+static bool run_graph(const rg_frame *outer, rg_program *program, const rg_graph *graph,
+                      const rg_datum *inputs, rg_datum *outputs, rg_arena *results);
+
+/* ---- Values ---- */
+
+static const rg_tensor *widen_tensor(rg_arena *arena, const rg_tensor *tensor)
+{
+    bool is_narrow = rg_dtype_is_arithmetic_float(tensor->dtype) && tensor->dtype != RG_F64;
+    return is_narrow ? rg_tensor_convert(arena, tensor, RG_F64) : tensor;
+}
+
+static rg_datum widen(rg_arena *arena, rg_datum datum)
+{
+    if (datum.kind == RG_DATUM_TENSOR)
+        return rg_datum_of(widen_tensor(arena, datum.tensor));
+
+    const rg_tensor **items = RG_NEW_ARRAY(arena, const rg_tensor *, datum.count);
+    for (size_t i = 0; i < datum.count; i++)
+        items[i] = widen_tensor(arena, datum.items[i]);
+    datum.items = items;
+    datum.dtype = rg_dtype_is_arithmetic_float(datum.dtype) ? RG_F64 : datum.dtype;
+    return datum;
+}
+
+/* Weights are widened anew at each read, so that a float64 run never holds more than a node's. */
+static bool read_value(rg_frame *frame, const rg_value *value, rg_datum *datum)
+{
+    *datum = value ? frame->program->values[value->id] : (rg_datum){0};
+    if (!value)
+        return true;
+    if (datum->kind == RG_DATUM_ABSENT && value->initializer)
+        *datum = rg_datum_of(value->initializer);
+    if (datum->kind == RG_DATUM_ABSENT)
+        return rg_fail_as(frame->run->error,
+                          value->is_sparse ? RG_FAULT_UNSUPPORTED : RG_FAULT_INVALID, "'%s' %s",
+                          rg_escape(frame->scratch, value->name ? value->name : "?"),
+                          value->is_sparse ? "is a sparse tensor, which cannot be evaluated"
+                                           : "has no value");
+    if (frame->run->options->widen)
+        *datum = widen(frame->scratch, *datum);
+    return true;
+}
+
+static bool fetch(const run *r, rg_datum datum)
+{
+    const rg_executor *executor = r->options->executor;
+    return !executor || executor->fetch(executor->context, datum, r->error);
+}
+
+static bool fail_fact(rg_frame *frame, const rg_value *value, rg_datum datum)
+{
+    rg_text text = {.arena = frame->scratch};
+    rg_text_printf(&text, "'%s' is %s", rg_escape(text.arena, value->name ? value->name : "?"),
+                   rg_datum_describe(text.arena, datum));
+    if (value->fact.contents && datum.tensor) {
+        rg_text_add(&text, " = ");
+        rg_print_tensor(&text, datum.tensor);
+    }
+    rg_text_add(&text, ", but was inferred to be ");
+    rg_type_print(&text, value->fact.type);
+    if (value->fact.contents) {
+        int count = (int)rg_shape_static_count(value->fact.type.shape);
+        rg_text_add(&text, " = ");
+        rg_shape_print(&text, (rg_shape){count, (rg_dim *)value->fact.contents});
+    }
+    *frame->run->options->broke_fact = true;
+    return rg_fail(frame->run->error, "%s", rg_text_string(&text));
+}
+
+static bool write_value(rg_frame *frame, const rg_value *value, rg_datum datum)
+{
+    const run *r = frame->run;
+    const rg_interpret_options *options = r->options;
+    frame->program->values[value->id] = datum;
+    if (frame->program->model != r->model || datum.kind == RG_DATUM_ABSENT)
+        return true;
+
+    bool is_observed = options->observe && value->producer;
+    if ((is_observed || options->broke_fact) && !fetch(r, datum))
+        return false;
+    if (options->broke_fact &&
+        !rg_witness_agrees(&frame->witness, frame->scratch, &value->fact, datum))
+        return fail_fact(frame, value, datum);
+    return !is_observed || options->observe(options->context, value, datum, r->error);
+}
+
+/* ---- Nodes ---- */
+
+bool rg_node_is_random(const rg_node *node)
+{
+    return node->op && !node->subgraphs.count && !rg_node_is_pure(node);
+}
+
+/* A node that runs again, in a loop or another call, draws anew. */
+static uint64_t seed_for(run *r, const rg_node *node)
+{
+    if (!rg_node_is_random(node) || rg_node_is_unused(node))
+        return r->options->seed;
+    if (r->options->draw_in_order) {
+        r->draws++;
+        return rg_hash(&r->draws, sizeof r->draws, r->options->seed);
+    }
+
+    const rg_value *output = rg_node_output(node, 0);
+    rg_str name = rg_str_of(output && output->name ? output->name : "");
+    void **draws = rg_map_slot(&r->draws_by_name, name);
+    if (!*draws)
+        *draws = RG_NEW(r->draws_by_name.arena, uint64_t);
+    uint64_t count = ++*(uint64_t *)*draws;
+    return rg_hash(name.data, name.length, rg_hash(&count, sizeof count, r->options->seed));
+}
+
+static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inputs,
+                      rg_datum *outputs)
+{
+    run *r = frame->run;
+    const rg_step *step = &frame->program->steps[node->id];
+    if (step->callee)
+        return run_graph(frame, step->callee, step->callee->model->graph, inputs, outputs,
+                         step->results) ||
+               rg_fail_within(r->error, "function '%s'",
+                              rg_escape(frame->scratch, node->callee->name));
+
+    const rg_executor *executor = r->options->executor;
+    rg_eval_options options = {r->options->widen, seed_for(r, node), frame};
+    if (executor)
+        return executor->eval(executor->context, node, inputs, outputs, options, step->results,
+                              r->error);
+    return rg_eval_node(node, inputs, outputs, options, step->results, r->error);
+}
+
+static bool run_node(rg_frame *frame, const rg_node *node)
+{
+    /* A call may leave out a function's last inputs and outputs. */
+    const rg_graph *body = node->callee ? node->callee->body : NULL;
+    rg_datum *inputs = RG_NEW_ARRAY(frame->scratch, rg_datum,
+                                    body ? body->inputs.count : (size_t)node->input_count);
+    rg_datum *outputs = RG_NEW_ARRAY(frame->scratch, rg_datum,
+                                     body ? body->outputs.count : (size_t)node->output_count);
+    for (int i = 0; i < node->input_count; i++)
+        if (!read_value(frame, rg_node_input(node, i), &inputs[i]))
+            return false;
+
+    rg_step *step = &frame->program->steps[node->id];
+    step->results = rg_arena_child(frame->arena);
+    if (!eval_node(frame, node, inputs, outputs))
+        return false;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && !write_value(frame, node->outputs[i], outputs[i]))
+            return false;
+
+    for (size_t i = 0; i < step->expiring.count; i++)
+        rg_arena_free(step->expiring.items[i]->results);
+    rg_arena_clear(frame->scratch);
+    return true;
+}
+
+/* ---- Graphs ---- */
+
+static bool report_progress(const run *r)
+{
+    const rg_interpret_options *options = r->options;
+    return !options->progress || options->progress(options->context, r->done, r->total) ||
+           rg_fail_as(r->error, RG_FAULT_CANCELLED, "cancelled");
+}
+
+static bool run_frame(rg_frame *frame, const rg_graph *graph, const rg_datum *inputs,
+                      rg_datum *outputs, rg_arena *results)
+{
+    run *r = frame->run;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (!write_value(frame, graph->inputs.items[i], inputs[i]))
+            return false;
+    RG_EACH_NODE(node, graph)
+    {
+        if (!report_progress(r) || !run_node(frame, node))
+            return false;
+        r->done += graph == r->model->graph;
+    }
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        rg_datum output;
+        if (!read_value(frame, graph->outputs.items[i]->use.value, &output) || !fetch(r, output))
+            return false;
+        outputs[i] = rg_datum_copy(results, output);
+    }
+    return true;
+}
+
+static bool run_graph(const rg_frame *outer, rg_program *program, const rg_graph *graph,
+                      const rg_datum *inputs, rg_datum *outputs, rg_arena *results)
+{
+    rg_arena *arena = rg_arena_child(outer->arena);
+    rg_frame frame = {outer->run, program, arena, rg_arena_child(arena),
+                      .witness = {{.arena = arena}, &outer->witness}};
+    bool done = run_frame(&frame, graph, inputs, outputs, results);
+    rg_arena_free(arena);
+    return done;
+}
+
+bool rg_eval_subgraph(rg_eval *ev, const rg_graph *graph, const rg_datum *inputs, rg_datum *outputs,
+                      rg_arena *results)
+{
+    if (!ev->frame)
+        return rg_eval_unsupported(ev, "a subgraph can only run as part of its model");
+    if (run_graph(ev->frame, ev->frame->program, graph, inputs, outputs, results))
+        return true;
+    *ev->in->error = *ev->frame->run->error;
+    return false;
+}
+
+bool rg_eval_trip(rg_eval *ev)
+{
+    if (!ev->frame)
+        return true; /* running the body will fail */
+    run *r = ev->frame->run;
+    if (r->trips_left-- <= 0)
+        return rg_eval_unsupported(ev, "the model's loops take too many trips to evaluate");
+    return report_progress(r);
+}
+
+/* ---- Models ---- */
+
+static bool check_inputs(const rg_graph *graph, const rg_datum *inputs, rg_arena *scratch,
+                         rg_error *error)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const rg_value *input = graph->inputs.items[i];
+        if (inputs[i].kind != RG_DATUM_ABSENT && !rg_datum_fits(inputs[i], input->declared))
+            return rg_fail(error, "input '%s' must be %s, not %s",
+                           rg_escape(scratch, input->name ? input->name : "?"),
+                           rg_type_string(scratch, input->declared),
+                           rg_datum_describe(scratch, inputs[i]));
+    }
+    return true;
+}
+
+bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outputs,
+                  const rg_interpret_options *options, rg_arena *results, rg_error *error)
+{
+    rg_arena *arena = rg_arena_child(results);
+    run r = {options, model, error, .draws_by_name = {.arena = arena},
+             .trips_left = options->max_trips ? options->max_trips : RG_DEFAULT_MAX_TRIPS};
+    RG_EACH_NODE(node, model->graph)
+    {
+        r.total++;
+    }
+    rg_frame root = {.run = &r, .arena = arena};
+    rg_program *program = rg_program_new(arena, model, error);
+    bool done = program && check_inputs(model->graph, inputs, arena, error) &&
+                run_graph(&root, program, model->graph, inputs, outputs, results);
+    rg_arena_free(arena);
+    return done;
+}
+
+bool rg_can_interpret(const rg_model *model, rg_arena *scratch, rg_error *error)
+{
+    rg_arena *arena = rg_arena_child(scratch);
+    bool can = rg_program_new(arena, model, error) != NULL;
+    rg_arena_free(arena);
+    return can;
+}
