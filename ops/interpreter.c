@@ -88,7 +88,6 @@ static bool fail_fact(rg_frame *frame, const rg_value *value, rg_datum datum)
         rg_text_add(&text, " = ");
         rg_shape_print(&text, (rg_shape){count, (rg_dim *)value->fact.contents});
     }
-    *frame->run->options->broke_fact = true;
     return rg_fail(frame->run->error, "%s", rg_text_string(&text));
 }
 
@@ -101,9 +100,9 @@ static bool write_value(rg_frame *frame, const rg_value *value, rg_datum datum)
         return true;
 
     bool is_observed = options->observe && value->producer;
-    if ((is_observed || options->broke_fact) && !fetch(r, datum))
+    if ((is_observed || options->check_facts) && !fetch(r, datum))
         return false;
-    if (options->broke_fact &&
+    if (options->check_facts &&
         !rg_witness_agrees(&frame->witness, frame->scratch, &value->fact, datum))
         return fail_fact(frame, value, datum);
     return !is_observed || options->observe(options->context, value, datum, r->error);

@@ -44,9 +44,7 @@ typedef struct rg_interpret_options {
     bool (*progress)(void *context, size_t done, size_t total);
     void *context;
 
-    /* If set, each value is held against its `fact`. One that contradicts it fails the run, and
-     * sets this flag. Not for a float64 run. */
-    bool *broke_fact;
+    bool check_facts; /* a value that contradicts its `fact` fails the run; not with `widen` */
 } rg_interpret_options;
 
 /* `inputs` and `outputs` have one entry for each of the main graph's. An absent input takes its

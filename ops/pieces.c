@@ -1,0 +1,125 @@
+#include "ops/pieces.h"
+
+#include "ops/walk.h"
+
+/* Where the part of `whole` with the dimensions of `piece` lies, as an operand of a walk. */
+static void add_part(rg_walk *walk, const rg_tensor *whole, int axis, int64_t start)
+{
+    int64_t strides[RG_MAX_RANK];
+    rg_strides(rg_tensor_dims(whole), strides);
+    rg_walk_add(walk, start * strides[axis], strides);
+}
+
+static rg_tensor *owning_strings(rg_arena *arena, rg_tensor *tensor)
+{
+    return tensor->dtype == RG_STRING ? rg_tensor_copy(arena, tensor) : tensor;
+}
+
+static rg_tensor *new_resized(rg_arena *arena, const rg_tensor *like, int axis, int64_t length)
+{
+    int64_t dims[RG_MAX_RANK];
+    for (int i = 0; i < like->rank; i++)
+        dims[i] = i == axis ? length : like->dims[i];
+    return rg_tensor_new(arena, like->dtype, (rg_ints){dims, like->rank});
+}
+
+rg_tensor *rg_piece_cut(rg_arena *arena, const rg_tensor *whole, int axis, int64_t start,
+                        int64_t length)
+{
+    rg_tensor *piece = new_resized(arena, whole, axis, length);
+    rg_walk walk;
+    rg_walk_init(&walk, rg_tensor_dims(piece), INT64_MAX);
+    rg_walk_add_broadcast(&walk, rg_tensor_dims(piece));
+    add_part(&walk, whole, axis, start);
+    rg_walk_copy(&walk, piece, whole);
+    return owning_strings(arena, piece);
+}
+
+static rg_tensor *view_as(rg_arena *arena, const rg_tensor *tensor, rg_shape shape)
+{
+    rg_ints dims = {0};
+    rg_shape_to_ints(arena, shape, &dims);
+    return rg_tensor_view(arena, tensor, dims);
+}
+
+rg_tensor *rg_piece_at(rg_arena *arena, const rg_tensor *whole, int axis, int64_t at)
+{
+    rg_shape shape = rg_shape_from_ints(arena, rg_tensor_dims(whole));
+    return view_as(arena, rg_piece_cut(arena, whole, axis, at, 1),
+                   rg_shape_without_axis(arena, shape, axis));
+}
+
+static bool fits_beside(const rg_tensor *a, const rg_tensor *b, int free_axis)
+{
+    bool fits = a->dtype == b->dtype && a->rank == b->rank;
+    for (int i = 0; fits && i < a->rank; i++)
+        fits = i == free_axis || a->dims[i] == b->dims[i];
+    return fits;
+}
+
+static rg_tensor *concatenate(rg_arena *arena, rg_pieces pieces, int axis, int64_t length)
+{
+    rg_tensor *whole = new_resized(arena, pieces.items[0], axis, length);
+    int64_t start = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        const rg_tensor *piece = pieces.items[i];
+        rg_walk walk;
+        rg_walk_init(&walk, rg_tensor_dims(piece), INT64_MAX);
+        add_part(&walk, whole, axis, start);
+        rg_walk_add_broadcast(&walk, rg_tensor_dims(piece));
+        rg_walk_copy(&walk, whole, piece);
+        start += piece->dims[axis];
+    }
+    return owning_strings(arena, whole);
+}
+
+rg_tensor *rg_pieces_join(rg_eval *ev, rg_arena *arena, rg_datum sequence, int64_t axis,
+                          bool is_new_axis)
+{
+    rg_arena *scratch = ev->in->arena;
+    const rg_tensor *first = sequence.items[0];
+    int at;
+    if (!rg_infer_axis(ev->in, axis, first->rank + is_new_axis, &at))
+        return NULL;
+    if (first->rank + is_new_axis > RG_MAX_RANK) {
+        rg_eval_unsupported(ev, "the result has more than %d axes", RG_MAX_RANK);
+        return NULL;
+    }
+
+    rg_pieces pieces = {0};
+    int64_t length = 0;
+    for (size_t i = 0; i < sequence.count; i++) {
+        const rg_tensor *piece = sequence.items[i];
+        rg_type type = rg_type_of_tensor(scratch, piece);
+        if (!fits_beside(first, piece, is_new_axis ? -1 : at) ||
+            !rg_checked_add(length, is_new_axis ? 1 : piece->dims[at], &length)) {
+            rg_eval_fail(ev, "cannot join %s and %s along axis %d",
+                         rg_type_string(scratch, rg_type_of_tensor(scratch, first)),
+                         rg_type_string(scratch, type), at);
+            return NULL;
+        }
+        if (is_new_axis)
+            piece =
+                view_as(scratch, piece, rg_shape_with_axis(scratch, type.shape, at, rg_dim_of(1)));
+        rg_vec_push(scratch, &pieces, piece);
+    }
+    return concatenate(arena, pieces, at, length);
+}
+
+rg_shape rg_shape_with_axis(rg_arena *arena, rg_shape shape, int axis, rg_dim size)
+{
+    if (!rg_shape_has_rank(shape))
+        return shape;
+    rg_shape result = rg_shape_new(arena, shape.rank + 1);
+    for (int i = 0; i < result.rank; i++)
+        result.dims[i] = i == axis ? size : shape.dims[i - (i > axis)];
+    return result;
+}
+
+rg_shape rg_shape_without_axis(rg_arena *arena, rg_shape shape, int axis)
+{
+    if (!rg_shape_has_rank(shape))
+        return shape;
+    return rg_shape_concat(arena, rg_shape_slice(shape, 0, axis),
+                           rg_shape_slice(shape, axis + 1, shape.rank));
+}

@@ -1,0 +1,28 @@
+/* Tensors cut along an axis and put together again, for sequences and loops. */
+#ifndef RG_OPS_PIECES_H
+#define RG_OPS_PIECES_H
+
+#include "ops/eval.h"
+
+typedef RG_VEC(const rg_tensor *) rg_pieces;
+
+static inline rg_datum rg_sequence_of(rg_pieces pieces, rg_dtype dtype)
+{
+    return (rg_datum){RG_DATUM_SEQUENCE, .items = pieces.items, .count = pieces.count, dtype};
+}
+
+/* Copies of `length` positions of an axis, and of one position without the axis. */
+rg_tensor *rg_piece_cut(rg_arena *arena, const rg_tensor *whole, int axis, int64_t start,
+                        int64_t length);
+rg_tensor *rg_piece_at(rg_arena *arena, const rg_tensor *whole, int axis, int64_t at);
+
+/* The tensors of a sequence that is not empty, joined along `axis`, which may be negative, or
+ * stacked along a new one. Fails, with NULL, when they do not fit together. */
+rg_tensor *rg_pieces_join(rg_eval *ev, rg_arena *arena, rg_datum sequence, int64_t axis,
+                          bool is_new_axis);
+
+/* The shape with an axis more, or less. It has no rank if `shape` has none. */
+rg_shape rg_shape_with_axis(rg_arena *arena, rg_shape shape, int axis, rg_dim size);
+rg_shape rg_shape_without_axis(rg_arena *arena, rg_shape shape, int axis);
+
+#endif
