@@ -28,8 +28,8 @@ rg_type rg_type_common(rg_arena *arena, rg_type a, rg_type b);
 /* States the type of the node's output `to`: the body's output `from`, stacked over `trips`. */
 bool rg_body_infer_stacked(rg_body *body, int from, int to, int64_t axis, rg_dim trips);
 
-/* A running loop. The body's inputs are `leading_inputs` values, the state, and slices; its outputs are
- * `leading_outputs` values, the next state, and values to collect. */
+/* A running loop. The body's inputs are `leading_inputs` values, the state, and slices; its outputs
+ * are `leading_outputs` values, the next state, and values to collect. */
 typedef struct rg_trips {
     rg_eval *ev;
     const rg_graph *graph;

@@ -56,11 +56,10 @@ static bool read_value(rg_frame *frame, const rg_value *value, rg_datum *datum)
     if (datum->kind == RG_DATUM_ABSENT && value->initializer)
         *datum = rg_datum_of(value->initializer);
     if (datum->kind == RG_DATUM_ABSENT)
-        return rg_fail_as(frame->run->error,
-                          value->is_sparse ? RG_FAULT_UNSUPPORTED : RG_FAULT_INVALID, "'%s' %s",
-                          rg_escape(frame->scratch, value->name ? value->name : "?"),
-                          value->is_sparse ? "is a sparse tensor, which cannot be evaluated"
-                                           : "has no value");
+        return rg_fail_as(
+            frame->run->error, value->is_sparse ? RG_FAULT_UNSUPPORTED : RG_FAULT_INVALID,
+            "'%s' %s", rg_escape(frame->scratch, value->name ? value->name : "?"),
+            value->is_sparse ? "is a sparse tensor, which cannot be evaluated" : "has no value");
     if (frame->run->options->widen)
         *datum = widen(frame->scratch, *datum);
     return true;
@@ -195,8 +194,7 @@ static bool run_frame(rg_frame *frame, const rg_graph *graph, const rg_datum *in
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (!write_value(frame, graph->inputs.items[i], inputs[i]))
             return false;
-    RG_EACH_NODE(node, graph)
-    {
+    RG_EACH_NODE (node, graph) {
         if (!report_progress(r) || !run_node(frame, node))
             return false;
         r->done += graph == r->model->graph;
@@ -264,8 +262,7 @@ bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outpu
     rg_arena *arena = rg_arena_child(results);
     run r = {options, model, error, .draws_by_name = {.arena = arena},
              .trips_left = options->max_trips ? options->max_trips : RG_DEFAULT_MAX_TRIPS};
-    RG_EACH_NODE(node, model->graph)
-    {
+    RG_EACH_NODE (node, model->graph) {
         r.total++;
     }
     rg_frame root = {.run = &r, .arena = arena};

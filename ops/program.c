@@ -130,8 +130,7 @@ static bool plan_graph(planner *p, rg_program *program, const rg_graph *graph)
     if (++p->depth > MAX_DEPTH)
         return rg_fail_as(p->error, RG_FAULT_UNSUPPORTED,
                           "calls and subgraphs nest more than %d deep", MAX_DEPTH);
-    RG_EACH_NODE(node, graph)
-    {
+    RG_EACH_NODE (node, graph) {
         if (node->callee) {
             if (!plan_call(p, node, &program->steps[node->id]))
                 return false;

@@ -260,8 +260,8 @@ static bool infer_optional(rg_infer *in)
 static bool eval_optional(rg_eval *ev)
 {
     bool is_given = rg_infer_has_input(ev->in, 0);
-    ev->outputs[0] = is_given ? rg_datum_copy(ev->results, ev->inputs[0])
-                              : (rg_datum){.kind = RG_DATUM_NOTHING};
+    ev->outputs[0] =
+        is_given ? rg_datum_copy(ev->results, ev->inputs[0]) : (rg_datum){.kind = RG_DATUM_NOTHING};
     return true;
 }
 
