@@ -97,31 +97,31 @@ void rg_reduce(rg_arena *scratch, rg_reduction reduction, const rg_tensor *from,
     rg_apply((rg_formula){reduction.finish}, totals, NULL, to);
 }
 
-rg_lanes rg_lanes_through(rg_ints dims, int from, int to)
+rg_fibers rg_fibers_through(rg_ints dims, int from, int to)
 {
-    rg_lanes lanes = {1, 1, 1};
+    rg_fibers fibers = {1, 1, 1};
     for (int i = 0; i < dims.count; i++)
         if (dims.items[i] == 0)
-            return (rg_lanes){.stride = 1};
+            return (rg_fibers){.stride = 1};
     for (int i = 0; i < dims.count; i++) {
-        *(i >= from && i < to ? &lanes.length : &lanes.count) *= dims.items[i];
-        lanes.stride *= i >= to ? dims.items[i] : 1;
+        *(i >= from && i < to ? &fibers.length : &fibers.count) *= dims.items[i];
+        fibers.stride *= i >= to ? dims.items[i] : 1;
     }
-    return lanes;
+    return fibers;
 }
 
-rg_lanes rg_axis_lanes(rg_infer *in, bool flatten)
+rg_fibers rg_axis_fibers(rg_infer *in, bool flatten)
 {
     rg_ints dims = {0};
     rg_shape_to_ints(in->arena, rg_infer_shape(in, 0), &dims);
     int axis = (int)rg_infer_int(in, "axis", 0);
     axis += axis < 0 ? dims.count : 0;
-    return rg_lanes_through(dims, axis, flatten ? dims.count : axis + 1);
+    return rg_fibers_through(dims, axis, flatten ? dims.count : axis + 1);
 }
 
-rg_lanes rg_softmax_lanes(rg_infer *in)
+rg_fibers rg_softmax_fibers(rg_infer *in)
 {
-    return rg_axis_lanes(in, in->schema->since < 13);
+    return rg_axis_fibers(in, in->schema->since < 13);
 }
 
 static void subtract(double *xs, int64_t count, double amount)

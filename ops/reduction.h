@@ -32,25 +32,25 @@ rg_ints rg_reduced_dims(rg_arena *arena, rg_ints dims, rg_axis_set axes);
 /* Folds a run with ADD, MUL, MIN, MAX or LOG_ADD_EXP. */
 double rg_fold_reals(rg_fn combine, double total, const double *xs, int64_t count);
 
-/* A tensor as `count` lanes of `length` elements, each `stride` from the one before. */
-typedef struct rg_lanes {
+/* A tensor as `count` fibers of `length` elements, each `stride` from the one before. */
+typedef struct rg_fibers {
     int64_t count, length, stride;
-} rg_lanes;
+} rg_fibers;
 
-/* Lanes that run through axes `from` up to, but not including, `to`. An empty tensor has none. */
-rg_lanes rg_lanes_through(rg_ints dims, int from, int to);
+/* Fibers that run through axes `from` up to, but not including, `to`. An empty tensor has none. */
+rg_fibers rg_fibers_through(rg_ints dims, int from, int to);
 
-RG_SCALAR int64_t rg_lane_start(rg_lanes lanes, int64_t lane)
+RG_SCALAR int64_t rg_fiber_start(rg_fibers fibers, int64_t fiber)
 {
-    return lane / lanes.stride * lanes.stride * lanes.length + lane % lanes.stride;
+    return fiber / fibers.stride * fibers.stride * fibers.length + fiber % fibers.stride;
 }
 
-/* The lanes of the first input along the attribute `axis`, and through all later axes if
+/* The fibers of the first input along the attribute `axis`, and through all later axes if
  * `flatten`. That holds for LayerNormalization and RMSNormalization. */
-rg_lanes rg_axis_lanes(rg_infer *in, bool flatten);
+rg_fibers rg_axis_fibers(rg_infer *in, bool flatten);
 
-/* The lanes of Softmax, LogSoftmax and Hardmax in any version. */
-rg_lanes rg_softmax_lanes(rg_infer *in);
+/* The fibers of Softmax, LogSoftmax and Hardmax in any version. */
+rg_fibers rg_softmax_fibers(rg_infer *in);
 
 /* In place. */
 void rg_softmax(double *xs, int64_t count);

@@ -115,16 +115,16 @@ static bool eval_batch_normalization(rg_eval *ev)
         update_running(ev, 2, variance = batch_variance);
     }
 
-    rg_lanes lanes = rg_lanes_through(rg_tensor_dims(x), 1, is_spatial(in) ? 2 : x->rank);
+    rg_fibers fibers = rg_fibers_through(rg_tensor_dims(x), 1, is_spatial(in) ? 2 : x->rank);
     for (int i = 1; i <= 4 && x->count > 0; i++)
-        if (rg_eval_input(ev, i)->count != lanes.length)
+        if (rg_eval_input(ev, i)->count != fibers.length)
             return rg_eval_fail(ev, "input %d does not have the size of a sample", i);
     double epsilon = epsilon_of(in);
-    for (int64_t start = 0; start < x->count; start += lanes.stride) {
-        int64_t c = start / lanes.stride % lanes.length;
+    for (int64_t start = 0; start < x->count; start += fibers.stride) {
+        int64_t c = start / fibers.stride % fibers.length;
         double gain =
             rg_tensor_real(rg_eval_input(ev, 1), c) / sqrt(rg_tensor_real(variance, c) + epsilon);
-        rescale(x, rg_eval_output(ev, 0), start, lanes.stride, rg_tensor_real(mean, c), gain,
+        rescale(x, rg_eval_output(ev, 0), start, fibers.stride, rg_tensor_real(mean, c), gain,
                 rg_tensor_real(rg_eval_input(ev, 2), c));
     }
     return true;
@@ -250,7 +250,7 @@ static void set_statistic(rg_tensor *statistic, int64_t row, double number)
 
 static bool normalize_rows(rg_eval *ev, bool centered)
 {
-    rg_lanes rows = rg_axis_lanes(ev->in, true);
+    rg_fibers rows = rg_axis_fibers(ev->in, true);
     rg_tensor *mean = rg_eval_output(ev, 1), *inverse = rg_eval_output(ev, 2);
     if (rows.count == 0) {
         bool has_rows = (mean && mean->count > 0) || (inverse && inverse->count > 0);
@@ -318,17 +318,17 @@ static bool eval_lrn(rg_eval *ev)
     int64_t size = rg_infer_int(ev->in, "size", 1);
     double alpha = rg_infer_float(ev->in, "alpha", 0) / (double)size;
     double beta = rg_infer_float(ev->in, "beta", 0), bias = rg_infer_float(ev->in, "bias", 0);
-    rg_lanes lanes = rg_lanes_through(rg_tensor_dims(x), 1, 2);
-    double *xs = RG_NEW_ARRAY(ev->in->arena, double, lanes.length);
-    for (int64_t lane = 0; lane < lanes.count; lane++) {
-        int64_t start = rg_lane_start(lanes, lane);
-        rg_load_reals(x, start, lanes.stride, lanes.length, xs);
-        for (int64_t c = 0; c < lanes.length; c++) {
-            int64_t last = rg_min(lanes.length - 1, c + size / 2);
+    rg_fibers fibers = rg_fibers_through(rg_tensor_dims(x), 1, 2);
+    double *xs = RG_NEW_ARRAY(ev->in->arena, double, fibers.length);
+    for (int64_t fiber = 0; fiber < fibers.count; fiber++) {
+        int64_t start = rg_fiber_start(fibers, fiber);
+        rg_load_reals(x, start, fibers.stride, fibers.length, xs);
+        for (int64_t c = 0; c < fibers.length; c++) {
+            int64_t last = rg_min(fibers.length - 1, c + size / 2);
             double sum = 0;
             for (int64_t i = rg_max(0, c - (size - 1) / 2); i <= last; i++)
                 sum += xs[i] * xs[i];
-            rg_tensor_set_real(rg_eval_output(ev, 0), start + c * lanes.stride,
+            rg_tensor_set_real(rg_eval_output(ev, 0), start + c * fibers.stride,
                                xs[c] / pow(bias + alpha * sum, beta));
         }
     }

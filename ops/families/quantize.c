@@ -93,17 +93,18 @@ static bool next_stretch(rg_eval *ev, stretch *s)
 
     int64_t at = 0, step = 0;
     if (scale->count > 1) {
-        rg_lanes lanes = rg_axis_lanes(ev->in, false);
+        rg_fibers fibers = rg_axis_fibers(ev->in, false);
         int64_t block = rg_infer_int(ev->in, "block_size", 0);
-        int64_t inner = s->start % lanes.stride, index = s->start / lanes.stride % lanes.length;
-        int64_t outer = s->start / lanes.stride / lanes.length;
-        int64_t left = lanes.stride - inner;
+        int64_t inner = s->start % fibers.stride, index = s->start / fibers.stride % fibers.length;
+        int64_t outer = s->start / fibers.stride / fibers.length;
+        int64_t left = fibers.stride - inner;
         at = index;
         if (block > 0)
-            at = (outer * ((lanes.length - 1) / block + 1) + index / block) * lanes.stride + inner;
-        if (lanes.stride == 1) /* the axis is the last, so the stretch runs along it */
-            left = rg_min(lanes.length - index, block > 0 ? block - index % block : INT64_MAX);
-        step = (block > 0) == (lanes.stride > 1);
+            at =
+                (outer * ((fibers.length - 1) / block + 1) + index / block) * fibers.stride + inner;
+        if (fibers.stride == 1) /* the axis is the last, so the stretch runs along it */
+            left = rg_min(fibers.length - index, block > 0 ? block - index % block : INT64_MAX);
+        step = (block > 0) == (fibers.stride > 1);
         s->length = rg_min(s->length, left);
     }
     rg_load_reals(x, s->start, 1, s->length, s->xs);

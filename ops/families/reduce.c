@@ -155,15 +155,15 @@ static bool eval_position(rg_eval *ev)
 
     rg_fn order = recipe_of(ev->in)->combine == RG_FN_MAX ? RG_FN_GREATER : RG_FN_LESS;
     bool from_last = rg_infer_int(ev->in, "select_last_index", 0);
-    rg_lanes lanes = rg_axis_lanes(ev->in, false);
-    for (int64_t lane = 0; lane < lanes.count; lane++) {
-        int64_t start = rg_lane_start(lanes, lane), best = from_last ? lanes.length - 1 : 0;
-        for (int64_t i = 1; i < lanes.length; i++) {
-            int64_t next = from_last ? lanes.length - 1 - i : i;
-            if (beats(x, order, start + next * lanes.stride, start + best * lanes.stride))
+    rg_fibers fibers = rg_axis_fibers(ev->in, false);
+    for (int64_t fiber = 0; fiber < fibers.count; fiber++) {
+        int64_t start = rg_fiber_start(fibers, fiber), best = from_last ? fibers.length - 1 : 0;
+        for (int64_t i = 1; i < fibers.length; i++) {
+            int64_t next = from_last ? fibers.length - 1 - i : i;
+            if (beats(x, order, start + next * fibers.stride, start + best * fibers.stride))
                 best = next;
         }
-        rg_tensor_set_int(positions, lane, best);
+        rg_tensor_set_int(positions, fiber, best);
     }
     return true;
 }
@@ -192,7 +192,7 @@ static bool infer_cumulative(rg_infer *in)
     return read_fold_axis(in, &axis) && rg_infer_same_shape(in);
 }
 
-/* One lane, in the order in which it is folded. */
+/* One fiber, in the order in which it is folded. */
 typedef struct scan {
     rg_fn combine;
     bool is_exclusive;
@@ -225,12 +225,13 @@ static bool eval_cumulative(rg_eval *ev)
     int axis;
     if (!read_fold_axis(ev->in, &axis))
         return false;
-    rg_lanes lanes = rg_lanes_through(rg_tensor_dims(x), axis, axis + 1);
+    rg_fibers fibers = rg_fibers_through(rg_tensor_dims(x), axis, axis + 1);
     bool reverse = rg_infer_int(ev->in, "reverse", 0);
     scan s = {recipe_of(ev->in)->combine, rg_infer_int(ev->in, "exclusive", 0),
-              .stride = reverse ? -lanes.stride : lanes.stride, .length = lanes.length};
-    for (int64_t lane = 0; lane < lanes.count; lane++) {
-        s.start = rg_lane_start(lanes, lane) + (reverse ? (lanes.length - 1) * lanes.stride : 0);
+              .stride = reverse ? -fibers.stride : fibers.stride, .length = fibers.length};
+    for (int64_t fiber = 0; fiber < fibers.count; fiber++) {
+        s.start =
+            rg_fiber_start(fibers, fiber) + (reverse ? (fibers.length - 1) * fibers.stride : 0);
         (rg_dtype_is_float(x->dtype) ? scan_reals : scan_ints)(s, x, rg_eval_output(ev, 0));
     }
     return true;

@@ -2,17 +2,17 @@
 #include "ops/eval.h"
 #include "ops/reduction.h"
 
-/* ---- Operators that transform each lane along an axis ---- */
+/* ---- Operators that transform each fiber along an axis ---- */
 
-static void map_lanes(rg_eval *ev, rg_lanes lanes, void (*transform)(double *, int64_t),
-                      rg_tensor *to)
+static void map_fibers(rg_eval *ev, rg_fibers fibers, void (*transform)(double *, int64_t),
+                       rg_tensor *to)
 {
-    double *xs = RG_NEW_ARRAY(ev->in->arena, double, lanes.length);
-    for (int64_t lane = 0; lane < lanes.count; lane++) {
-        int64_t start = rg_lane_start(lanes, lane);
-        rg_load_reals(rg_eval_input(ev, 0), start, lanes.stride, lanes.length, xs);
-        transform(xs, lanes.length);
-        rg_store_reals(to, start, lanes.stride, lanes.length, xs);
+    double *xs = RG_NEW_ARRAY(ev->in->arena, double, fibers.length);
+    for (int64_t fiber = 0; fiber < fibers.count; fiber++) {
+        int64_t start = rg_fiber_start(fibers, fiber);
+        rg_load_reals(rg_eval_input(ev, 0), start, fibers.stride, fibers.length, xs);
+        transform(xs, fibers.length);
+        rg_store_reals(to, start, fibers.stride, fibers.length, xs);
     }
 }
 
@@ -32,7 +32,7 @@ typedef struct recipe {
 static bool eval_softmax(rg_eval *ev)
 {
     const recipe *how = ev->in->node->op->detail;
-    map_lanes(ev, rg_softmax_lanes(ev->in), how->transform, rg_eval_output(ev, 0));
+    map_fibers(ev, rg_softmax_fibers(ev->in), how->transform, rg_eval_output(ev, 0));
     return true;
 }
 
@@ -76,8 +76,8 @@ static bool eval_lp_normalization(rg_eval *ev)
     int64_t p = rg_infer_int(ev->in, "p", 2);
     if (p != 1 && p != 2)
         return rg_eval_fail(ev, "p is neither 1 nor 2");
-    map_lanes(ev, rg_axis_lanes(ev->in, false), p == 1 ? normalize_l1 : normalize_l2,
-              rg_eval_output(ev, 0));
+    map_fibers(ev, rg_axis_fibers(ev->in, false), p == 1 ? normalize_l1 : normalize_l2,
+               rg_eval_output(ev, 0));
     return true;
 }
 
@@ -122,18 +122,18 @@ static bool compute_loss(rg_eval *ev, const rg_tensor *log_probabilities)
     const rg_tensor *labels = rg_eval_input(ev, 1), *weights = rg_eval_input(ev, 2);
     const rg_attr *ignored = rg_infer_attr(ev->in, "ignore_index");
     rg_tensor *result = rg_eval_output(ev, 0);
-    rg_lanes lanes = rg_lanes_through(rg_tensor_dims(log_probabilities), 1, 2);
+    rg_fibers fibers = rg_fibers_through(rg_tensor_dims(log_probabilities), 1, 2);
     bool each = reduction_is(ev->in, "none");
     double total = 0, total_weight = 0;
     for (int64_t i = 0; i < labels->count; i++) {
         int64_t label = rg_tensor_int(labels, i);
         double loss = 0;
         if (!ignored || label != ignored->i) {
-            if (label < 0 || label >= lanes.length)
+            if (label < 0 || label >= fibers.length)
                 return rg_eval_fail(ev, "the label %lld is not a class", (long long)label);
             double weight = weights ? rg_tensor_real(weights, label) : 1;
             loss = -weight * rg_tensor_real(log_probabilities,
-                                            rg_lane_start(lanes, i) + label * lanes.stride);
+                                            rg_fiber_start(fibers, i) + label * fibers.stride);
             total_weight += weight;
         }
         total += loss;
@@ -154,7 +154,7 @@ static bool eval_cross_entropy_loss(rg_eval *ev)
 {
     rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
     rg_tensor *log_probabilities = rg_tensor_new(ev->in->arena, RG_F64, dims);
-    map_lanes(ev, rg_lanes_through(dims, 1, 2), rg_log_softmax, log_probabilities);
+    map_fibers(ev, rg_fibers_through(dims, 1, 2), rg_log_softmax, log_probabilities);
     if (rg_eval_output(ev, 1))
         rg_convert_elements(log_probabilities, rg_eval_output(ev, 1));
     return compute_loss(ev, log_probabilities);
