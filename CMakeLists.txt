@@ -31,6 +31,19 @@ target_include_directories(regraft_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(regraft_core SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(regraft_core PUBLIC ${core_libraries})
 
+# The library: api/regraft.h and its implementation.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+add_library(regraft_library STATIC ${api_sources} $<TARGET_OBJECTS:regraft_core>)
+set_target_properties(regraft_library PROPERTIES OUTPUT_NAME regraft)
+target_compile_definitions(regraft_library PRIVATE RG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(regraft_library PRIVATE regraft_core)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(regraft ${cli_sources})
+target_include_directories(regraft PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(regraft PRIVATE regraft_library)
+target_link_options(regraft PRIVATE LINKER:--gc-sections)
+
 if(REGRAFT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

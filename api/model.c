@@ -1,0 +1,96 @@
+/* Loading, showing and saving. The public rg_model is the IR's own, in a root arena. */
+#include "onnx_io/model.h"
+#include "api/call.h"
+#include "ir/check.h"
+#include "ir/print.h"
+#include "ops/op.h"
+
+typedef struct loading {
+    const char *path;
+    rg_model **model;
+} loading;
+
+static bool load(rg_call *call, void *arguments)
+{
+    const loading *job = arguments;
+    rg_model *model = rg_onnx_read_file(rg_call_result_arena(call), job->path, call->error);
+    if (!model)
+        return false;
+    rg_model_bind(model);
+    *job->model = model;
+    return true;
+}
+
+rg_error *rg_model_load(const char *path, rg_model **model)
+{
+    *model = NULL;
+    return rg_call_run(NULL, load, &(loading){path, model});
+}
+
+void rg_model_free(rg_model *model)
+{
+    if (model)
+        rg_arena_free(model->arena);
+}
+
+uint64_t rg_model_loaded_size(const rg_model *model)
+{
+    return rg_onnx_bytes_read(model);
+}
+
+typedef struct showing {
+    const rg_model *model;
+    rg_buffer **text;
+} showing;
+
+static bool show(rg_call *call, void *arguments)
+{
+    const showing *job = arguments;
+    rg_text text = {.arena = rg_call_result_arena(call)};
+    rg_print_model(&text, job->model);
+    *job->text = rg_call_result_buffer(call, rg_text_str(&text));
+    return true;
+}
+
+rg_error *rg_model_show(rg_model *model, rg_buffer **text)
+{
+    *text = NULL;
+    return rg_call_run(model->arena, show, &(showing){model, text});
+}
+
+typedef struct saving {
+    const rg_model *model;
+    const char *path;
+    const rg_save_options *options;
+    uint64_t *size;
+} saving;
+
+static bool save(rg_call *call, void *arguments)
+{
+    static const rg_onnx_weights placements[] = {
+        [RG_WEIGHTS_AUTO] = RG_ONNX_WEIGHTS_AUTO,
+        [RG_WEIGHTS_INLINE] = RG_ONNX_WEIGHTS_INLINE,
+        [RG_WEIGHTS_EXTERNAL] = RG_ONNX_WEIGHTS_EXTERNAL,
+        [RG_WEIGHTS_KEEP] = RG_ONNX_WEIGHTS_KEEP,
+    };
+    const saving *job = arguments;
+    rg_save_options options;
+    if (!rg_call_read_options(call, job->options, &options, sizeof options))
+        return false;
+    if ((size_t)options.weights >= RG_COUNT(placements))
+        return rg_fail(call->error, "%d is not an rg_weights", (int)options.weights);
+    if (!rg_model_check(job->model, call->error))
+        return rg_fail_within(call->error, "%s: not written, because of a bug in regraft",
+                              job->path);
+
+    rg_onnx_write_options writing = {.weights = placements[options.weights],
+                                     .is_cancelled = options.is_cancelled,
+                                     .context = options.context};
+    return rg_onnx_write_file(job->model, job->path, writing, job->size, call->error);
+}
+
+rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
+                        uint64_t *size)
+{
+    return rg_call_run(model->arena, save, &(saving){model, path, options, size});
+}

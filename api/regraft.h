@@ -1,0 +1,99 @@
+/* regraft: an ONNX-to-ONNX optimizer. This header is the library's whole interface.
+ *
+ * Errors     A function that can fail returns an rg_error, which the caller frees, or NULL for
+ *            success. The library never prints or exits, not even when memory runs out.
+ * Ownership  What arrives through a `T **` parameter is the caller's, to be given to T's free
+ *            function, and is NULL after a failure. Every free function accepts NULL. A `const`
+ *            result is borrowed from the handle that it came from. Arguments are not kept after a
+ *            call, unless the function says so.
+ * Growth     An options struct starts with its own size, and zero is every field's default, so a
+ *            program keeps working with a newer library. NULL stands for all the defaults.
+ *                rg_save_options options = {.size = sizeof options, .weights = RG_WEIGHTS_INLINE};
+ *            Structs that the library hands out gain fields only at their end.
+ * Threads    There is no global state. A handle belongs to one thread at a time.
+ * Locale     Calls, and the callbacks that they make, run in the C locale. */
+#ifndef RG_REGRAFT_H
+#define RG_REGRAFT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RG_API __attribute__((visibility("default")))
+
+/* Such as "1.2.3". */
+RG_API const char *rg_version(void);
+
+/* ---- Errors ---- */
+
+typedef struct rg_error rg_error;
+
+typedef enum rg_status {
+    RG_STATUS_OK,
+    RG_STATUS_INVALID,     /* an input, option or output cannot be used */
+    RG_STATUS_UNSUPPORTED, /* valid, but it cannot be evaluated here */
+    RG_STATUS_MEMORY,
+    RG_STATUS_CANCELLED,
+} rg_status;
+
+/* RG_STATUS_OK for NULL. */
+RG_API rg_status rg_error_status(const rg_error *error);
+
+/* Names the file, the place in it and the cause. It may have several lines. */
+RG_API const char *rg_error_message(const rg_error *error);
+RG_API void rg_error_free(rg_error *error);
+
+/* ---- Buffers ---- */
+
+/* Text or bytes. A NUL follows text, and `size` does not count it. */
+typedef struct rg_buffer {
+    const char *data;
+    size_t size;
+} rg_buffer;
+
+RG_API void rg_buffer_free(rg_buffer *buffer);
+
+/* ---- Models ---- */
+
+typedef struct rg_model rg_model;
+
+/* The file and its external data are mapped, so they must not be modified while the model lives.
+ * Replacing them, as rg_model_save does, is safe. */
+RG_API rg_error *rg_model_load(const char *path, rg_model **model);
+RG_API void rg_model_free(rg_model *model);
+
+/* The size in bytes of what the model was loaded from, with its external data. */
+RG_API uint64_t rg_model_loaded_size(const rg_model *model);
+
+/* The model as text, in the syntax of rules. Control characters in names are escaped. */
+RG_API rg_error *rg_model_show(rg_model *model, rg_buffer **text);
+
+/* Where the weights of a saved model go. */
+typedef enum rg_weights {
+    RG_WEIGHTS_AUTO,     /* external if the input's were, or if the model would pass 2 GB */
+    RG_WEIGHTS_INLINE,   /* in the model file; fails past 2 GB */
+    RG_WEIGHTS_EXTERNAL, /* in one data file beside it */
+    RG_WEIGHTS_KEEP,     /* unchanged external ones stay in the input's data files */
+} rg_weights;
+
+typedef struct rg_save_options {
+    size_t size;
+    rg_weights weights;
+    bool (*is_cancelled)(void *context); /* asked now and then; true gives RG_STATUS_CANCELLED */
+    void *context;
+} rg_save_options;
+
+/* The output appears whole or not at all, and may replace the input. `size`, unless NULL, receives
+ * the size in bytes of the model with its external data. */
+RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
+                               uint64_t *size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

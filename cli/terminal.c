@@ -1,0 +1,71 @@
+#include "cli/terminal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool wants_colour(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    if ((refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0))
+        return false;
+    return isatty(fileno(stream));
+}
+
+const char *cli_style(FILE *stream, cli_colour colour)
+{
+    static const char *const sequences[] = {
+        [CLI_PLAIN] = "\033[0m",  [CLI_BOLD] = "\033[1m",   [CLI_DIM] = "\033[2m",
+        [CLI_RED] = "\033[1;31m", [CLI_GREEN] = "\033[32m", [CLI_YELLOW] = "\033[33m",
+    };
+    return wants_colour(stream) ? sequences[colour] : "";
+}
+
+void cli_write(FILE *stream, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool is_c0 = (*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7F;
+        bool is_c1 = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
+        putc(is_c0 || is_c1 ? '?' : *at, stream);
+        at += is_c1;
+    }
+}
+
+void cli_vsay(cli_colour colour, const char *label, const char *format, va_list arguments)
+{
+    char message[4096];
+    vsnprintf(message, sizeof message, format, arguments);
+    fflush(stdout);
+    fprintf(stderr, "regraft: %s%s:%s ", cli_style(stderr, colour), label,
+            cli_style(stderr, CLI_PLAIN));
+    cli_write(stderr, message);
+    putc('\n', stderr);
+}
+
+void cli_say(cli_colour colour, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    cli_vsay(colour, label, format, arguments);
+    va_end(arguments);
+}
+
+cli_exit cli_conclude(rg_error *error)
+{
+    if (!error)
+        return CLI_DONE;
+    cli_say(CLI_RED, "error", "%s", rg_error_message(error));
+    bool is_impossible = rg_error_status(error) == RG_STATUS_UNSUPPORTED;
+    rg_error_free(error);
+    return is_impossible ? CLI_IMPOSSIBLE : CLI_UNUSABLE;
+}
+
+void *cli_resize(void *items, size_t count, size_t size)
+{
+    void *resized = reallocarray(items, count, size);
+    if (!resized) {
+        cli_say(CLI_RED, "error", "out of memory");
+        exit(CLI_UNUSABLE);
+    }
+    return resized;
+}

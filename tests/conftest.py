@@ -1,0 +1,25 @@
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import COMMAND  # noqa: E402
+from support.command import Regraft  # noqa: E402
+from support.node_cases import all_node_cases  # noqa: E402
+
+
+def pytest_report_header():
+    return f"command: {COMMAND}"
+
+
+@pytest.fixture
+def regraft(tmp_path):
+    """Runs the command in tmp_path: see support/command.py."""
+    if not COMMAND.is_file():
+        pytest.fail(f"{COMMAND} is missing: run scripts/build", pytrace=False)
+    return Regraft(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def node_cases():
+    """ONNX's node conformance cases: see support/node_cases.py."""
+    return all_node_cases()
