@@ -70,6 +70,9 @@ const char *rg_dim_name(rg_dim dim);
 /* Whether a symbol of rg_dim_fresh occurs in it. */
 bool rg_dim_has_fresh(rg_dim dim);
 
+/* Of two known expressions for one size, whether `a` is the better: a well-founded order. */
+bool rg_dim_is_simpler(rg_dim a, rg_dim b);
+
 rg_dim rg_dim_add(rg_dims *dims, rg_dim a, rg_dim b);
 rg_dim rg_dim_sub(rg_dims *dims, rg_dim a, rg_dim b);
 rg_dim rg_dim_mul(rg_dims *dims, rg_dim a, rg_dim b);

@@ -44,6 +44,7 @@ struct rg_value {
     rg_graph *graph;
     rg_node *producer; /* NULL for inputs and initializers */
     rg_use *uses;
+    int output_count; /* how many of the uses are graph outputs */
 
     const rg_tensor *initializer;
     rg_arena *storage; /* holds a computed initializer, and is freed with the value; or NULL */
@@ -75,6 +76,7 @@ struct rg_node {
     const struct rg_schema *schema;
     const struct rg_op *op;
     const rg_function *callee;
+    bool is_invalid; /* inference has found fault with it */
     const void *origin;
 };
 

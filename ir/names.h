@@ -4,10 +4,9 @@
 
 #include "ir/graph.h"
 
-/* Names the new values and nodes of the main graph and its subgraphs, and renames values that clash
- * within a graph or with an enclosing one. Inputs and outputs of the main graph, pinned values and
- * nodes that were read from a file keep their names. Deterministic, and a second call does nothing.
- */
+/* Names the new values of the main graph and its subgraphs, and renames the values and nodes whose
+ * names clash. Inputs and outputs of the main graph and pinned values keep theirs, and a node that
+ * was read from a file wins over a new one. Deterministic; a second call does nothing. */
 void rg_model_assign_names(rg_model *model);
 
 #endif

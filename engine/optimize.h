@@ -1,0 +1,41 @@
+/* Runs the engine's passes and a rule set over a model, to a fixed point. It always ends, and the
+ * result is sorted and named, ready to be written. */
+#ifndef RG_ENGINE_OPTIMIZE_H
+#define RG_ENGINE_OPTIMIZE_H
+
+#include "engine/rules.h"
+#include "ir/graph.h"
+
+typedef struct rg_names {
+    const char *const *items;
+    size_t count;
+} rg_names;
+
+/* Zeroed, these are the defaults. */
+typedef struct rg_engine_options {
+    const char *target;  /* NULL for "onnx" */
+    rg_names only, skip; /* of passes and rules; an empty `only` leaves all of them on */
+
+    /* Optional. Called now and then with the nodes visited and still to visit; false cancels. */
+    bool (*progress)(void *context, size_t done, size_t pending);
+    void *progress_context;
+} rg_engine_options;
+
+/* What one pass or rule did. */
+typedef struct rg_tally {
+    const char *name;
+    size_t fired;
+    size_t fuel; /* spent on rewrites that did not lower the cost */
+} rg_tally;
+
+typedef struct rg_outcome {
+    RG_VEC(rg_tally) tallies; /* of those that fired, in the rule set's order */
+    bool ran_out_of_fuel;     /* rules kept undoing each other; the model is valid all the same */
+} rg_outcome;
+
+/* The model must be bound and sorted. The outcome, names included, is allocated in `arena`. Fails
+ * before touching the model when an option names no known target, pass or rule. */
+bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engine_options *options,
+                        rg_arena *arena, rg_outcome *outcome, rg_error *error);
+
+#endif

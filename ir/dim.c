@@ -1,0 +1,266 @@
+/* Arithmetic on symbolic integers, and what can be proved about their order. */
+#include "ir/polynomial.h"
+
+static bool both_numbers(rg_dim a, rg_dim b)
+{
+    return rg_dim_is_number(a) && rg_dim_is_number(b);
+}
+
+static rg_dim add_multiple(rg_dims *dims, rg_dim a, int64_t factor, rg_dim b)
+{
+    rg_sum sum = rg_sum_of(a), other = rg_sum_of(b);
+    rg_sum_add_product(&sum, &(rg_term){.coefficient = factor}, &other);
+    return rg_sum_intern(dims, &sum);
+}
+
+rg_dim rg_dim_add(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    int64_t sum;
+    if (both_numbers(a, b))
+        return rg_checked_add(a.number, b.number, &sum) ? rg_dim_of(sum) : RG_UNKNOWN_DIM;
+    return add_multiple(dims, a, 1, b);
+}
+
+rg_dim rg_dim_sub(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    int64_t difference;
+    if (!both_numbers(a, b))
+        return add_multiple(dims, a, -1, b);
+    return __builtin_sub_overflow(a.number, b.number, &difference) ? RG_UNKNOWN_DIM
+                                                                   : rg_dim_of(difference);
+}
+
+rg_dim rg_dim_mul(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    int64_t number;
+    if (both_numbers(a, b))
+        return rg_checked_mul(a.number, b.number, &number) ? rg_dim_of(number) : RG_UNKNOWN_DIM;
+    if (rg_dim_is(a, 0) || rg_dim_is(b, 0))
+        return rg_dim_of(0);
+
+    rg_sum left = rg_sum_of(a), right = rg_sum_of(b), product = {.is_unknown = left.is_unknown};
+    for (int i = 0; i < left.count; i++)
+        rg_sum_add_product(&product, &left.terms[i], &right);
+    return rg_sum_intern(dims, &product);
+}
+
+/* ---- Order ---- */
+
+static bool is_nonnegative(rg_dims *dims, rg_dim dim, int depth);
+
+/* Whether `dim` stays non-negative when the atom of a linear term is replaced by `bound`. */
+static bool holds_with(rg_dims *dims, rg_dim dim, const rg_term *term, rg_dim bound, int depth)
+{
+    rg_dim change = rg_dim_sub(dims, bound, term->atoms[0]->alone);
+    return is_nonnegative(dims, add_multiple(dims, dim, term->coefficient, change), depth - 1);
+}
+
+static bool follows_from_term(rg_dims *dims, rg_dim dim, const rg_term *term, int depth)
+{
+    const rg_atom *atom = term->atoms[0];
+    if (atom->kind == RG_ATOM_DIV)
+        return term->coefficient < 0 && atom->range.low >= 0 &&
+               holds_with(dims, dim, term, atom->a, depth);
+    if (atom->kind != RG_ATOM_MIN && atom->kind != RG_ATOM_MAX)
+        return false;
+
+    /* Either operand bounds a minimum from above; from below it takes both. */
+    bool either = (atom->kind == RG_ATOM_MIN) == (term->coefficient < 0);
+    bool first = holds_with(dims, dim, term, atom->a, depth);
+    return first == either ? first : holds_with(dims, dim, term, atom->b, depth);
+}
+
+static bool is_nonnegative(rg_dims *dims, rg_dim dim, int depth)
+{
+    if (rg_dim_range(dim).low >= 0)
+        return true;
+    if (dim.kind != RG_DIM_SYMBOLIC || depth == 0)
+        return false;
+    for (int i = 0; i < dim.polynomial->count; i++) {
+        const rg_term *term = &dim.polynomial->terms[i];
+        if (term->degree == 1 && follows_from_term(dims, dim, term, depth))
+            return true;
+    }
+    return false;
+}
+
+enum { PROOF_DEPTH = 3 };
+
+bool rg_dim_at_most(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
+        return false;
+    return rg_dim_range(a).high <= rg_dim_range(b).low ||
+           is_nonnegative(dims, rg_dim_sub(dims, b, a), PROOF_DEPTH);
+}
+
+bool rg_dim_less(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    return rg_dim_range(a).high < rg_dim_range(b).low ||
+           rg_dim_at_most(dims, rg_dim_add(dims, a, rg_dim_of(1)), b);
+}
+
+bool rg_dim_differs(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (both_numbers(a, b))
+        return a.number != b.number;
+    return !rg_dim_equal(a, b) && (rg_dim_less(dims, a, b) || rg_dim_less(dims, b, a));
+}
+
+rg_dim rg_dim_min(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (rg_dim_at_most(dims, a, b))
+        return a;
+    if (rg_dim_at_most(dims, b, a))
+        return b;
+    rg_range x = rg_dim_range(a), y = rg_dim_range(b);
+    return rg_dim_operation(dims, RG_ATOM_MIN, a, b,
+                            (rg_range){rg_min(x.low, y.low), rg_min(x.high, y.high)});
+}
+
+rg_dim rg_dim_max(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (rg_dim_at_most(dims, a, b))
+        return b;
+    if (rg_dim_at_most(dims, b, a))
+        return a;
+    rg_range x = rg_dim_range(a), y = rg_dim_range(b);
+    return rg_dim_operation(dims, RG_ATOM_MAX, a, b,
+                            (rg_range){rg_max(x.low, y.low), rg_max(x.high, y.high)});
+}
+
+/* ---- Division ---- */
+
+static rg_dim divide_exactly(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    rg_sum rest = rg_sum_of(a), divisor = rg_sum_of(b), quotient = {0};
+    while (rest.count > 0 && !rest.is_unknown && !quotient.is_unknown) {
+        rg_term term;
+        if (divisor.count == 0 || !rg_term_divide(&rest.terms[0], &divisor.terms[0], &term))
+            return RG_UNKNOWN_DIM;
+        rg_sum_add_term(&quotient, term);
+        term.coefficient = -term.coefficient;
+        rg_sum_add_product(&rest, &term, &divisor);
+    }
+    return rest.is_unknown ? RG_UNKNOWN_DIM : rg_sum_intern(dims, &quotient);
+}
+
+/* Cancels what all terms of both have in common, which leaves their quotient as it is. */
+static void cancel_common_factor(rg_dims *dims, rg_dim *a, rg_dim *b)
+{
+    rg_sum top = rg_sum_of(*a), bottom = rg_sum_of(*b);
+    for (int i = -1; bottom.count > 0 && i < bottom.terms[0].degree; i++) {
+        rg_dim factor = i < 0 ? rg_dim_of(rg_sum_gcd(&top, rg_sum_gcd(&bottom, 0)))
+                              : bottom.terms[0].atoms[i]->alone;
+        rg_dim x = divide_exactly(dims, *a, factor), y = divide_exactly(dims, *b, factor);
+        if (rg_dim_is_known(x) && rg_dim_is_known(y)) {
+            *a = x;
+            *b = y;
+        }
+    }
+}
+
+/* Takes the whole multiples of a positive `divisor` out of *a, and returns how many they were. */
+static rg_dim take_multiples(rg_dims *dims, rg_dim *a, int64_t divisor)
+{
+    rg_sum all = rg_sum_of(*a), whole = {.is_unknown = all.is_unknown};
+    for (int i = 0; i < all.count; i++) {
+        rg_term term = all.terms[i];
+        if (term.degree > 0 && term.coefficient % divisor != 0)
+            continue;
+        term.coefficient = rg_floor_div(term.coefficient, divisor);
+        rg_sum_add_term(&whole, term);
+    }
+    rg_dim multiples = rg_sum_intern(dims, &whole);
+    *a = add_multiple(dims, *a, -divisor, multiples);
+    return multiples;
+}
+
+static rg_range quotient_range(rg_range a, rg_range b)
+{
+    if (a.low < 0 || b.low < 0)
+        return (rg_range){INT64_MIN, INT64_MAX};
+    return (rg_range){a.low / rg_max(b.high, 1),
+                      a.high == INT64_MAX ? INT64_MAX : a.high / rg_max(b.low, 1)};
+}
+
+static bool is_below(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    return rg_dim_range(a).low >= 0 && rg_dim_less(dims, a, b);
+}
+
+rg_dim rg_dim_floor_div(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (rg_dim_is(b, 0) || (rg_dim_is(a, INT64_MIN) && rg_dim_is(b, -1)))
+        return RG_UNKNOWN_DIM;
+    if (both_numbers(a, b))
+        return rg_dim_of(rg_floor_div(a.number, b.number));
+    rg_dim exact = divide_exactly(dims, a, b);
+    if (rg_dim_is_known(exact))
+        return exact;
+
+    cancel_common_factor(dims, &a, &b);
+    rg_dim whole = rg_dim_of(0);
+    if (rg_dim_is_number(b) && b.number > 0)
+        whole = take_multiples(dims, &a, b.number);
+    if (is_below(dims, a, b))
+        return whole;
+    rg_range range = quotient_range(rg_dim_range(a), rg_dim_range(b));
+    return rg_dim_add(dims, whole, rg_dim_operation(dims, RG_ATOM_DIV, a, b, range));
+}
+
+rg_dim rg_dim_ceil_div(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    rg_dim zero = rg_dim_of(0);
+    if (!both_numbers(a, b) && rg_dim_range(b).low >= 0)
+        return rg_dim_floor_div(dims, rg_dim_add(dims, a, rg_dim_sub(dims, b, rg_dim_of(1))), b);
+    return rg_dim_sub(dims, zero, rg_dim_floor_div(dims, rg_dim_sub(dims, zero, a), b));
+}
+
+rg_dim rg_dim_mod(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (both_numbers(a, b) || rg_dim_range(b).low < 0 || rg_dim_is(b, 0))
+        return rg_dim_sub(dims, a, rg_dim_mul(dims, b, rg_dim_floor_div(dims, a, b)));
+    if (rg_dim_is_known(divide_exactly(dims, a, b)))
+        return rg_dim_of(0);
+    if (rg_dim_is_number(b))
+        take_multiples(dims, &a, b.number);
+    if (is_below(dims, a, b))
+        return a;
+    int64_t high = rg_dim_range(b).high;
+    return rg_dim_operation(dims, RG_ATOM_MOD, a, b, (rg_range){0, high - (high < INT64_MAX)});
+}
+
+/* ---- Broadcasting ---- */
+
+static bool cannot_be_one(rg_dim dim)
+{
+    return rg_dim_range(dim).low > 1 || rg_dim_range(dim).high < 1;
+}
+
+/* Whether broadcasting with `other` certainly leaves `dim` as it is. */
+static bool absorbs(rg_dim dim, rg_dim other)
+{
+    if (rg_dim_is(other, 1) || rg_dim_equal(dim, other))
+        return true;
+    const rg_atom *atom = rg_dim_atom(dim);
+    if (atom && atom->kind == RG_ATOM_BROADCAST)
+        return absorbs(atom->a, other) || absorbs(atom->b, other);
+
+    /* min(dim, c) is 1 where dim is 1, for any c of at least 1. */
+    atom = rg_dim_atom(other);
+    return atom && atom->kind == RG_ATOM_MIN &&
+           ((rg_dim_equal(atom->a, dim) && rg_dim_range(atom->b).low >= 1) ||
+            (rg_dim_equal(atom->b, dim) && rg_dim_range(atom->a).low >= 1));
+}
+
+rg_dim rg_dim_broadcast(rg_dims *dims, rg_dim a, rg_dim b)
+{
+    if (rg_dim_is_number(b) && b.number != 1)
+        return b;
+    if (cannot_be_one(a) || absorbs(a, b))
+        return a;
+    if (cannot_be_one(b) || absorbs(b, a))
+        return b;
+    return rg_dim_operation(dims, RG_ATOM_BROADCAST, a, b, (rg_range){0, INT64_MAX});
+}

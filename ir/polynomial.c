@@ -1,0 +1,263 @@
+/* Canonical polynomials: their ring operations, ranges and interning. */
+#include "ir/polynomial.h"
+
+#include <stdlib.h>
+
+rg_dims *rg_dims_new(rg_arena *arena)
+{
+    rg_dims *dims = RG_NEW(arena, rg_dims);
+    dims->arena = dims->symbols.arena = dims->operations.arena = dims->polynomials.arena = arena;
+    return dims;
+}
+
+/* Names come before ids, so that an expression prints alike however it was reached. */
+static int compare_atoms(const rg_atom *a, const rg_atom *b)
+{
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    return a->kind == RG_ATOM_NAMED ? strcmp(a->name, b->name) : (a->id > b->id) - (a->id < b->id);
+}
+
+/* Graded lexicographic order, which long division relies on. */
+static int compare_terms(const rg_term *a, const rg_term *b)
+{
+    if (a->degree != b->degree)
+        return a->degree > b->degree ? -1 : 1;
+    for (int i = 0; i < a->degree; i++)
+        if (a->atoms[i] != b->atoms[i])
+            return compare_atoms(a->atoms[i], b->atoms[i]);
+    return 0;
+}
+
+rg_sum rg_sum_of(rg_dim dim)
+{
+    rg_sum sum = {.is_unknown = !rg_dim_is_known(dim)};
+    if (dim.kind == RG_DIM_NUMBER) {
+        rg_sum_add_term(&sum, (rg_term){.coefficient = dim.number});
+    } else if (dim.kind == RG_DIM_SYMBOLIC) {
+        sum.count = dim.polynomial->count;
+        memcpy(sum.terms, dim.polynomial->terms, (size_t)sum.count * sizeof(rg_term));
+    }
+    return sum;
+}
+
+void rg_sum_add_term(rg_sum *sum, rg_term term)
+{
+    int at = 0;
+    while (at < sum->count && compare_terms(&sum->terms[at], &term) < 0)
+        at++;
+    rg_term *slot = &sum->terms[at];
+    if (at < sum->count && compare_terms(slot, &term) == 0) {
+        sum->is_unknown |= !rg_checked_add(slot->coefficient, term.coefficient, &term.coefficient);
+        memmove(slot, slot + 1, (size_t)(--sum->count - at) * sizeof term);
+    }
+    if (term.coefficient == 0)
+        return;
+    /* Leaving INT64_MIN out makes every coefficient safe to negate and to divide. */
+    sum->is_unknown |= sum->count == RG_MAX_TERMS || term.coefficient == INT64_MIN;
+    if (sum->is_unknown)
+        return;
+    memmove(slot + 1, slot, (size_t)(sum->count++ - at) * sizeof term);
+    *slot = term;
+}
+
+static bool multiply_terms(const rg_term *a, const rg_term *b, rg_term *product)
+{
+    *product = (rg_term){.degree = a->degree + b->degree};
+    if (product->degree > RG_MAX_DEGREE)
+        return false;
+    for (int i = 0, j = 0; i + j < product->degree;) {
+        bool from_a =
+            j == b->degree || (i < a->degree && compare_atoms(a->atoms[i], b->atoms[j]) < 0);
+        product->atoms[i + j] = from_a ? a->atoms[i] : b->atoms[j];
+        i += from_a;
+        j += !from_a;
+    }
+    return rg_checked_mul(a->coefficient, b->coefficient, &product->coefficient);
+}
+
+void rg_sum_add_product(rg_sum *sum, const rg_term *factor, const rg_sum *other)
+{
+    sum->is_unknown |= other->is_unknown;
+    for (int i = 0; i < other->count; i++) {
+        rg_term product;
+        if (multiply_terms(factor, &other->terms[i], &product))
+            rg_sum_add_term(sum, product);
+        else
+            sum->is_unknown = true;
+    }
+}
+
+bool rg_term_divide(const rg_term *term, const rg_term *divisor, rg_term *quotient)
+{
+    *quotient = (rg_term){.coefficient = term->coefficient / divisor->coefficient};
+    int cancelled = 0;
+    for (int i = 0; i < term->degree; i++) {
+        if (cancelled < divisor->degree && term->atoms[i] == divisor->atoms[cancelled])
+            cancelled++;
+        else
+            quotient->atoms[quotient->degree++] = term->atoms[i];
+    }
+    return cancelled == divisor->degree && term->coefficient % divisor->coefficient == 0;
+}
+
+int64_t rg_sum_gcd(const rg_sum *sum, int64_t divisor)
+{
+    for (int i = 0; i < sum->count; i++) {
+        for (int64_t other = llabs(sum->terms[i].coefficient); other;) {
+            int64_t remainder = divisor % other;
+            divisor = other;
+            other = remainder;
+        }
+    }
+    return divisor;
+}
+
+static int64_t multiply_bounds(int64_t a, int64_t b)
+{
+    bool unbounded = a == INT64_MIN || a == INT64_MAX || b == INT64_MIN || b == INT64_MAX;
+    int64_t product = 0;
+    if (a == 0 || b == 0 || (!unbounded && rg_checked_mul(a, b, &product)))
+        return product;
+    return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
+}
+
+static rg_range multiply_ranges(rg_range a, rg_range b)
+{
+    int64_t w = multiply_bounds(a.low, b.low), x = multiply_bounds(a.low, b.high);
+    int64_t y = multiply_bounds(a.high, b.low), z = multiply_bounds(a.high, b.high);
+    return (rg_range){rg_min(rg_min(w, x), rg_min(y, z)), rg_max(rg_max(w, x), rg_max(y, z))};
+}
+
+static int64_t add_bounds(int64_t a, int64_t b, int64_t none)
+{
+    int64_t sum;
+    return a != none && b != none && rg_checked_add(a, b, &sum) ? sum : none;
+}
+
+static rg_polynomial describe(const rg_sum *sum)
+{
+    rg_polynomial polynomial = {.count = sum->count};
+    for (const rg_term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        rg_range range = {term->coefficient, term->coefficient};
+        for (int i = 0; i < term->degree; i++) {
+            range = multiply_ranges(range, term->atoms[i]->range);
+            polynomial.size += term->atoms[i]->size;
+            polynomial.has_fresh |= term->atoms[i]->has_fresh;
+        }
+        polynomial.range.low = add_bounds(polynomial.range.low, range.low, INT64_MIN);
+        polynomial.range.high = add_bounds(polynomial.range.high, range.high, INT64_MAX);
+    }
+    return polynomial;
+}
+
+rg_dim rg_sum_intern(rg_dims *dims, const rg_sum *sum)
+{
+    if (sum->is_unknown)
+        return RG_UNKNOWN_DIM;
+    if (sum->count == 0 || sum->terms[0].degree == 0)
+        return rg_dim_of(sum->count ? sum->terms[0].coefficient : 0);
+
+    rg_str key = {(const char *)sum->terms, (size_t)sum->count * sizeof(rg_term)};
+    void **slot = rg_map_slot(&dims->polynomials, key);
+    if (!*slot) {
+        rg_polynomial polynomial = describe(sum);
+        if (polynomial.size > RG_MAX_EXPRESSION_SIZE)
+            return RG_UNKNOWN_DIM;
+        polynomial.terms = RG_COPY_ARRAY(dims->arena, rg_term, sum->terms, sum->count);
+        *slot = RG_COPY_ARRAY(dims->arena, rg_polynomial, &polynomial, 1);
+    }
+    return (rg_dim){.kind = RG_DIM_SYMBOLIC, .polynomial = *slot};
+}
+
+static int size_of(rg_dim dim)
+{
+    return dim.kind == RG_DIM_SYMBOLIC ? dim.polynomial->size : 0;
+}
+
+static rg_atom *new_atom(rg_dims *dims, rg_atom description)
+{
+    rg_atom *atom = RG_COPY_ARRAY(dims->arena, rg_atom, &description, 1);
+    atom->id = dims->atom_count++;
+    atom->size = 1 + size_of(atom->a) + size_of(atom->b);
+    atom->has_fresh =
+        atom->kind == RG_ATOM_FRESH || rg_dim_has_fresh(atom->a) || rg_dim_has_fresh(atom->b);
+    atom->alone = rg_sum_intern(dims, &(rg_sum){.count = 1, .terms = {{1, 1, {atom}}}});
+    return atom;
+}
+
+rg_dim rg_dim_symbol(rg_dims *dims, const char *name)
+{
+    void **slot = rg_map_slot(&dims->symbols, rg_str_of(name));
+    if (!*slot) {
+        name = rg_strdup(dims->arena, rg_str_of(name));
+        *slot = new_atom(dims, (rg_atom){RG_ATOM_NAMED, .name = name, .range = {0, INT64_MAX}});
+    }
+    return ((const rg_atom *)*slot)->alone;
+}
+
+rg_dim rg_dim_fresh(rg_dims *dims)
+{
+    return new_atom(dims, (rg_atom){RG_ATOM_FRESH, .range = {0, INT64_MAX}})->alone;
+}
+
+static int64_t identity_of(rg_dim dim)
+{
+    return dim.kind == RG_DIM_SYMBOLIC ? (int64_t)(intptr_t)dim.polynomial : dim.number;
+}
+
+static void **operation_slot(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b)
+{
+    int64_t key[] = {kind, a.kind, identity_of(a), b.kind, identity_of(b)};
+    return rg_map_slot(&dims->operations, RG_KEY(key));
+}
+
+rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b, rg_range range)
+{
+    if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
+        return RG_UNKNOWN_DIM;
+    rg_atom *atom = *operation_slot(dims, kind, a, b);
+    if (!atom && kind != RG_ATOM_DIV && kind != RG_ATOM_MOD)
+        atom = *operation_slot(dims, kind, b, a);
+    if (!atom) {
+        atom = new_atom(dims, (rg_atom){kind, .a = a, .b = b, .range = range});
+        *operation_slot(dims, kind, a, b) = atom;
+    }
+    return rg_dim_is_known(atom->learned) ? atom->learned : atom->alone;
+}
+
+rg_atom *rg_dim_atom(rg_dim dim)
+{
+    if (dim.kind != RG_DIM_SYMBOLIC || dim.polynomial->count != 1)
+        return NULL;
+    const rg_term *term = dim.polynomial->terms;
+    return term->coefficient == 1 && term->degree == 1 ? term->atoms[0] : NULL;
+}
+
+rg_range rg_dim_range(rg_dim dim)
+{
+    if (dim.kind == RG_DIM_NUMBER)
+        return (rg_range){dim.number, dim.number};
+    return dim.kind == RG_DIM_SYMBOLIC ? dim.polynomial->range : (rg_range){INT64_MIN, INT64_MAX};
+}
+
+const char *rg_dim_name(rg_dim dim)
+{
+    const rg_atom *atom = rg_dim_atom(dim);
+    return atom ? atom->name : NULL;
+}
+
+bool rg_dim_has_fresh(rg_dim dim)
+{
+    return dim.kind == RG_DIM_SYMBOLIC && dim.polynomial->has_fresh;
+}
+
+bool rg_dim_is_simpler(rg_dim a, rg_dim b)
+{
+    if (rg_dim_has_fresh(a) != rg_dim_has_fresh(b))
+        return rg_dim_has_fresh(b);
+    const rg_atom *x = rg_dim_atom(a), *y = rg_dim_atom(b);
+    if (x && y && x->kind == RG_ATOM_FRESH && y->kind == RG_ATOM_FRESH)
+        return x->id < y->id;
+    return size_of(a) < size_of(b);
+}

@@ -1,0 +1,165 @@
+#include "ops/propagate.h"
+
+/* Both describe the same size. Of equally good ones the old stays, so that refining ends. */
+static rg_dim better_dim(rg_dims *dims, rg_dim old, rg_dim new)
+{
+    old = rg_dim_resolve(dims, old);
+    new = rg_dim_resolve(dims, new);
+    if (!rg_dim_is_known(new) || rg_dim_is_number(old))
+        return old;
+    bool improves = !rg_dim_is_known(old) || rg_dim_is_simpler(new, old);
+    return improves ? new : old;
+}
+
+/* Returns whether *old changed. A list of another length is taken for a contradiction, and ignored.
+ */
+static bool refine_list(rg_model *model, rg_shape *old, rg_shape new, bool name_unknowns)
+{
+    bool changed = !rg_shape_has_rank(*old) && rg_shape_has_rank(new);
+    if (changed)
+        *old = rg_shape_new(model->arena, new.rank);
+    bool comparable = rg_shape_has_rank(new) && new.rank == old->rank;
+    for (int i = 0; i < old->rank; i++) {
+        rg_dim best =
+            better_dim(model->dims, old->dims[i], comparable ? new.dims[i] : old->dims[i]);
+        if (!rg_dim_is_known(best) && name_unknowns)
+            best = rg_dim_fresh(model->dims);
+        if (!rg_dim_is_known(best) || rg_dim_equal(best, old->dims[i]))
+            continue;
+        if (!changed)
+            *old = rg_shape_copy(model->arena, *old);
+        old->dims[i] = best;
+        changed = true;
+    }
+    return changed;
+}
+
+static bool refine_contents(rg_model *model, rg_fact *fact, rg_fact known)
+{
+    int64_t count = rg_shape_static_count(fact->type.shape);
+    if (count < 0 || count > RG_MAX_CONTENTS)
+        return false;
+    rg_shape old = {fact->contents ? (int)count : 0, (rg_dim *)fact->contents}, new = {0};
+    if (known.contents && rg_shape_static_count(known.type.shape) == count)
+        new = (rg_shape){(int)count, (rg_dim *)known.contents};
+    bool changed = refine_list(model, &old, new, false);
+    fact->contents = old.dims;
+    return changed;
+}
+
+bool rg_value_refine(rg_value *value, rg_fact known)
+{
+    rg_model *model = value->graph->model;
+    rg_type *type = &value->fact.type, before = *type;
+    type->kind = type->kind ? type->kind : known.type.kind;
+    type->dtype = type->dtype ? type->dtype : known.type.dtype;
+    /* The tensors of a sequence need not agree where the dimension is unknown. */
+    bool changed = refine_list(model, &type->shape, known.type.shape, type->kind == RG_KIND_TENSOR);
+    changed |= refine_contents(model, &value->fact, known);
+    return changed || type->kind != before.kind || type->dtype != before.dtype;
+}
+
+static rg_type without_sizes(rg_arena *arena, rg_type type, bool keep_numbers)
+{
+    type.shape = rg_shape_copy(arena, type.shape);
+    for (int i = 0; i < type.shape.rank; i++)
+        if (!keep_numbers || !rg_dim_is_number(type.shape.dims[i]))
+            type.shape.dims[i] = RG_UNKNOWN_DIM;
+    return type;
+}
+
+void rg_value_infer(rg_value *value)
+{
+    rg_arena *arena = value->graph->model->arena;
+    const rg_tensor *constant = rg_value_fixed_initializer(value);
+    if (constant) {
+        value->fact = rg_fact_of_tensor(arena, constant);
+        return;
+    }
+    /* A body's declared inputs often describe only the first iteration. */
+    rg_type type = value->declared;
+    if (value->graph->owner)
+        type = without_sizes(arena, type, false);
+    if (value->initializer && !value->is_input)
+        type = rg_type_of_tensor(arena, value->initializer);
+    rg_value_refine(value, (rg_fact){.type = type});
+}
+
+static rg_type declared_type(const rg_value *value)
+{
+    if (value->declared.kind || !rg_value_is_output(value))
+        return value->declared;
+    RG_EACH_USE (use, value)
+        if (!use->user)
+            return ((const rg_output *)use)->declared;
+    return value->declared;
+}
+
+static bool adopt(const rg_node *node, rg_value *output, rg_fact inferred, rg_arena *scratch)
+{
+    bool changed = rg_value_refine(output, inferred);
+    if (inferred.constant && !output->fact.constant && !output->is_pinned) {
+        /* Inference may have made the tensor itself, in scratch memory. */
+        rg_arena *arena = node->graph->model->arena;
+        const rg_attr *attr = node->attrs.count ? &node->attrs.items[0] : NULL;
+        bool lasts = attr && attr->kind == RG_ATTR_TENSOR && attr->tensor == inferred.constant;
+        output->fact = rg_fact_of_tensor(arena, lasts ? inferred.constant
+                                                      : rg_tensor_copy(arena, inferred.constant));
+        changed = true;
+    }
+    if (!output->fact.type.dtype || !rg_shape_has_rank(output->fact.type.shape)) {
+        rg_type declared = without_sizes(scratch, declared_type(output), !node->op);
+        if (!node->graph->owner || !output->fact.type.dtype)
+            changed |= rg_value_refine(output, (rg_fact){.type = declared});
+    }
+    return changed;
+}
+
+rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
+{
+    rg_infer in = rg_infer_begin(node, scratch, error);
+    in.may_learn = node->is_linked && !node->graph->owner && !node->graph->function;
+    node->is_invalid = node->schema && !rg_infer_run(&in);
+
+    bool changed = false;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            changed |= adopt(node, node->outputs[i],
+                             node->is_invalid ? (rg_fact){0} : in.outputs[i], scratch);
+    return node->is_invalid ? RG_INFERRED_INVALID : changed ? RG_INFERRED_MORE : RG_INFERRED_SAME;
+}
+
+static void infer_graph(rg_graph *graph, rg_arena *scratch)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (!graph->inputs.items[i]->is_removed)
+            rg_value_infer(graph->inputs.items[i]);
+    for (size_t i = 0; i < graph->initializers.count; i++)
+        if (!graph->initializers.items[i]->is_removed &&
+            !graph->initializers.items[i]->fact.constant)
+            rg_value_infer(graph->initializers.items[i]);
+    RG_EACH_NODE (node, graph)
+        rg_node_infer_deeply(node, scratch);
+}
+
+void rg_node_infer_deeply(rg_node *node, rg_arena *scratch)
+{
+    for (size_t i = 0; i < node->subgraphs.count; i++)
+        infer_graph(node->subgraphs.items[i], scratch);
+
+    rg_error ignored;
+    rg_arena *arena = rg_arena_child(scratch);
+    rg_node_infer(node, arena, &ignored);
+    rg_arena_free(arena);
+}
+
+void rg_model_infer(rg_model *model)
+{
+    enum { MOST_ROUNDS = 3 };
+    size_t learned = SIZE_MAX;
+    for (int round = 0; round < MOST_ROUNDS && learned != rg_dims_learned_count(model->dims);
+         round++) {
+        learned = rg_dims_learned_count(model->dims);
+        infer_graph(model->graph, model->arena);
+    }
+}
