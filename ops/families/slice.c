@@ -1,0 +1,275 @@
+/* Operators that cut tensors along axes and join them again. */
+#include "ops/view.h"
+
+/* ---- Slice ---- */
+
+typedef struct slice {
+    rg_shape starts, ends, steps;
+    rg_ints axes;
+} slice;
+
+typedef struct span {
+    rg_dim first, count;
+} span;
+
+static bool default_slice_ints(rg_infer *in, const char *name, rg_ints *ints)
+{
+    bool is_axes = rg_streq(name, "axes");
+    if (!is_axes && !rg_streq(name, "steps"))
+        return false;
+    rg_shape starts = rg_infer_dims(in, "starts");
+    if (!rg_shape_has_rank(starts))
+        return false;
+    *ints = rg_ints_progression(in->arena, starts.rank, !is_axes, is_axes);
+    return true;
+}
+
+/* Counts a start or end from the front of the axis. The result may still lie outside it. */
+static rg_dim from_front(rg_dims *dims, rg_dim index, rg_dim size)
+{
+    if (rg_dim_is_number(index)) {
+        /* Exporters write "to the end" as the largest 32-bit or 64-bit integer. */
+        int64_t beyond = rg_dim_is_number(size) ? size.number : INT32_MAX;
+        if (index.number >= beyond)
+            return size;
+        if (index.number < -beyond)
+            return rg_dim_of(-1);
+    }
+    rg_dim zero = rg_dim_of(0);
+    if (rg_dim_at_most(dims, zero, index))
+        return index;
+    rg_dim negated = rg_dim_max(dims, rg_dim_sub(dims, zero, index), zero);
+    rg_dim one_if_negative = rg_dim_min(dims, negated, rg_dim_of(1));
+    return rg_dim_add(dims, index, rg_dim_mul(dims, size, one_if_negative));
+}
+
+/* The clamps that an empty result makes redundant are left out, to keep expressions short. */
+static span slice_axis(rg_dims *dims, const slice *s, int i, rg_dim size)
+{
+    if (!rg_dim_is_number(s->steps.dims[i]))
+        return (span){0};
+    int64_t step = rg_max(s->steps.dims[i].number, -INT64_MAX);
+    rg_dim start = from_front(dims, s->starts.dims[i], size);
+    rg_dim end = from_front(dims, s->ends.dims[i], size);
+    rg_dim zero = rg_dim_of(0), first = rg_dim_max(dims, start, zero), distance;
+    if (step > 0) {
+        end = rg_dim_min(dims, end, size);
+        distance = rg_dim_min(dims, rg_dim_sub(dims, end, start), end);
+    } else {
+        first = rg_dim_min(dims, first, rg_dim_sub(dims, size, rg_dim_of(1)));
+        distance = rg_dim_sub(dims, first, rg_dim_max(dims, end, rg_dim_of(-1)));
+    }
+    distance = rg_dim_max(dims, distance, zero);
+    return (span){first, rg_dim_ceil_div(dims, distance, rg_dim_of(step > 0 ? step : -step))};
+}
+
+static bool read_slice_list(rg_infer *in, const char *name, int count, rg_shape *list)
+{
+    *list = rg_infer_dims(in, name);
+    if (!rg_shape_has_rank(*list))
+        *list = rg_shape_new(in->arena, count);
+    return list->rank == count ||
+           rg_infer_fail(in, "there are %d %s for %d axes", list->rank, name, count);
+}
+
+/* Completes a slice whose `axes` are set. */
+static bool read_slice(rg_infer *in, slice *s)
+{
+    if (!rg_infer_axes(in, s->axes, rg_infer_shape(in, 0).rank, &s->axes) ||
+        !read_slice_list(in, "starts", s->axes.count, &s->starts) ||
+        !read_slice_list(in, "ends", s->axes.count, &s->ends))
+        return false;
+    if (rg_infer_given(in, "steps"))
+        return read_slice_list(in, "steps", s->axes.count, &s->steps);
+    s->steps = rg_shape_from_ints(in->arena, rg_ints_progression(in->arena, s->axes.count, 1, 0));
+    return true;
+}
+
+static bool infer_slice(rg_infer *in)
+{
+    rg_shape input = rg_infer_shape(in, 0);
+    slice s;
+    if (!rg_shape_has_rank(input))
+        return true;
+    if (!rg_infer_ints(in, "axes", &s.axes))
+        return rg_infer_set_shape(in, 0, rg_shape_new(in->arena, input.rank));
+    if (!read_slice(in, &s))
+        return false;
+
+    rg_shape output = rg_shape_copy(in->arena, input);
+    for (int i = 0; i < s.axes.count; i++) {
+        if (rg_dim_is(s.steps.dims[i], 0))
+            return rg_infer_fail(in, "a step is 0");
+        int64_t axis = s.axes.items[i];
+        output.dims[axis] = slice_axis(in->dims, &s, i, input.dims[axis]).count;
+    }
+    return rg_infer_view(in, output);
+}
+
+static bool place_slice(rg_infer *in, rg_view *view)
+{
+    slice s;
+    if (!rg_infer_ints(in, "axes", &s.axes) || !read_slice(in, &s))
+        return false;
+    for (int i = 0; i < s.axes.count; i++) {
+        int axis = (int)s.axes.items[i];
+        span kept = slice_axis(in->dims, &s, i, rg_dim_of(view->dims[axis]));
+        if (!rg_dim_is_number(kept.first) || !rg_dim_is_number(kept.count))
+            return false;
+        rg_view_narrow(view, axis, kept.first.number, kept.count.number, s.steps.dims[i].number);
+    }
+    return true;
+}
+
+/* ---- Split ---- */
+
+static bool split_axis(rg_infer *in, int *axis)
+{
+    return rg_infer_axis(in, rg_infer_int(in, "axis", 0), rg_infer_shape(in, 0).rank, axis);
+}
+
+/* From opset 18 on the last part may be smaller; before, the axis must divide evenly. */
+static rg_shape even_parts(rg_infer *in, rg_dim size)
+{
+    int count = in->node->output_count;
+    bool may_be_uneven = in->schema->since >= 18;
+    rg_dim part =
+        (may_be_uneven ? rg_dim_ceil_div : rg_dim_floor_div)(in->dims, size, rg_dim_of(count));
+    rg_shape parts = rg_shape_new(in->arena, count);
+    for (int i = 0; i < count; i++)
+        parts.dims[i] = part;
+    if (may_be_uneven)
+        parts.dims[count - 1] =
+            rg_dim_sub(in->dims, size, rg_dim_mul(in->dims, part, rg_dim_of(count - 1)));
+    return parts;
+}
+
+static rg_shape split_parts(rg_infer *in, int axis)
+{
+    if (!rg_infer_given(in, "split"))
+        return even_parts(in, rg_infer_shape(in, 0).dims[axis]);
+    rg_shape parts = rg_infer_dims(in, "split");
+    return rg_shape_has_rank(parts) ? parts : rg_shape_new(in->arena, in->node->output_count);
+}
+
+static bool default_split(rg_infer *in, const char *name, rg_ints *sizes)
+{
+    rg_shape input = rg_infer_shape(in, 0);
+    int axis;
+    return rg_streq(name, "split") && rg_shape_has_rank(input) && split_axis(in, &axis) &&
+           rg_shape_to_ints(in->arena, even_parts(in, input.dims[axis]), sizes);
+}
+
+static bool infer_split(rg_infer *in)
+{
+    rg_shape input = rg_infer_shape(in, 0);
+    int count = in->node->output_count, axis;
+    if (rg_infer_int(in, "num_outputs", count) != count)
+        return rg_infer_fail(in, "num_outputs is not the node's %d outputs", count);
+    if (!rg_shape_has_rank(input))
+        return true;
+    if (!split_axis(in, &axis))
+        return false;
+    rg_shape parts = split_parts(in, axis);
+    if (parts.rank != count)
+        return rg_infer_fail(in, "there are %d sizes for %d outputs", parts.rank, count);
+
+    rg_dim total = rg_dim_of(0);
+    for (int i = 0; i < count; i++) {
+        if (rg_dim_less(in->dims, parts.dims[i], rg_dim_of(0)))
+            return rg_infer_fail(in, "part %d would have a negative size", i);
+        rg_shape output = rg_shape_copy(in->arena, input);
+        output.dims[axis] = parts.dims[i];
+        if (!rg_infer_set_shape(in, i, output))
+            return false;
+        total = rg_dim_add(in->dims, total, parts.dims[i]);
+    }
+    if (rg_shape_is_static(parts) && !rg_dim_is_known(total))
+        return rg_infer_fail(in, "the sum of the parts overflows");
+    return rg_infer_unify(in, &total, input.dims[axis], "the sum of the parts and the axis") &&
+           rg_infer_view(in, (rg_shape){0});
+}
+
+static bool place_split(rg_infer *in, rg_view *views)
+{
+    rg_ints sizes;
+    int axis;
+    if (!split_axis(in, &axis) || !rg_shape_to_ints(in->arena, split_parts(in, axis), &sizes))
+        return false;
+    int64_t start = 0;
+    for (int i = 0; i < sizes.count; i++) {
+        rg_view_narrow(&views[i], axis, start, sizes.items[i], 1);
+        start += sizes.items[i];
+    }
+    return true;
+}
+
+/* ---- Concat ---- */
+
+static bool concat_contents(rg_infer *in)
+{
+    int64_t count = rg_shape_static_count(in->outputs[0].type.shape);
+    const rg_view *views = count > 0 && count <= RG_MAX_CONTENTS ? rg_concat_views(in) : NULL;
+    if (!views)
+        return true;
+    rg_shape contents = rg_shape_new(in->arena, (int)count);
+    for (int i = 0; i < in->node->input_count; i++)
+        if (in->inputs[i]->contents)
+            rg_view_put_contents(contents, &views[i], rg_infer_contents(in, i));
+    return rg_infer_set_contents(in, 0, contents);
+}
+
+static bool append_part(rg_infer *in, rg_shape output, int axis, rg_shape part)
+{
+    if (!rg_shape_has_rank(part))
+        part = rg_shape_new(in->arena, output.rank);
+    if (part.rank != output.rank)
+        return rg_infer_fail(in, "the inputs have ranks %d and %d", output.rank, part.rank);
+    for (int i = 0; i < output.rank; i++) {
+        if (i == axis)
+            output.dims[i] = rg_dim_add(in->dims, output.dims[i], part.dims[i]);
+        else if (!rg_infer_unify(in, &output.dims[i], part.dims[i], "the axes that are not joined"))
+            return false;
+    }
+    return true;
+}
+
+static bool infer_concat(rg_infer *in)
+{
+    rg_shape output = {0};
+    for (int i = 0; i < in->node->input_count && !rg_shape_has_rank(output); i++)
+        output = rg_infer_shape(in, i);
+    if (!rg_shape_has_rank(output))
+        return true;
+    int axis;
+    if (!rg_infer_axis(in, rg_infer_int(in, "axis", 1), output.rank, &axis))
+        return false;
+
+    output = rg_shape_copy(in->arena, output);
+    output.dims[axis] = rg_dim_of(0);
+    for (int i = 0; i < in->node->input_count; i++)
+        if (!append_part(in, output, axis, rg_infer_shape(in, i)))
+            return false;
+    return rg_infer_set_shape(in, 0, output) && concat_contents(in);
+}
+
+static bool eval_concat(rg_eval *ev)
+{
+    const rg_view *views = rg_concat_views(ev->in);
+    if (!views)
+        return rg_eval_fail(ev, "an input is missing, or the output is too large");
+    for (int i = 0; i < ev->in->node->input_count; i++) {
+        const rg_tensor *part = rg_eval_input(ev, i);
+        rg_view source = rg_view_whole(rg_tensor_dims(part));
+        rg_view_copy(rg_eval_output(ev, 0), &views[i], part, &source);
+    }
+    return true;
+}
+
+const rg_op rg_slice_ops[] = {
+    {"Slice", .infer = infer_slice, RG_VIEW_OP(place_slice), .default_ints = default_slice_ints},
+    {"Split", .since = 2, .infer = infer_split, RG_VIEW_OP(place_split),
+     .default_ints = default_split},
+    {"Concat", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_concat, .eval = eval_concat},
+    {0},
+};
