@@ -1,0 +1,163 @@
+#include "onnx_io/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
+enum { BUFFER = 1 << 17, PIECE = 1 << 22, WORTH_RELEASING = 1 << 12 };
+
+static bool fail(rg_draft *draft)
+{
+    draft->has_failed = true;
+    rg_fail_with_errno(draft->error);
+    return rg_fail_within(draft->error, "%s: cannot write", rg_escape(draft->arena, draft->path));
+}
+
+static void discard(void *resource)
+{
+    const rg_draft *draft = resource;
+    if (draft->descriptor >= 0)
+        close(draft->descriptor);
+    if (draft->temporary)
+        unlink(draft->temporary);
+}
+
+bool rg_path_is_stream(const char *path)
+{
+    struct stat status;
+    return rg_streq(path, "/dev/stdout") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+/* mkstemp would ignore the umask, which a library cannot read without changing it. */
+static bool create_temporary(rg_draft *draft, mode_t mode)
+{
+    const char *folder = rg_path_folder(draft->arena, draft->path);
+    for (int attempt = 0;; attempt++) {
+        const char *name =
+            rg_sprintf(draft->arena, "%s/regraft-%d-%d.tmp", folder, getpid(), attempt);
+        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (draft->descriptor >= 0)
+            draft->temporary = name;
+        if (draft->descriptor >= 0 || errno != EEXIST)
+            return draft->descriptor >= 0;
+    }
+}
+
+static bool create(rg_draft *draft, uint64_t size)
+{
+    if (rg_path_is_stream(draft->path)) {
+        draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
+        return draft->descriptor >= 0;
+    }
+    struct stat old;
+    bool replaces = stat(draft->path, &old) == 0;
+    if (!create_temporary(draft, replaces ? 0600 : 0666))
+        return false;
+
+    /* Not everybody may give a file away, and not every file system has owners and modes. */
+    if (replaces && fchown(draft->descriptor, old.st_uid, old.st_gid) != 0)
+        (void)!fchown(draft->descriptor, (uid_t)-1, old.st_gid);
+    if (replaces)
+        fchmod(draft->descriptor, old.st_mode & 0777);
+
+    /* Only for speed: a full disk is reported by the write that meets it. */
+    if (size > PIECE)
+        fallocate(draft->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+    return true;
+}
+
+rg_draft *rg_draft_open(rg_arena *arena, const char *path, uint64_t size, rg_draft_options options,
+                        rg_error *error)
+{
+    rg_draft *draft = RG_NEW(arena, rg_draft);
+    *draft = (rg_draft){arena, options, path, .descriptor = -1, .error = error};
+    draft->buffer = rg_alloc_raw(arena, BUFFER, 1);
+    rg_arena_defer(arena, discard, draft);
+    return create(draft, size) || fail(draft) ? draft : NULL;
+}
+
+static void write_all(rg_draft *draft, rg_str bytes)
+{
+    const rg_draft_options *options = &draft->options;
+    while (bytes.length && !draft->has_failed) {
+        if (options->is_cancelled && options->is_cancelled(options->context)) {
+            draft->has_failed = true;
+            rg_fail_as(draft->error, RG_FAULT_CANCELLED, "cancelled");
+            return;
+        }
+        ssize_t written = write(draft->descriptor, bytes.data, bytes.length);
+        if (written >= 0)
+            bytes = (rg_str){bytes.data + written, bytes.length - (size_t)written};
+        else if (errno != EINTR)
+            fail(draft);
+    }
+}
+
+static void flush(rg_draft *draft)
+{
+    write_all(draft, (rg_str){draft->buffer, draft->buffered});
+    draft->buffered = 0;
+}
+
+static void add_piece(rg_draft *draft, rg_str piece)
+{
+    const rg_inputs *inputs = piece.length >= WORTH_RELEASING ? draft->options.inputs : NULL;
+    const rg_input *input = inputs ? rg_inputs_find(inputs, piece.data) : NULL;
+    if (piece.length > BUFFER - draft->buffered)
+        flush(draft);
+    if (piece.length <= BUFFER) {
+        memcpy(draft->buffer + draft->buffered, piece.data, piece.length);
+        draft->buffered += piece.length;
+    } else {
+        if (input)
+            rg_input_prefetch(input, piece);
+        write_all(draft, piece);
+    }
+    if (input)
+        rg_input_release(input, piece);
+}
+
+void rg_draft_add(rg_draft *draft, rg_str bytes)
+{
+    for (size_t at = 0; at < bytes.length && !draft->has_failed; at += PIECE)
+        add_piece(draft,
+                  (rg_str){bytes.data + at, (size_t)rg_min(PIECE, (int64_t)(bytes.length - at))});
+    draft->size += bytes.length;
+}
+
+bool rg_draft_close(rg_draft *draft)
+{
+    flush(draft);
+    if (draft->has_failed)
+        return false;
+    if (draft->options.is_durable && fdatasync(draft->descriptor) != 0)
+        return fail(draft);
+    int closed = close(draft->descriptor);
+    draft->descriptor = -1;
+    return closed == 0 || fail(draft);
+}
+
+bool rg_draft_publish(rg_draft *draft)
+{
+    if (draft->temporary && rename(draft->temporary, draft->path) != 0)
+        return fail(draft);
+    draft->temporary = NULL;
+    return true;
+}
+
+bool rg_draft_publish_link(rg_draft *draft)
+{
+    /* link() does not replace a file, so the second name is made aside and then moved. */
+    const char *aside = rg_sprintf(draft->arena, "%s.link", draft->temporary);
+    if (link(draft->temporary, aside) != 0)
+        return false;
+    if (rename(aside, draft->path) == 0)
+        return true;
+    unlink(aside);
+    return false;
+}

@@ -1,0 +1,45 @@
+/* Files that are written. A draft grows under a temporary name beside its path, takes that path in
+ * one step, and is deleted with its arena if it has not. Errors name the path. */
+#ifndef RG_ONNX_IO_DRAFT_H
+#define RG_ONNX_IO_DRAFT_H
+
+#include "onnx_io/input.h"
+
+typedef struct rg_draft_options {
+    const rg_inputs *inputs; /* bytes that come from these leave memory once written; or NULL */
+    bool (*is_cancelled)(void *context);
+    void *context;
+    bool is_durable; /* reaches the disk before it replaces anything */
+} rg_draft_options;
+
+typedef struct rg_draft {
+    rg_arena *arena;
+    rg_draft_options options;
+    const char *path;
+    const char *temporary; /* NULL once published, and for a stream */
+    int descriptor;
+    uint64_t size;
+    char *buffer;
+    size_t buffered;
+    bool has_failed;
+    rg_error *error;
+} rg_draft;
+
+/* A pipe or a device, which is written directly because it cannot be replaced. */
+bool rg_path_is_stream(const char *path);
+
+/* Takes the permissions of the file at `path`, if there is one. `size` is what will be written. */
+rg_draft *rg_draft_open(rg_arena *arena, const char *path, uint64_t size, rg_draft_options options,
+                        rg_error *error);
+
+/* After a failure this does nothing, and rg_draft_close reports it. */
+void rg_draft_add(rg_draft *draft, rg_str bytes);
+bool rg_draft_close(rg_draft *draft);
+
+/* Moves a closed draft to its path. */
+bool rg_draft_publish(rg_draft *draft);
+
+/* Gives a closed draft its path as a second name. False if the file system cannot do that. */
+bool rg_draft_publish_link(rg_draft *draft);
+
+#endif

@@ -1,0 +1,142 @@
+#include "onnx_io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* A multiple of every page size, and as far as the kernel maps around a page that is touched. */
+enum { PAGE_CLUSTER = 1 << 16 };
+
+bool rg_fail_with_errno(rg_error *error)
+{
+    char buffer[128];
+    return rg_fail_as(error, errno == ENOMEM ? RG_FAULT_MEMORY : RG_FAULT_INVALID, "%s",
+                      strerror_r(errno, buffer, sizeof buffer));
+}
+
+static void unmap(void *resource)
+{
+    const rg_input *input = resource;
+    munmap((void *)input->bytes.data, input->bytes.length);
+}
+
+static bool map_descriptor(int descriptor, rg_input *input, rg_error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return rg_fail_with_errno(error);
+    if (!S_ISREG(status.st_mode))
+        return rg_fail(error, S_ISDIR(status.st_mode) ? "is a folder, not a file"
+                                                      : "is a pipe or a device, not a file");
+    size_t size = (size_t)status.st_size;
+    const char *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
+    if (data == MAP_FAILED)
+        return rg_fail_with_errno(error);
+    input->bytes = (rg_str){data, size};
+    input->device = status.st_dev;
+    input->inode = status.st_ino;
+    return true;
+}
+
+const rg_input *rg_input_map(rg_arena *arena, const char *path, rg_error *error)
+{
+    rg_input *input = RG_NEW(arena, rg_input);
+    const char *resolved = rg_path_resolve(arena, path);
+    input->real_path = resolved ? resolved : rg_strdup(arena, rg_str_of(path));
+
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        rg_fail_with_errno(error);
+        return NULL;
+    }
+    bool mapped = map_descriptor(descriptor, input, error);
+    close(descriptor);
+    if (mapped && input->bytes.length)
+        rg_arena_defer(arena, unmap, input);
+    return mapped ? input : NULL;
+}
+
+static int compare_address(const void *address, const void *item)
+{
+    rg_str bytes = (*(const rg_input *const *)item)->bytes;
+    uintptr_t at = (uintptr_t)address, start = (uintptr_t)bytes.data;
+    return at < start ? -1 : at - start >= bytes.length;
+}
+
+static int compare_inputs(const void *a, const void *b)
+{
+    return compare_address((*(const rg_input *const *)a)->bytes.data, b);
+}
+
+void rg_inputs_sort(rg_inputs *inputs)
+{
+    if (inputs->count)
+        qsort(inputs->items, inputs->count, sizeof *inputs->items, compare_inputs);
+}
+
+const rg_input *rg_inputs_find(const rg_inputs *inputs, const void *address)
+{
+    if (!inputs->count || !address)
+        return NULL;
+    const rg_input **found =
+        bsearch(address, inputs->items, inputs->count, sizeof *inputs->items, compare_address);
+    return found ? *found : NULL;
+}
+
+static void advise(const rg_input *input, rg_str part, int advice)
+{
+    size_t lead = (size_t)(part.data - input->bytes.data) % PAGE_CLUSTER;
+    madvise((void *)(part.data - lead), lead + part.length, advice);
+}
+
+void rg_input_prefetch(const rg_input *input, rg_str part)
+{
+#ifdef MADV_POPULATE_READ
+    advise(input, part, MADV_POPULATE_READ);
+#else
+    advise(input, part, MADV_WILLNEED);
+#endif
+}
+
+void rg_input_release(const rg_input *input, rg_str part)
+{
+    advise(input, part, MADV_DONTNEED);
+}
+
+bool rg_is_lfs_pointer(rg_str bytes)
+{
+    static const char start[] = "version https://git-lfs.";
+    return bytes.length >= sizeof start && bytes.length < 1024 &&
+           memcmp(bytes.data, start, sizeof start - 1) == 0;
+}
+
+const char *rg_path_resolve(rg_arena *arena, const char *path)
+{
+    char resolved[PATH_MAX];
+    return realpath(path, resolved) ? rg_strdup(arena, rg_str_of(resolved)) : NULL;
+}
+
+const char *rg_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *rg_path_folder(rg_arena *arena, const char *path)
+{
+    size_t length = (size_t)(rg_path_name(path) - path);
+    return length ? rg_strdup(arena, (rg_str){path, length > 1 ? length - 1 : 1}) : ".";
+}
+
+const char *rg_path_under(const char *path, const char *folder)
+{
+    size_t length = rg_streq(folder, "/") ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
+}

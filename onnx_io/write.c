@@ -1,0 +1,277 @@
+/* From a model to files: decides where the weights go, and replaces old files in a safe order. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "onnx_io/model.h"
+#include "onnx_io/tensor_proto.h"
+#include "onnx_io/to_proto.h"
+
+/* Runtimes read shapes and axes before external data, so small tensors must stay inline. */
+enum { SMALLEST_EXTERNAL = 1024 };
+
+/* A large tensor starts on a page so that it can be mapped, and any other on a cache line. */
+enum { LARGE_TENSOR = 1 << 20, PAGE = 4096, CACHE_LINE = 64 };
+
+typedef struct extent {
+    rg_str bytes;
+    uint64_t offset;
+} extent;
+
+typedef struct saver {
+    rg_arena *arena;
+    const rg_model_origin *origin;
+    const char *path;
+    const char *folder; /* resolved */
+    bool replaces_input;
+    rg_onnx_weights mode;
+    rg_draft_options draft_options;
+    Onnx__ModelProto *proto;
+
+    RG_VEC(extent *) extents;               /* of the new data file, in order */
+    rg_map extents_by_bytes;                /* so that tensors which share data go on sharing it */
+    Onnx__StringStringEntryProto *location; /* one entry, shared by all tensors in that file */
+    uint64_t data_size, kept_size;
+    rg_error *error;
+} saver;
+
+static bool fail_at_path(const saver *s)
+{
+    return rg_fail_within(s->error, "%s: cannot write", rg_escape(s->arena, s->path));
+}
+
+static size_t size_of(const Onnx__ModelProto *proto)
+{
+    return protobuf_c_message_get_packed_size(&proto->base);
+}
+
+static bool check_fits(const Onnx__ModelProto *proto, rg_error *error)
+{
+    size_t size = size_of(proto);
+    return size <= RG_MAX_MESSAGE_BYTES ||
+           rg_fail(error,
+                   "the model would have %zu bytes, and without external data ONNX holds 2 GB",
+                   size);
+}
+
+static bool exists(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+/* The file of the input that `path` leads to, or NULL. */
+static const rg_input *input_at(const saver *s, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    for (size_t i = 0; i < s->origin->inputs.count; i++) {
+        const rg_input *input = s->origin->inputs.items[i];
+        if (input->device == status.st_dev && input->inode == status.st_ino)
+            return input;
+    }
+    return NULL;
+}
+
+/* ---- Placing weights ---- */
+
+static Onnx__StringStringEntryProto *new_entry(saver *s, const char *key, const char *value)
+{
+    Onnx__StringStringEntryProto *entry =
+        rg_wire_copy(s->arena, &onnx__string_string_entry_proto__descriptor, NULL);
+    entry->key = (char *)key;
+    entry->value = (char *)value;
+    return entry;
+}
+
+static void make_external(saver *s, Onnx__TensorProto *proto,
+                          Onnx__StringStringEntryProto *location, extent place)
+{
+    Onnx__StringStringEntryProto *entries[] = {
+        location,
+        new_entry(s, "offset", rg_sprintf(s->arena, "%" PRIu64, place.offset)),
+        new_entry(s, "length", rg_sprintf(s->arena, "%zu", place.bytes.length)),
+    };
+    rg_tensor_proto_clear_data(proto);
+    proto->has_data_location = true;
+    proto->data_location = ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    proto->n_external_data = RG_COUNT(entries);
+    proto->external_data = rg_alloc_copy(s->arena, entries, 1, sizeof entries);
+}
+
+static extent place_in_data_file(saver *s, rg_str bytes)
+{
+    void **slot = rg_map_slot(&s->extents_by_bytes, RG_KEY(bytes));
+    if (!*slot) {
+        uint64_t alignment = bytes.length >= LARGE_TENSOR ? PAGE : CACHE_LINE;
+        extent *place = *slot = RG_NEW(s->arena, extent);
+        *place = (extent){bytes, (s->data_size + alignment - 1) / alignment * alignment};
+        s->data_size = place->offset + bytes.length;
+        rg_vec_push(s->arena, &s->extents, place);
+    }
+    return *(extent *)*slot;
+}
+
+static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input *file, rg_str bytes)
+{
+    const char *location = rg_path_under(file->real_path, s->folder);
+    if (!location)
+        return rg_fail(s->error, "it cannot keep using %s, which is outside its folder",
+                       rg_escape(s->arena, file->real_path));
+    extent place = {bytes, (uint64_t)(bytes.data - file->bytes.data)};
+    make_external(s, proto, new_entry(s, "location", location), place);
+    s->kept_size += bytes.length;
+    return true;
+}
+
+/* Empty for strings, and for unknown types in typed fields: those have no raw form. */
+static rg_str raw_bytes(saver *s, rg_weight weight)
+{
+    if (weight.tensor->dtype == RG_STRING)
+        return (rg_str){0};
+    if (weight.proto->has_raw_data && weight.proto->raw_data.len)
+        return rg_str_of_binary(weight.proto->raw_data);
+    const rg_tensor *packed = rg_tensor_packed(s->arena, weight.tensor);
+    return (rg_str){packed->data, rg_tensor_bytes(packed)};
+}
+
+static bool place_weight(saver *s, rg_weight weight)
+{
+    rg_str bytes = raw_bytes(s, weight);
+    if (bytes.length < SMALLEST_EXTERNAL)
+        return true;
+    const rg_input *file = rg_inputs_find(&s->origin->inputs, bytes.data);
+    if (s->mode == RG_ONNX_WEIGHTS_KEEP && file && file != s->origin->file)
+        return keep_in_place(s, weight.proto, file, bytes);
+    make_external(s, weight.proto, s->location, place_in_data_file(s, bytes));
+    return true;
+}
+
+static bool wants_external(const saver *s)
+{
+    if (s->mode == RG_ONNX_WEIGHTS_INLINE || s->mode == RG_ONNX_WEIGHTS_EXTERNAL)
+        return s->mode == RG_ONNX_WEIGHTS_EXTERNAL;
+    return !rg_path_is_stream(s->path) &&
+           (s->origin->has_external_data || size_of(s->proto) > RG_MAX_MESSAGE_BYTES);
+}
+
+static bool place_weights(saver *s, const rg_weights *weights)
+{
+    if (!wants_external(s))
+        return true;
+    if (rg_path_is_stream(s->path))
+        return rg_fail(s->error, "external data needs an output that is a file");
+    for (size_t i = 0; i < weights->count; i++)
+        if (!place_weight(s, weights->items[i]))
+            return false;
+    return true;
+}
+
+/* OUT.data, unless somebody still needs the file with that name. */
+static const char *choose_data_path(const saver *s)
+{
+    bool input_is_done = s->replaces_input && s->mode != RG_ONNX_WEIGHTS_KEEP;
+    const char *path = rg_sprintf(s->arena, "%s.data", s->path);
+    for (int i = 1; rg_path_is_stream(path) || (!input_is_done && input_at(s, path)); i++)
+        path = rg_sprintf(s->arena, "%s.%d.data", s->path, i);
+    return path;
+}
+
+/* ---- Files ---- */
+
+static rg_draft *draft_model(saver *s, const char *data_path)
+{
+    s->location->value = (char *)rg_path_name(data_path);
+    rg_draft *draft =
+        rg_draft_open(s->arena, s->path, size_of(s->proto), s->draft_options, s->error);
+    if (draft)
+        rg_wire_pack_to_draft(&s->proto->base, draft);
+    return draft && rg_draft_close(draft) ? draft : NULL;
+}
+
+static rg_draft *draft_data(saver *s, const char *path)
+{
+    static const char padding[PAGE];
+    rg_draft *draft = rg_draft_open(s->arena, path, s->data_size, s->draft_options, s->error);
+    for (size_t i = 0; draft && i < s->extents.count; i++) {
+        rg_draft_add(draft, (rg_str){padding, s->extents.items[i]->offset - draft->size});
+        rg_draft_add(draft, s->extents.items[i]->bytes);
+    }
+    return draft && rg_draft_close(draft) ? draft : NULL;
+}
+
+/* Two files cannot be replaced in one step, and the old model must never meet the new data. So an
+ * interim model, which uses the new data under its temporary name, stands in meanwhile. */
+static bool replace_both(saver *s, rg_draft *model, rg_draft *data)
+{
+    rg_draft *interim = draft_model(s, data->temporary);
+    if (!interim || !rg_draft_publish(interim))
+        return false;
+    if ((rg_draft_publish_link(data) || rg_draft_publish(data)) && rg_draft_publish(model))
+        return true;
+    data->temporary = NULL; /* the interim model stays, and needs it */
+    return false;
+}
+
+static bool write_files(saver *s, uint64_t *size)
+{
+    const char *data_path = s->extents.count ? choose_data_path(s) : "";
+    rg_draft *data = s->extents.count ? draft_data(s, data_path) : NULL;
+    rg_draft *model = data || !s->extents.count ? draft_model(s, data_path) : NULL;
+    if (!model)
+        return false;
+    if (size)
+        *size = model->size + s->data_size + s->kept_size;
+    if (data && exists(s->path) && exists(data_path))
+        return replace_both(s, model, data);
+    return (!data || rg_draft_publish(data)) && rg_draft_publish(model);
+}
+
+static bool inspect_path(saver *s)
+{
+    s->folder = rg_path_resolve(s->arena, rg_path_folder(s->arena, s->path));
+    if (!s->folder)
+        return rg_fail_with_errno(s->error);
+    const rg_input *input = input_at(s, s->path);
+    if (input && input != s->origin->file)
+        return rg_fail(s->error, "it holds the input's external data");
+
+    /* Replacing another link to the input leaves the input as it is, with need of its data. */
+    const char *name = input ? rg_path_under(input->real_path, s->folder) : NULL;
+    s->replaces_input = name && rg_streq(name, rg_path_name(s->path));
+    s->draft_options.is_durable = s->replaces_input;
+    return true;
+}
+
+bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
+                        uint64_t *size, rg_error *error)
+{
+    static const rg_model_origin no_origin;
+    rg_arena *arena = rg_arena_child(model->arena);
+    saver s = {arena,
+               model->origin ? model->origin : &no_origin,
+               path,
+               .mode = options.weights,
+               .extents_by_bytes = {.arena = arena},
+               .error = error};
+    s.draft_options = (rg_draft_options){&s.origin->inputs, options.is_cancelled, options.context};
+    s.location = new_entry(&s, "location", "");
+
+    rg_weights weights = {0};
+    s.proto = rg_model_to_proto(arena, model, &weights);
+    bool is_planned = inspect_path(&s) && place_weights(&s, &weights) && check_fits(s.proto, error);
+    bool done = is_planned ? write_files(&s, size) : fail_at_path(&s);
+    rg_arena_free(arena);
+    return done;
+}
+
+bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes, rg_error *error)
+{
+    rg_arena *scratch = rg_arena_child(arena);
+    const Onnx__ModelProto *proto = rg_model_to_proto(scratch, model, &(rg_weights){0});
+    bool fits = check_fits(proto, error);
+    if (fits)
+        *bytes = rg_wire_pack(arena, &proto->base);
+    rg_arena_free(scratch);
+    return fits;
+}
