@@ -29,6 +29,15 @@ RG_SCALAR double rg_sigmoid(double x)
     return 1 / (1 + exp(-x));
 }
 
+/* exp is much faster than tanh, and loses digits only near 0. */
+RG_SCALAR double rg_tanh(double x)
+{
+    if (fabs(x) < 1.0 / 16)
+        return tanh(x);
+    double e = exp(-2 * fabs(x));
+    return copysign((1 - e) / (1 + e), x);
+}
+
 /* log(exp(x) + exp(y)), without overflow. */
 RG_SCALAR double rg_log_add_exp(double x, double y)
 {
@@ -138,7 +147,7 @@ RG_SCALAR int64_t rg_int_shift_right(int64_t x, int64_t y, bool is_u64)
     X(ATAN, atan(x))                                                      \
     X(SINH, sinh(x))                                                      \
     X(COSH, cosh(x))                                                      \
-    X(TANH, tanh(x))                                                      \
+    X(TANH, rg_tanh(x))                                                   \
     X(ASINH, asinh(x))                                                    \
     X(ACOSH, acosh(x))                                                    \
     X(ATANH, atanh(x))                                                    \
@@ -146,7 +155,7 @@ RG_SCALAR int64_t rg_int_shift_right(int64_t x, int64_t y, bool is_u64)
     X(IS_INF, isinf(x) && (x < 0 ? a : b) != 0)                           \
     X(CLIP, rg_clamp(x, a, b))                                            \
     X(RELU, x < 0 ? 0 : x)                                                \
-    X(LEAKY_RELU, x < 0 ? a * x : x)                                      \
+    X(LEAKY_RELU, x * (x < 0 ? a : 1))                                    \
     X(THRESHOLDED_RELU, x > a ? x : 0)                                    \
     X(ELU, x < 0 ? a * expm1(x) : x)                                      \
     X(CELU, rg_greater(0, x) + rg_lesser(0, a * expm1(x / a)))            \
@@ -171,7 +180,7 @@ RG_SCALAR int64_t rg_int_shift_right(int64_t x, int64_t y, bool is_u64)
     X(MIN, rg_lesser(x, y))                                               \
     X(MAX, rg_greater(x, y))                                              \
     X(LOG_ADD_EXP, rg_log_add_exp(x, y))                                  \
-    X(PRELU, x < 0 ? x * y : x)                                           \
+    X(PRELU, x * (x < 0 ? y : 1))                                         \
     X(SWIGLU, x * rg_sigmoid(a * x) * y)                                  \
     X(GEGLU, rg_gelu(x) * y)                                              \
     X(GEGLU_TANH, rg_gelu_tanh(x) * y)                                    \

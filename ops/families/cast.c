@@ -82,13 +82,11 @@ static bool eval_cast(rg_eval *ev)
 {
     const rg_tensor *from = rg_eval_input(ev, 0);
     rg_tensor *to = rg_eval_output(ev, 0);
-    if (from->dtype == to->dtype && to->dtype == RG_STRING)
-        ev->outputs[0] = rg_datum_copy(ev->results, ev->inputs[0]);
+    if (from->dtype == to->dtype)
+        memcpy(to->data, from->data, rg_tensor_bytes(to));
     else if (!rg_dtype_is_number(from->dtype) || !rg_dtype_is_number(to->dtype))
         return rg_eval_unsupported(ev, "a cast from %s to %s cannot be evaluated",
                                    rg_dtype_name(from->dtype), rg_dtype_name(to->dtype));
-    else if (from->dtype == to->dtype)
-        memcpy(to->data, from->data, rg_tensor_bytes(to));
     else if (rg_dtype_is_float(to->dtype) && rg_dtype_bits(to->dtype) == 8)
         cast_to_float8(ev->in, from, to);
     else

@@ -49,12 +49,9 @@ static bool follow_recipe(const rg_infer *in, rg_formula *formula)
 static bool infer_broadcast(rg_infer *in)
 {
     rg_shape shape = rg_infer_shape(in, 0);
-    for (int i = 1; i < in->node->input_count; i++) {
-        if (!rg_infer_has_input(in, i))
-            return rg_infer_fail(in, "input %d is missing", i);
+    for (int i = 1; i < in->node->input_count; i++)
         if (!rg_infer_broadcast(in, shape, rg_infer_shape(in, i), &shape))
             return false;
-    }
     return rg_infer_set_shape(in, 0, shape);
 }
 
@@ -276,8 +273,6 @@ static bool eval_where(rg_eval *ev)
         else
             select_row(ev, &walk, size);
     }
-    if (rg_eval_output(ev, 0)->dtype == RG_STRING)
-        ev->outputs[0] = rg_datum_copy(ev->results, ev->outputs[0]);
     return true;
 }
 
