@@ -92,6 +92,78 @@ typedef struct rg_save_options {
 RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
                                uint64_t *size);
 
+/* ---- Rules ---- */
+
+/* Optimizing only reads a rule set, so threads may share one that nobody is adding to. */
+typedef struct rg_rules rg_rules;
+
+typedef struct rg_rules_options {
+    size_t size;
+    bool no_builtin_rules; /* the engine's own passes, the targets and the definitions stay */
+} rg_rules_options;
+
+RG_API rg_error *rg_rules_new(const rg_rules_options *options, rg_rules **rules);
+RG_API void rg_rules_free(rg_rules *rules);
+
+/* Adds a YAML file, the .yaml and .yml files of a folder, or a shipped pack. After a failure, all
+ * that can fail on this set does. */
+RG_API rg_error *rg_rules_add(rg_rules *rules, const char *path);
+
+/* A rule, or one of the engine's own passes. */
+typedef struct rg_rule_info {
+    const char *name;
+    const char *doc;
+    const char *file; /* NULL for a pass */
+    int line;
+} rg_rule_info;
+
+/* The passes, then the rules in the order of loading; NULL past the end. */
+RG_API const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index);
+
+/* ---- Optimizing ---- */
+
+typedef struct rg_report rg_report;
+
+typedef struct rg_progress {
+    const char *phase;    /* such as "rewriting" */
+    uint64_t done, total; /* the total may grow as the work goes on */
+} rg_progress;
+
+typedef struct rg_optimize_options {
+    size_t size;
+    const char *target;      /* which operators may be emitted; "onnx" by default */
+    const char *const *only; /* names of rules and passes, then NULL; all of them by default */
+    const char *const *skip; /* likewise; none by default */
+    void (*on_progress)(void *context, const rg_progress *progress);
+    bool (*is_cancelled)(void *context);
+    void *context;
+} rg_optimize_options;
+
+/* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
+ * only be freed. `report` may be NULL; it outlives the model and the rules. */
+RG_API rg_error *rg_optimize(rg_model *model, const rg_rules *rules,
+                             const rg_optimize_options *options, rg_report **report);
+
+RG_API void rg_report_free(rg_report *report);
+
+/* How many nodes have one operator, in subgraphs and functions too. */
+typedef struct rg_operator_count {
+    const char *name; /* as rg_model_show spells it */
+    size_t before, after;
+} rg_operator_count;
+
+/* Sorted by name; NULL past the end. */
+RG_API const rg_operator_count *rg_report_operator(const rg_report *report, size_t index);
+
+typedef struct rg_rule_count {
+    const char *name;
+    size_t fired;
+    bool loops; /* stopped for rewriting without end; the model is valid all the same */
+} rg_rule_count;
+
+/* The rules and passes that fired, in the rule set's order; NULL past the end. */
+RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
+
 #ifdef __cplusplus
 }
 #endif

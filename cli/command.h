@@ -24,7 +24,7 @@ typedef struct cli_option {
     const char *value;          /* its name in --help; NULL for a flag */
     const char *const *choices; /* the only values allowed, the default first; or NULL */
     cli_repetition repetition;
-    const char *help; /* lines of at most 70 columns */
+    const char *help; /* lines of at most 53 columns */
 } cli_option;
 
 /* `items` ends in NULL, and is itself NULL when there are none. */

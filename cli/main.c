@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "cli/command.h"
@@ -79,6 +80,7 @@ static cli_exit dispatch(char **words)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     setvbuf(stderr, NULL, _IOLBF, 0);
     cli_exit status = dispatch(argv + (argc > 0));
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { WIDEST_COLUMN = 48 };
+
 static bool wants_colour(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
@@ -21,14 +23,43 @@ const char *cli_style(FILE *stream, cli_colour colour)
     return wants_colour(stream) ? sequences[colour] : "";
 }
 
-void cli_write(FILE *stream, const char *text)
+static void write_tamed(FILE *stream, const char *text, bool is_one_line)
 {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_c0 = (*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7F;
         bool is_c1 = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
-        putc(is_c0 || is_c1 ? '?' : *at, stream);
+        if (*at == '\n' || *at == '\t')
+            putc(is_one_line ? ' ' : *at, stream);
+        else
+            putc(*at < ' ' || *at == 0x7F || is_c1 ? '?' : *at, stream);
         at += is_c1;
     }
+}
+
+void cli_write(FILE *stream, const char *text)
+{
+    write_tamed(stream, text, false);
+}
+
+/* One column for each UTF-8 character. */
+static int count_columns(const char *text)
+{
+    int columns = 0;
+    for (; *text && columns < WIDEST_COLUMN; text++)
+        columns += (*text & 0xC0) != 0x80;
+    return columns;
+}
+
+void cli_write_cell(FILE *stream, const char *text, int width)
+{
+    write_tamed(stream, text, true);
+    for (int column = count_columns(text); column < width; column++)
+        putc(' ', stream);
+}
+
+int cli_widen(int width, const char *text)
+{
+    int columns = count_columns(text);
+    return columns > width ? columns : width;
 }
 
 void cli_vsay(cli_colour colour, const char *label, const char *format, va_list arguments)

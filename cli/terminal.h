@@ -25,6 +25,12 @@ const char *cli_style(FILE *stream, cli_colour colour);
 /* Writes text with '?' for each control character other than newline and tab. */
 void cli_write(FILE *stream, const char *text);
 
+/* The same on one line, padded with spaces to `width` columns. */
+void cli_write_cell(FILE *stream, const char *text, int width);
+
+/* The width of a column that also has to hold `text`. It stops growing at a sensible limit. */
+int cli_widen(int width, const char *text);
+
 /* Writes "regraft: LABEL: message" to stderr, as cli_write does. */
 void cli_say(cli_colour colour, const char *label, const char *format, ...) CLI_PRINTF(3, 4);
 void cli_vsay(cli_colour colour, const char *label, const char *format, va_list arguments)

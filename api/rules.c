@@ -1,0 +1,89 @@
+#include "api/rules.h"
+
+#include "base/vec.h"
+
+struct rg_rules {
+    rg_arena *arena;
+    rg_ruleset *set;
+    RG_VEC(rg_rule_info) infos;
+    bool is_broken;
+};
+
+const rg_ruleset *rg_rules_unwrap(const rg_rules *rules, rg_error *error)
+{
+    if (!rules->is_broken)
+        return rules->set;
+    rg_fail(error, "the rule set cannot be used, because adding to it failed");
+    return NULL;
+}
+
+static void describe_new_entries(rg_rules *rules)
+{
+    for (size_t i = rules->infos.count; i < rg_ruleset_count(rules->set); i++) {
+        rg_ruleset_entry entry = rg_ruleset_at(rules->set, i);
+        rg_vec_push(rules->arena, &rules->infos,
+                    (rg_rule_info){entry.name, entry.doc, entry.file, entry.line});
+    }
+}
+
+typedef struct creating {
+    const rg_rules_options *options;
+    rg_rules **rules;
+} creating;
+
+static bool create(rg_call *call, void *arguments)
+{
+    const creating *job = arguments;
+    rg_rules_options options;
+    if (!rg_call_read_options(call, job->options, &options, sizeof options))
+        return false;
+
+    rg_arena *arena = rg_call_result_arena(call);
+    rg_rules *rules = RG_NEW(arena, rg_rules);
+    rules->arena = arena;
+    rules->set = rg_ruleset_create(arena, !options.no_builtin_rules, call->error);
+    if (!rules->set)
+        return false;
+    describe_new_entries(rules);
+    *job->rules = rules;
+    return true;
+}
+
+rg_error *rg_rules_new(const rg_rules_options *options, rg_rules **rules)
+{
+    *rules = NULL;
+    return rg_call_run(NULL, create, &(creating){options, rules});
+}
+
+void rg_rules_free(rg_rules *rules)
+{
+    if (rules)
+        rg_arena_free(rules->arena);
+}
+
+typedef struct adding {
+    rg_rules *rules;
+    const char *path;
+} adding;
+
+static bool add(rg_call *call, void *arguments)
+{
+    const adding *job = arguments;
+    if (!rg_rules_unwrap(job->rules, call->error) ||
+        !rg_ruleset_add_path(job->rules->set, job->path, call->error))
+        return false;
+    describe_new_entries(job->rules);
+    return true;
+}
+
+rg_error *rg_rules_add(rg_rules *rules, const char *path)
+{
+    rg_error *error = rg_call_run(rules->arena, add, &(adding){rules, path});
+    rules->is_broken = error != NULL;
+    return error;
+}
+
+const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)
+{
+    return index < rules->infos.count ? &rules->infos.items[index] : NULL;
+}

@@ -1,0 +1,103 @@
+#include "cli/progress.h"
+#include "cli/selection.h"
+#include "cli/summary.h"
+
+static const cli_option output_option = {
+    .name = "--output",
+    .letter = "-o",
+    .value = "OUT.onnx",
+    .help = "Where to write the result; it may be the input",
+};
+
+static const cli_option weights_option = {
+    .name = "--weights",
+    .value = "WHERE",
+    .choices = CLI_WORDS("auto", "inline", "external", "keep"), /* as rg_weights orders them */
+    .help = "inline: in the model file\n"
+            "external: in one data file beside it\n"
+            "keep: unchanged ones stay in the input's data files\n"
+            "auto (the default): external if the input's are,\n"
+            "or if the model would pass 2 GB; otherwise inline",
+};
+
+static rg_error *rewrite(const cli_args *args, rg_model *model, const rg_rules *rules,
+                         rg_report **report)
+{
+    cli_bar bar = cli_bar_start();
+    rg_optimize_options options = cli_optimize_options(args);
+    options.on_progress = cli_bar_update;
+    options.context = &bar;
+    rg_error *error = rg_optimize(model, rules, &options, report);
+    cli_bar_erase(&bar);
+    return error;
+}
+
+static void warn_of_loops(const rg_report *report)
+{
+    const rg_rule_count *rule;
+    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++)
+        if (rule->loops)
+            cli_say(CLI_YELLOW, "warning",
+                    "%s was stopped, because the rules loop; the result is valid all the same",
+                    rule->name);
+}
+
+static rg_error *save(const cli_args *args, rg_model *model, const char *path, uint64_t *size)
+{
+    rg_save_options options = {.size = sizeof options,
+                               .weights = (rg_weights)cli_choice(args, &weights_option),
+                               .is_cancelled = cli_is_interrupted};
+    cli_hold_interrupts();
+    rg_error *error = rg_model_save(model, path, &options, size);
+    cli_release_interrupts();
+    return error;
+}
+
+static rg_error *optimize_file(const cli_args *args, const char *input, const char *output)
+{
+    double start = cli_now();
+    rg_rules *rules = NULL;
+    rg_model *model = NULL;
+    rg_report *report = NULL;
+    uint64_t size = 0;
+
+    rg_error *error = cli_load_rules(args, &rules);
+    if (!error)
+        error = rg_model_load(input, &model);
+    if (!error)
+        error = rewrite(args, model, rules, &report);
+    if (!error)
+        error = save(args, model, output, &size);
+    if (!error) {
+        warn_of_loops(report);
+        cli_print_summary(
+            &(cli_summary){report, output, rg_model_loaded_size(model), size, cli_now() - start});
+    }
+    rg_report_free(report);
+    rg_model_free(model);
+    rg_rules_free(rules);
+    return error;
+}
+
+static cli_exit optimize(const cli_args *args)
+{
+    const char *named = cli_value(args, &output_option), *second = args->operands.items[1];
+    if (named && second)
+        return cli_misuse(args->command, "the output is named twice: '%s' and '%s'", second, named);
+    if (!named && !second)
+        return cli_misuse(args->command, "the output is not named: add -o OUT.onnx");
+    return cli_conclude(optimize_file(args, args->operands.items[0], named ? named : second));
+}
+
+const cli_command cli_optimize = {
+    .name = "optimize",
+    .operands = "IN.onnx [-o] OUT.onnx",
+    .least_operands = 1,
+    .most_operands = 2,
+    .summary = "Write a simpler model that computes the same thing",
+    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &weights_option),
+    .examples =
+        CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
+                  "model.onnx optimized.onnx --rules mine.yaml --skip div-to-alpha"),
+    .run = optimize,
+};

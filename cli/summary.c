@@ -1,0 +1,104 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+
+#include "cli/terminal.h"
+
+enum { LEAST_NAME_WIDTH = 20, NUMBER_WIDTH = 10 };
+
+typedef struct figure {
+    char text[24];
+} figure;
+
+static figure as_count(uint64_t count)
+{
+    figure result;
+    snprintf(result.text, sizeof result.text, "%" PRIu64, count);
+    return result;
+}
+
+static figure as_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 999.95; unit++)
+        size /= 1000;
+    figure result;
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, size, units[unit]);
+    return result;
+}
+
+static int name_width(const rg_report *report)
+{
+    int width = LEAST_NAME_WIDTH;
+    const rg_operator_count *op;
+    for (size_t i = 0; (op = rg_report_operator(report, i)); i++)
+        if (op->before != op->after)
+            width = cli_widen(width, op->name);
+    const rg_rule_count *rule;
+    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++)
+        width = cli_widen(width, rule->name);
+    return width;
+}
+
+/* `second` may be NULL. */
+static void print_row(int width, cli_colour colour, const char *name, const char *first,
+                      const char *second)
+{
+    fputs(cli_style(stdout, colour), stdout);
+    cli_write_cell(stdout, name, width);
+    printf("%*s", NUMBER_WIDTH, first);
+    if (second)
+        printf("%*s", NUMBER_WIDTH, second);
+    printf("%s\n", cli_style(stdout, CLI_PLAIN));
+}
+
+static void print_counts(int width, cli_colour colour, rg_operator_count counts)
+{
+    print_row(width, colour, counts.name, as_count(counts.before).text,
+              as_count(counts.after).text);
+}
+
+static void print_operators(const rg_report *report, int width)
+{
+    rg_operator_count unchanged = {"(unchanged)"}, total = {"Nodes"};
+    const rg_operator_count *op;
+    for (size_t i = 0; (op = rg_report_operator(report, i)); i++) {
+        total.before += op->before;
+        total.after += op->after;
+        if (op->before == op->after)
+            unchanged.before = unchanged.after += op->after;
+        else
+            print_counts(width, op->after < op->before ? CLI_GREEN : CLI_PLAIN, *op);
+    }
+    if (unchanged.after)
+        print_counts(width, CLI_DIM, unchanged);
+    print_counts(width, CLI_BOLD, total);
+}
+
+static void print_rules(const rg_report *report, int width)
+{
+    if (!rg_report_rule(report, 0)) {
+        puts("No rule fired.");
+        return;
+    }
+    print_row(width, CLI_BOLD, "Rule", "Fired", NULL);
+    const rg_rule_count *rule;
+    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++)
+        print_row(width, CLI_PLAIN, rule->name, as_count(rule->fired).text, NULL);
+}
+
+void cli_print_summary(const cli_summary *summary)
+{
+    int width = name_width(summary->report);
+    print_row(width, CLI_BOLD, "Operator", "Before", "After");
+    print_operators(summary->report, width);
+    print_row(width, CLI_BOLD, "Size", as_size(summary->bytes_before).text,
+              as_size(summary->bytes_after).text);
+    putchar('\n');
+    print_rules(summary->report, width);
+    fputs("\nWrote ", stdout);
+    cli_write_cell(stdout, summary->output, 0);
+    printf(" in %.*f s\n", summary->seconds < 1 ? 3 : 1, summary->seconds);
+}
