@@ -4,8 +4,11 @@
 
 #include "cli/command.h"
 
+extern const cli_command cli_optimize, cli_rules_list, cli_show;
+
 /* In the order of --help. */
 static const cli_command *const commands[] = {
+    &cli_show,
     NULL,
 };
 
