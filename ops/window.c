@@ -1,16 +1,18 @@
 /* A window's attributes, and the sizes and padding that follow from them. */
 #include "ops/window.h"
 
+#include "ops/require.h"
+
 /* Attributes stay below this, so that sums of their products fit. */
 enum { LARGEST_ATTRIBUTE = INT32_MAX };
 
-typedef enum auto_pad { NOTSET, VALID, SAME_UPPER, SAME_LOWER } auto_pad;
+enum { NOTSET, VALID, SAME_UPPER, SAME_LOWER };
 
 typedef struct attributes {
     int rank; /* spatial; 0 when not known */
     rg_shape kernel;
     rg_ints strides, dilations, pads, output_padding, output_shape;
-    auto_pad auto_pad;
+    int auto_pad;
     bool ceil_mode;
 } attributes;
 
@@ -111,16 +113,12 @@ static bool read_kernel(rg_infer *in, attributes *window)
 
 static bool read_auto_pad(rg_infer *in, attributes *window)
 {
-    static const char *const names[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
-    rg_str name = rg_infer_string(in, "auto_pad", "NOTSET");
-    for (size_t i = 0; i < RG_COUNT(names); i++)
-        if (rg_str_is(name, names[i]) || name.length == 0) {
-            window->auto_pad = (auto_pad)i;
-            if (window->auto_pad != NOTSET)
-                window->pads = repeated(in->arena, 0, 2 * window->rank);
-            return true;
-        }
-    return rg_infer_fail(in, "auto_pad is not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
+    if (!rg_require_choice(in, "auto_pad", "NOTSET, VALID, SAME_UPPER, SAME_LOWER",
+                           &window->auto_pad))
+        return false;
+    if (window->auto_pad != NOTSET)
+        window->pads = repeated(in->arena, 0, 2 * window->rank);
+    return true;
 }
 
 static bool read_output_shape(rg_infer *in, attributes *window)
@@ -134,18 +132,23 @@ static bool read_output_shape(rg_infer *in, attributes *window)
     return check_list(in, "output_shape", window->output_shape, window->rank, 0);
 }
 
+/* All but the rank and the kernel. */
+static bool read_movement(rg_infer *in, attributes *window)
+{
+    int rank = window->rank;
+    window->ceil_mode = rg_infer_int(in, "ceil_mode", 0) != 0;
+    return read_list(in, "strides", rank, 1, &window->strides) &&
+           read_list(in, "dilations", rank, 1, &window->dilations) &&
+           read_list(in, "pads", 2 * rank, 0, &window->pads) &&
+           read_list(in, "output_padding", rank, 0, &window->output_padding) &&
+           read_auto_pad(in, window) && read_output_shape(in, window);
+}
+
 static bool read_attributes(rg_infer *in, attributes *window)
 {
-    int rank = spatial_rank(in);
-    *window = (attributes){.rank = rank, .ceil_mode = rg_infer_int(in, "ceil_mode", 0) != 0};
-    if (!rg_infer_require_rank(in, 0, 3, RG_MAX_RANK))
-        return false;
-    return rank == 0 ||
-           (read_kernel(in, window) && read_list(in, "strides", rank, 1, &window->strides) &&
-            read_list(in, "dilations", rank, 1, &window->dilations) &&
-            read_list(in, "pads", 2 * rank, 0, &window->pads) &&
-            read_list(in, "output_padding", rank, 0, &window->output_padding) &&
-            read_auto_pad(in, window) && read_output_shape(in, window));
+    *window = (attributes){.rank = spatial_rank(in)};
+    return rg_infer_require_rank(in, 0, 3, RG_MAX_RANK) &&
+           (window->rank == 0 || (read_kernel(in, window) && read_movement(in, window)));
 }
 
 /* ---- Sizes ---- */
@@ -232,6 +235,11 @@ bool rg_window_infer(rg_infer *in, rg_dim channels)
 
 /* ---- At run time ---- */
 
+static bool fail_to_fit(rg_eval *ev)
+{
+    return rg_eval_fail(ev, "the kernel is larger than the padded input");
+}
+
 /* Pads the image to what the stops cover. Only SAME_UPPER puts an odd element at the end. */
 static bool pad_to_fit(rg_eval *ev, const attributes *given, int at, rg_window_axis *axis)
 {
@@ -244,37 +252,54 @@ static bool pad_to_fit(rg_eval *ev, const attributes *given, int at, rg_window_a
     return true;
 }
 
+static bool make_window(rg_eval *ev, const attributes *given, const int64_t *image,
+                        const int64_t *stops, rg_window *window)
+{
+    *window = (rg_window){.rank = given->rank, .taps = rg_shape_static_count(given->kernel)};
+    if (window->taps < 0 || !rg_element_count((rg_ints){image, given->rank}, &window->image) ||
+        !rg_element_count((rg_ints){stops, given->rank}, &window->stops))
+        return rg_eval_fail(ev, "the window is too large");
+    for (int at = 0; at < given->rank; at++) {
+        window->axes[at] = (rg_window_axis){
+            .image = image[at],
+            .stops = stops[at],
+            .taps = given->kernel.dims[at].number,
+            .stride = given->strides.items[at],
+            .dilation = given->dilations.items[at],
+            .pad_begin = given->pads.items[at],
+            .pad_end = given->pads.items[given->rank + at],
+        };
+        if ((is_same(given) || given->output_shape.count) &&
+            !pad_to_fit(ev, given, at, &window->axes[at]))
+            return false;
+    }
+    return true;
+}
+
 bool rg_window_of(rg_eval *ev, rg_window *window)
 {
     attributes given;
     if (!read_attributes(ev->in, &given))
         return false;
-    bool transposed = kind_of(ev->in)->transposed;
     const rg_tensor *x = rg_eval_input(ev, 0), *y = rg_eval_output(ev, 0);
-    if (!y)
-        return transposed ? rg_eval_unsupported(ev, "SAME padding with a stride beyond the kernel")
-                          : rg_eval_fail(ev, "the kernel is larger than the padded input");
+    if (kind_of(ev->in)->transposed)
+        return y ? make_window(ev, &given, y->dims + 2, x->dims + 2, window)
+                 : rg_eval_unsupported(ev, "SAME padding with a stride beyond the kernel");
+    return y ? make_window(ev, &given, x->dims + 2, y->dims + 2, window) : fail_to_fit(ev);
+}
 
-    const rg_tensor *image = transposed ? y : x, *stops = transposed ? x : y;
-    *window = (rg_window){.rank = given.rank,
-                          .image = rg_tensor_extent(image, 2, image->rank),
-                          .stops = rg_tensor_extent(stops, 2, stops->rank),
-                          .taps = rg_shape_static_count(given.kernel)};
-    if (window->taps < 0)
-        return rg_eval_fail(ev, "the window is too large");
-    for (int at = 0; at < given.rank; at++) {
-        window->axes[at] = (rg_window_axis){
-            .image = image->dims[at + 2],
-            .stops = stops->dims[at + 2],
-            .taps = given.kernel.dims[at].number,
-            .stride = given.strides.items[at],
-            .dilation = given.dilations.items[at],
-            .pad_begin = given.pads.items[at],
-            .pad_end = given.pads.items[given.rank + at],
-        };
-        if ((is_same(&given) || given.output_shape.count) &&
-            !pad_to_fit(ev, &given, at, &window->axes[at]))
-            return false;
+bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *window)
+{
+    rg_infer *in = ev->in;
+    attributes given = {.rank = image.count, .kernel = rg_shape_from_ints(in->arena, kernel)};
+    if (!check_list(in, "the kernel's shape", kernel, image.count, 1) || !read_movement(in, &given))
+        return false;
+    int64_t stops[RG_MAX_RANK];
+    for (int axis = 0; axis < image.count; axis++) {
+        rg_dim count = count_stops(in->dims, &given, axis, rg_dim_of(image.items[axis]));
+        if (!rg_dim_is_number(count))
+            return fail_to_fit(ev);
+        stops[axis] = count.number;
     }
-    return true;
+    return make_window(ev, &given, image.items, stops, window);
 }

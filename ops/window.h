@@ -32,6 +32,9 @@ typedef struct rg_window {
 /* The window of the node being evaluated. */
 bool rg_window_of(rg_eval *ev, rg_window *window);
 
+/* The same for a node whose image and kernel are not the shapes of its tensors. */
+bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *window);
+
 /* Consecutive stops at which one tap meets the image and not its padding. Stop `stop + i` meets
  * element `element + i * step`; both count from the start of the tile. */
 typedef struct rg_stretch {

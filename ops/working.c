@@ -79,28 +79,6 @@ void rg_working_multiply(rg_tensor *working, const rg_tensor *factors)
     update(working, factors, 1, true);
 }
 
-bool rg_broadcasts_to(rg_ints dims, rg_ints to)
-{
-    if (dims.count > to.count)
-        return false;
-    for (int i = 0; i < dims.count; i++)
-        if (dims.items[i] != 1 && dims.items[i] != to.items[to.count - dims.count + i])
-            return false;
-    return true;
-}
-
-bool rg_require_broadcast_to(rg_infer *in, rg_shape shape, rg_shape to, const char *what)
-{
-    if (!rg_shape_has_rank(shape) || !rg_shape_has_rank(to))
-        return true;
-    bool fits = shape.rank <= to.rank;
-    for (int i = 0; fits && i < shape.rank; i++)
-        fits = !rg_dim_differs(in->dims, shape.dims[i], rg_dim_of(1)) ||
-               !rg_dim_differs(in->dims, shape.dims[i], to.dims[to.rank - shape.rank + i]);
-    return fits || rg_infer_fail(in, "%s has shape %s, which does not broadcast to %s", what,
-                                 rg_shape_string(in->arena, shape), rg_shape_string(in->arena, to));
-}
-
 const rg_tensor *rg_working_centered(rg_arena *arena, const rg_tensor *codes,
                                      const rg_tensor *zero_point)
 {

@@ -23,12 +23,6 @@ void rg_working_clear(rg_tensor *working);
 void rg_working_add(rg_tensor *working, double factor, const rg_tensor *term);
 void rg_working_multiply(rg_tensor *working, const rg_tensor *factors);
 
-/* Whether `dims` broadcasts to `to` without changing it. */
-bool rg_broadcasts_to(rg_ints dims, rg_ints to);
-
-/* Fails, naming `what`, if `shape` certainly does not broadcast to `to`. */
-bool rg_require_broadcast_to(rg_infer *in, rg_shape shape, rg_shape to, const char *what);
-
 /* ---- Quantized products ----
  * These work in f64, where sums of products of 8-bit integers are exact up to 2^37 terms. */
 

@@ -3,16 +3,11 @@
 #include <math.h>
 
 #include "ops/gemm.h"
+#include "ops/require.h"
 #include "ops/window.h"
 #include "ops/working.h"
 
 /* ---- Inference ---- */
-
-static rg_dim dim_at(const rg_infer *in, int index, int axis)
-{
-    rg_shape shape = rg_infer_shape(in, index);
-    return rg_shape_has_rank(shape) && axis < shape.rank ? shape.dims[axis] : RG_UNKNOWN_DIM;
-}
 
 static bool infer_conv(rg_infer *in)
 {
@@ -22,19 +17,19 @@ static bool infer_conv(rg_infer *in)
         return rg_infer_fail(in, "group is not positive");
 
     /* The weights' first axis spans all groups, and their second spans one. */
-    rg_dim first = dim_at(in, kind->weights, 0);
-    rg_dim second = rg_dim_mul(in->dims, dim_at(in, kind->weights, 1), rg_dim_of(groups));
+    rg_dim first = rg_input_dim(in, kind->weights, 0);
+    rg_dim second = rg_dim_mul(in->dims, rg_input_dim(in, kind->weights, 1), rg_dim_of(groups));
     if (rg_dim_is_number(first) && first.number % groups != 0)
         return rg_infer_fail(in, "%lld channels do not divide into %lld groups",
                              (long long)first.number, (long long)groups);
 
     rg_dim inputs = kind->transposed ? first : second, outputs = kind->transposed ? second : first;
     int bias = rg_schema_input_index(in->schema, "B");
-    if (bias >= 0 &&
-        !(rg_infer_require_rank(in, bias, 1, 1) &&
-          rg_infer_unify(in, &outputs, dim_at(in, bias, 0), "the numbers of filters and biases")))
+    if (bias >= 0 && !(rg_infer_require_rank(in, bias, 1, 1) &&
+                       rg_infer_unify(in, &outputs, rg_input_dim(in, bias, 0),
+                                      "the numbers of filters and biases")))
         return false;
-    return rg_infer_unify(in, &inputs, dim_at(in, 0, 1),
+    return rg_infer_unify(in, &inputs, rg_input_dim(in, 0, 1),
                           "the channels of the input and the weights") &&
            rg_window_infer(in, outputs);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/product.h"
+#include "ops/require.h"
 #include "ops/working.h"
 
 enum { GEMM_OF_ANY_RANK = 29 };
@@ -90,12 +91,12 @@ static bool read_parameter(rg_eval *ev, int index, const rg_tensor *operand, sid
             rg_tensor_view(ev->in->arena, given,
                            per == PER_ROW ? RG_INTS(given->count, 1) : RG_INTS(1, given->count));
     *parameter = given;
-    if (given->dims[given->rank - (per == PER_ROW ? 1 : 2)] == 1 &&
-        rg_broadcasts_to(rg_tensor_dims(given), rg_tensor_dims(operand)))
-        return true;
-    return rg_eval_fail(ev, "%s has neither one element nor one for each %s",
-                        rg_schema_input(ev->in->schema, index)->name,
-                        per == PER_ROW ? "row" : "column");
+    rg_arena *arena = ev->in->arena;
+    const char *name = rg_schema_input(ev->in->schema, index)->name;
+    if (given->dims[given->rank - (per == PER_ROW ? 1 : 2)] != 1)
+        return rg_eval_fail(ev, "%s varies along the inner dimension", name);
+    return rg_require_broadcast_to(ev->in, rg_type_of_tensor(arena, given).shape,
+                                   rg_type_of_tensor(arena, operand).shape, name);
 }
 
 /* The exact (a - a_zero)·(b - b_zero) as [batch..., m, n], with an axis of 1 for a vector. */
