@@ -1,0 +1,227 @@
+/* The standard Attention and RotaryEmbedding, over the kernels of ops/attention.h. */
+#include "ops/attention.h"
+
+#include <math.h>
+
+#include "ops/require.h"
+#include "ops/working.h"
+
+/* ---- Attention ---- */
+
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
+enum { Y, PRESENT_KEY, PRESENT_VALUE, SCORES };
+enum { SHORT_MASKS_SINCE = 24 };
+
+static bool unify_axis(rg_infer *in, rg_shape a, rg_shape b, int axis)
+{
+    static const char *const what[] = {"the batch sizes", "the numbers of heads",
+                                       "the numbers of keys and values", "the head sizes"};
+    if (!rg_infer_unify(in, &a.dims[axis], b.dims[axis], what[axis]))
+        return false;
+    b.dims[axis] = a.dims[axis];
+    return true;
+}
+
+/* Lengthens the shape of the keys or values by that of their cache. */
+static bool add_past(rg_infer *in, int index, rg_shape present)
+{
+    rg_dim *dims = present.dims,
+           past = rg_infer_has_input(in, index) ? RG_UNKNOWN_DIM : rg_dim_of(0);
+    if (!RG_REQUIRE_SHAPE(in, index, &dims[RG_BATCH_AXIS], &dims[RG_HEADS_AXIS], &past,
+                          &dims[RG_SIZE_AXIS]))
+        return false;
+    dims[RG_TOKENS_AXIS] = rg_dim_add(in->dims, past, dims[RG_TOKENS_AXIS]);
+    return true;
+}
+
+static bool check_options(rg_infer *in)
+{
+    int64_t stage = rg_infer_int(in, "qk_matmul_output_mode", 0);
+    if (stage < RG_SCALED || stage > RG_NORMALIZED)
+        return rg_infer_fail(in, "qk_matmul_output_mode is not 0, 1, 2 or 3");
+    if (rg_infer_int(in, "left_window_size", -1) < -1 ||
+        rg_infer_int(in, "right_window_size", -1) < -1)
+        return rg_infer_fail(in, "a window size is below -1");
+    if (rg_infer_has_input(in, PAST_KEY) != rg_infer_has_input(in, PAST_VALUE))
+        return rg_infer_fail(in, "past_key and past_value must be given together");
+    if (rg_infer_has_input(in, PAST_KEY) && rg_infer_has_input(in, KEY_COUNTS))
+        return rg_infer_fail(in, "nonpad_kv_seqlen cannot be given with past_key");
+
+    rg_shape q = rg_infer_shape(in, Q);
+    return !rg_shape_has_rank(q) || (rg_infer_require_rank(in, K, q.rank, q.rank) &&
+                                     rg_infer_require_rank(in, V, q.rank, q.rank));
+}
+
+static bool infer_operands(rg_infer *in, rg_shape *q, rg_shape *k, rg_shape *v)
+{
+    if (!rg_heads_infer(in, Q, "q_num_heads", q) || !rg_heads_infer(in, K, "kv_num_heads", k) ||
+        !rg_heads_infer(in, V, "kv_num_heads", v) || !unify_axis(in, *k, *v, RG_TOKENS_AXIS) ||
+        !add_past(in, PAST_KEY, *k) || !add_past(in, PAST_VALUE, *v))
+        return false;
+
+    rg_dim heads = q->dims[RG_HEADS_AXIS], shared = k->dims[RG_HEADS_AXIS];
+    if (rg_dim_is_number(heads) && rg_dim_is_number(shared) &&
+        (shared.number == 0 || heads.number % shared.number != 0))
+        return rg_infer_fail(in, "%lld query heads cannot share %lld key heads",
+                             (long long)heads.number, (long long)shared.number);
+    return unify_axis(in, *q, *k, RG_BATCH_AXIS) && unify_axis(in, *q, *k, RG_SIZE_AXIS) &&
+           unify_axis(in, *k, *v, RG_BATCH_AXIS) && unify_axis(in, *k, *v, RG_HEADS_AXIS) &&
+           unify_axis(in, *k, *v, RG_TOKENS_AXIS) &&
+           RG_REQUIRE_SHAPE(in, KEY_COUNTS, &q->dims[RG_BATCH_AXIS]);
+}
+
+static bool check_mask(rg_infer *in, rg_shape scores)
+{
+    rg_shape mask = rg_infer_shape(in, MASK), allowed = rg_shape_copy(in->arena, scores);
+    if (in->schema->since >= SHORT_MASKS_SINCE && rg_shape_has_rank(mask) && mask.rank > 0 &&
+        !rg_dim_less(in->dims, scores.dims[3], mask.dims[mask.rank - 1]))
+        allowed.dims[3] = RG_UNKNOWN_DIM;
+    return rg_require_broadcast_to(in, mask, allowed, "attn_mask");
+}
+
+/* The shape of the result, in the form that the queries have. */
+static rg_shape result_shape(rg_infer *in, rg_shape q, rg_dim size)
+{
+    rg_shape given = rg_infer_shape(in, Q), y = rg_shape_copy(in->arena, q);
+    if (!rg_shape_has_rank(given))
+        return given;
+    y.dims[RG_SIZE_AXIS] = size;
+    if (given.rank == 4)
+        return y;
+    y.dims[1] = q.dims[RG_TOKENS_AXIS];
+    y.dims[2] = rg_dim_mul(in->dims, q.dims[RG_HEADS_AXIS], size);
+    return rg_shape_slice(y, 0, 3);
+}
+
+static bool infer_attention(rg_infer *in)
+{
+    rg_shape q, k, v;
+    if (!check_options(in) || !infer_operands(in, &q, &k, &v))
+        return false;
+    rg_shape scores = rg_shape_copy(in->arena, q);
+    scores.dims[3] = k.dims[RG_TOKENS_AXIS];
+    return check_mask(in, scores) &&
+           rg_infer_set_shape(in, Y, result_shape(in, q, v.dims[RG_SIZE_AXIS])) &&
+           rg_infer_set_shape(in, PRESENT_KEY, k) && rg_infer_set_shape(in, PRESENT_VALUE, v) &&
+           rg_infer_set_shape(in, SCORES, scores);
+}
+
+/* All keys or values, those of the cache first, in the working type. Fills their output. */
+static rg_heads with_past(rg_eval *ev, int index, int past_index, int present_index, rg_dtype dtype)
+{
+    rg_arena *arena = ev->in->arena;
+    rg_heads heads = rg_heads_of(rg_eval_input(ev, index), rg_infer_int(ev->in, "kv_num_heads", 0));
+    const rg_tensor *past = rg_eval_input(ev, past_index);
+    rg_tensor *present = rg_eval_output(ev, present_index);
+    if (past && !present) {
+        int64_t tokens = past->dims[RG_TOKENS_AXIS] + heads.tokens;
+        present = rg_tensor_new(arena, past->dtype,
+                                RG_INTS(heads.batch, heads.count, tokens, heads.size));
+    }
+    if (present) {
+        rg_heads_append(present, past, heads);
+        heads = rg_heads_of(present, heads.count);
+    }
+    if (heads.tensor->dtype != dtype)
+        heads.tensor = rg_tensor_convert(arena, heads.tensor, dtype);
+    return heads;
+}
+
+/* The softmax always runs in f64, which serves any softmax_precision. */
+static bool eval_attention(rg_eval *ev)
+{
+    rg_infer *in = ev->in;
+    const rg_tensor *past = rg_eval_input(ev, PAST_KEY), *counts = rg_eval_input(ev, KEY_COUNTS);
+    rg_tensor *y = rg_working_output(in->arena, rg_eval_output(ev, Y));
+    rg_heads q = rg_heads_of(rg_working_input(in->arena, rg_eval_input(ev, Q)),
+                             rg_infer_int(in, "q_num_heads", 0));
+    rg_attention attention = {
+        .q = q,
+        .k = with_past(ev, K, PAST_KEY, PRESENT_KEY, y->dtype),
+        .v = with_past(ev, V, PAST_VALUE, PRESENT_VALUE, y->dtype),
+        .y = rg_heads_of(y, q.count),
+        .scale = rg_infer_float(in, "scale", 1 / sqrt((double)q.size)),
+        .softcap = rg_infer_float(in, "softcap", 0),
+        .mask = rg_eval_input(ev, MASK),
+        .mask_may_be_short = in->schema->since >= SHORT_MASKS_SINCE,
+        .past = past ? past->dims[RG_TOKENS_AXIS] : 0,
+        .key_counts = counts ? counts->data : NULL,
+        .left = rg_infer_int(in, "left_window_size", -1),
+        .right = rg_infer_int(in, "is_causal", 0) ? 0 : rg_infer_int(in, "right_window_size", -1),
+        .scores = rg_eval_output(ev, SCORES),
+        .stage = (rg_score_stage)rg_infer_int(in, "qk_matmul_output_mode", 0),
+    };
+    for (int64_t i = 0; counts && i < counts->count; i++)
+        if (attention.key_counts[i] < 0 || attention.key_counts[i] > attention.k.tokens)
+            return rg_eval_fail(ev, "nonpad_kv_seqlen is %lld, and there are %lld keys",
+                                (long long)attention.key_counts[i], (long long)attention.k.tokens);
+    if (attention.scale <= 0 || attention.softcap < 0)
+        return rg_eval_unsupported(ev, "runtimes disagree unless scale and softcap are positive");
+
+    rg_attend(in->arena, &attention);
+    rg_working_finish(y, rg_eval_output(ev, Y));
+    return true;
+}
+
+/* ---- RotaryEmbedding ---- */
+
+enum { X, COS, SIN, POSITIONS };
+
+static bool infer_rotary_embedding(rg_infer *in)
+{
+    int cache_rank = rg_infer_has_input(in, POSITIONS) ? 2 : 3;
+    rg_shape x;
+    if (!rg_heads_infer(in, X, "num_heads", &x) || !rg_infer_require_rank(in, POSITIONS, 2, 2) ||
+        !rg_infer_require_rank(in, COS, cache_rank, cache_rank))
+        return false;
+    if (rg_shape_differs(in->dims, rg_infer_shape(in, COS), rg_infer_shape(in, SIN)))
+        return rg_infer_fail(in, "cos_cache and sin_cache differ in shape");
+
+    int64_t given = rg_infer_int(in, "rotary_embedding_dim", 0);
+    rg_dim rotated = given ? rg_dim_of(given) : x.dims[RG_SIZE_AXIS];
+    if (rg_dim_less(in->dims, x.dims[RG_SIZE_AXIS], rotated))
+        return rg_infer_fail(in, "rotary_embedding_dim exceeds the head size");
+
+    /* The positions, or else the caches, have an entry for each token. */
+    rg_shape tokens = rg_shape_new(in->arena, 2), entries = rg_shape_new(in->arena, 2);
+    for (int axis = 0; axis < 2; axis++) {
+        tokens.dims[axis] = x.dims[axis ? RG_TOKENS_AXIS : RG_BATCH_AXIS];
+        entries.dims[axis] = rg_input_dim(in, cache_rank == 2 ? POSITIONS : COS, axis);
+    }
+    rg_dim covered = rg_dim_mul(in->dims, rg_input_dim(in, COS, cache_rank - 1), rg_dim_of(2));
+    return rg_infer_unify(in, &rotated, covered, "the rotated size and twice the caches' width") &&
+           rg_require_broadcast_to(in, entries, tokens, "the table of positions") &&
+           rg_infer_same_shape(in);
+}
+
+static bool eval_rotary_embedding(rg_eval *ev)
+{
+    const rg_tensor *cosines = rg_eval_input(ev, COS), *positions = rg_eval_input(ev, POSITIONS);
+    rg_heads x = rg_heads_of(rg_eval_input(ev, X), rg_infer_int(ev->in, "num_heads", 0));
+    const int64_t *entries = (positions ? positions : cosines)->dims;
+    int64_t *rows = RG_NEW_ARRAY(ev->in->arena, int64_t, x.batch * x.tokens);
+    for (int64_t at = 0; at < x.batch * x.tokens; at++) {
+        int64_t entry = at / x.tokens % entries[0] * entries[1] + at % entries[1];
+        rows[at] = positions ? rg_tensor_int(positions, entry) : entry;
+        if (positions && (rows[at] < 0 || rows[at] >= cosines->dims[0]))
+            return rg_eval_fail(ev, "position %lld is outside caches of %lld rows",
+                                (long long)rows[at], (long long)cosines->dims[0]);
+    }
+    rg_rotation rotation = {
+        .x = x,
+        .cos = cosines,
+        .sin = rg_eval_input(ev, SIN),
+        .rows = rows,
+        .pairs = cosines->dims[cosines->rank - 1],
+        .interleaved = rg_infer_int(ev->in, "interleaved", 0) != 0,
+    };
+    rg_rotate(ev->in->arena, &rotation, rg_eval_output(ev, 0));
+    return true;
+}
+
+const rg_op rg_attention_ops[] = {
+    {"Attention", .traits = RG_PURE | RG_HEAVY, .infer = infer_attention, .eval = eval_attention},
+    {"RotaryEmbedding", .traits = RG_PURE, .infer = infer_rotary_embedding,
+     .eval = eval_rotary_embedding},
+    {0},
+};
