@@ -8,14 +8,14 @@ static rg_dim note_outer_symbol(void *context, rg_dim symbol)
 {
     rg_body *body = context;
     rg_map_put(&body->outer_symbols, RG_KEY(symbol.polynomial), body);
-    return symbol;
+    return rg_dim_of(1);
 }
 
 static rg_dim look_for_inner_symbol(void *context, rg_dim symbol)
 {
     rg_body *body = context;
     body->met_inner_symbol |= !rg_map_get(&body->outer_symbols, RG_KEY(symbol.polynomial));
-    return symbol;
+    return rg_dim_of(1);
 }
 
 static void visit_symbols(rg_body *body, const rg_dim *dims, int64_t count,

@@ -10,11 +10,6 @@ static void add_part(rg_walk *walk, const rg_tensor *whole, int axis, int64_t st
     rg_walk_add(walk, start * strides[axis], strides);
 }
 
-static rg_tensor *owning_strings(rg_arena *arena, rg_tensor *tensor)
-{
-    return tensor->dtype == RG_STRING ? rg_tensor_copy(arena, tensor) : tensor;
-}
-
 static rg_tensor *new_resized(rg_arena *arena, const rg_tensor *like, int axis, int64_t length)
 {
     int64_t dims[RG_MAX_RANK];
@@ -32,7 +27,7 @@ rg_tensor *rg_piece_cut(rg_arena *arena, const rg_tensor *whole, int axis, int64
     rg_walk_add_broadcast(&walk, rg_tensor_dims(piece));
     add_part(&walk, whole, axis, start);
     rg_walk_copy(&walk, piece, whole);
-    return owning_strings(arena, piece);
+    return piece;
 }
 
 static rg_tensor *view_as(rg_arena *arena, const rg_tensor *tensor, rg_shape shape)
@@ -70,7 +65,7 @@ static rg_tensor *concatenate(rg_arena *arena, rg_pieces pieces, int axis, int64
         rg_walk_copy(&walk, whole, piece);
         start += piece->dims[axis];
     }
-    return owning_strings(arena, whole);
+    return whole;
 }
 
 rg_tensor *rg_pieces_join(rg_eval *ev, rg_arena *arena, rg_datum sequence, int64_t axis,

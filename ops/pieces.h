@@ -1,4 +1,5 @@
-/* Tensors cut along an axis and put together again, for sequences and loops. */
+/* Tensors cut along an axis and put together again, for sequences and loops.
+ * Strings are copied by reference. */
 #ifndef RG_OPS_PIECES_H
 #define RG_OPS_PIECES_H
 

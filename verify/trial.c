@@ -1,0 +1,224 @@
+#include "verify/trial.h"
+
+/* One sample of an element's error can be small by luck. */
+enum { MOST_NOISE_SAMPLES = 6, JITTER_ROUNDINGS = 8 };
+
+typedef struct contest {
+    const rg_pairing *pairing;
+    rg_interpret_options running;
+    const rg_datum *feed;
+    rg_arena *arena;
+    rg_error *error;
+    size_t count; /* of outputs */
+    rg_datum *before, *after;
+    rg_noise *noises;
+} contest;
+
+/* ---- Pairing ---- */
+
+/* Maps the names of `values` to their places in that array. */
+static rg_map index_by_name(rg_arena *arena, rg_values values)
+{
+    rg_map index = {.arena = arena};
+    for (size_t i = 0; i < values.count; i++)
+        if (values.items[i]->name)
+            rg_map_put(&index, rg_str_of(values.items[i]->name), &values.items[i]);
+    return index;
+}
+
+/* `data`, which has an entry for each of `from`, with an entry for each of `to`. */
+static rg_datum *rearrange(rg_arena *arena, const rg_datum *data, rg_values from, rg_values to)
+{
+    rg_map index = index_by_name(arena, from);
+    rg_datum *result = RG_NEW_ARRAY(arena, rg_datum, to.count);
+    for (size_t i = 0; i < to.count; i++) {
+        const rg_value *value = to.items[i];
+        rg_value **named = value->name ? rg_map_get(&index, rg_str_of(value->name)) : NULL;
+        if (named)
+            result[i] = data[named - from.items];
+        else if (i < from.count && !(value->is_input && value->initializer))
+            result[i] = data[i];
+    }
+    return result;
+}
+
+rg_datum *rg_pairing_feed(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena)
+{
+    return rearrange(arena, feed, pairing->before->graph->inputs, pairing->after->graph->inputs);
+}
+
+static rg_values output_values(rg_arena *arena, const rg_model *model)
+{
+    rg_values values = {0};
+    for (size_t i = 0; i < model->graph->outputs.count; i++)
+        rg_vec_push(arena, &values, model->graph->outputs.items[i]->use.value);
+    return values;
+}
+
+/* ---- Runs ---- */
+
+/* NULL on failure. */
+static rg_datum *run(const contest *c, const rg_model *model, const rg_datum *feed, bool widen,
+                     rg_arena *results)
+{
+    rg_interpret_options options = c->running;
+    options.widen = widen;
+    options.executor = widen ? NULL : options.executor;
+    rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
+    return rg_interpret(model, feed, outputs, &options, results, c->error) ? outputs : NULL;
+}
+
+/* Nearly the same problem, in which everything rounds differently. NULL without float inputs. */
+static rg_datum *jitter(const contest *c, uint64_t seed, rg_arena *arena)
+{
+    size_t count = c->pairing->before->graph->inputs.count;
+    rg_datum *feed = RG_COPY_ARRAY(arena, rg_datum, c->feed, count);
+    rg_random random = {seed};
+    bool has_floats = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!feed[i].tensor || !rg_dtype_is_arithmetic_float(feed[i].tensor->dtype))
+            continue;
+        rg_tensor *tensor = rg_tensor_copy(arena, feed[i].tensor);
+        double reach = JITTER_ROUNDINGS * rg_dtype_epsilon(tensor->dtype);
+        for (int64_t at = 0; at < tensor->count; at++)
+            rg_tensor_set_real(tensor, at,
+                               rg_tensor_real(tensor, at) *
+                                   rg_random_uniform(&random, 1 - reach, 1 + reach));
+        feed[i].tensor = tensor;
+        has_floats = true;
+    }
+    return has_floats ? feed : NULL;
+}
+
+static bool sample_noise(contest *c, const rg_datum *feed, const rg_datum *rounded, rg_arena *arena)
+{
+    const rg_datum *exact = rounded ? run(c, c->pairing->before, feed, true, arena) : NULL;
+    for (size_t i = 0; exact && i < c->count; i++)
+        rg_noise_add(c->arena, &c->noises[i], rounded[i], exact[i]);
+    return exact != NULL;
+}
+
+static bool sample_noise_nearby(contest *c, int sample)
+{
+    rg_arena *arena = rg_arena_child(c->arena);
+    const rg_datum *feed = jitter(c, (uint64_t)sample, arena);
+    bool sampled =
+        feed && sample_noise(c, feed, run(c, c->pairing->before, feed, false, arena), arena);
+    rg_arena_free(arena);
+    return sampled;
+}
+
+/* ---- Judging ---- */
+
+/* Returns whether all that differs may be rounding. */
+static bool judge(const contest *c, rg_trial *trial)
+{
+    bool may_be_rounding = true;
+    trial->outcome = RG_TRIAL_AGREES;
+    trial->reason = NULL;
+    for (size_t i = 0; i < c->count; i++) {
+        rg_difference difference = trial->outputs[i] =
+            rg_compare(c->arena, c->before[i], c->after[i], &c->noises[i], c->pairing->tolerance);
+        const char *name = c->pairing->before->graph->outputs.items[i]->use.value->name;
+        name = name ? rg_sprintf(c->arena, "'%s'", rg_escape(c->arena, name))
+                    : rg_sprintf(c->arena, "%zu", i);
+        if (!rg_difference_agrees(difference)) {
+            may_be_rounding &= difference.may_be_rounding;
+            if (trial->outcome != RG_TRIAL_DIFFERS)
+                trial->reason = rg_sprintf(c->arena, "output %s: %s", name, difference.where);
+            trial->outcome = RG_TRIAL_DIFFERS;
+        } else if (difference.is_all_nan && trial->outcome == RG_TRIAL_AGREES) {
+            trial->outcome = RG_TRIAL_ALL_NAN;
+            trial->reason = rg_sprintf(c->arena, "output %s is all NaN", name);
+        }
+    }
+    return trial->outcome == RG_TRIAL_DIFFERS && may_be_rounding;
+}
+
+static bool judge_against_noise(contest *c, rg_trial *trial)
+{
+    trial->outputs = RG_NEW_ARRAY(c->arena, rg_difference, c->count);
+    c->noises = RG_NEW_ARRAY(c->arena, rg_noise, c->count);
+    judge(c, trial);
+    if (trial->outcome != RG_TRIAL_DIFFERS)
+        return true;
+
+    /* Even when one output is plainly wrong, the others deserve their allowance. */
+    bool needs_noise = false;
+    for (size_t i = 0; i < c->count; i++)
+        needs_noise |= trial->outputs[i].may_be_rounding;
+    if (!needs_noise)
+        return true;
+    if (!sample_noise(c, c->feed, c->before, c->arena)) {
+        if (c->error->fault == RG_FAULT_INVALID)
+            c->error->fault = RG_FAULT_UNSUPPORTED;
+        return rg_fail_within(c->error, "%s; the float64 run that could explain it failed",
+                              trial->reason);
+    }
+
+    c->error->fault = RG_FAULT_NONE;
+    int samples = 1;
+    while (judge(c, trial) && samples < MOST_NOISE_SAMPLES && sample_noise_nearby(c, samples))
+        samples++;
+    return c->error->fault != RG_FAULT_CANCELLED;
+}
+
+/* A model that rejects its data ends the trial, and is no failure of the trial's. */
+static bool end_if_rejected(const contest *c, rg_trial *trial, rg_trial_outcome outcome,
+                            const char *words)
+{
+    trial->outcome = outcome;
+    trial->reason = rg_sprintf(c->arena, "%s%s", words, c->error->message);
+    return c->error->fault == RG_FAULT_INVALID;
+}
+
+static bool run_contest(contest *c, rg_trial *trial)
+{
+    const rg_pairing *pairing = c->pairing;
+    *trial = (rg_trial){0};
+    c->before = run(c, pairing->before, c->feed, false, c->arena);
+    if (!c->before)
+        return end_if_rejected(c, trial, RG_TRIAL_REJECTED, "");
+    c->after = run(c, pairing->after, rg_pairing_feed(pairing, c->feed, c->arena), false, c->arena);
+    if (!c->after)
+        return end_if_rejected(c, trial, RG_TRIAL_DIFFERS, "the new graph fails: ");
+
+    c->after = rearrange(c->arena, c->after, output_values(c->arena, pairing->after),
+                         output_values(c->arena, pairing->before));
+    return judge_against_noise(c, trial);
+}
+
+static void note_random(void *context, rg_node *node)
+{
+    *(bool *)context |= rg_node_is_random(node);
+}
+
+static bool has_random_nodes(const rg_model *model)
+{
+    bool found = false;
+    rg_graph_walk(model->graph, note_random, &found);
+    for (size_t i = 0; i < model->functions.count; i++)
+        rg_graph_walk(model->functions.items[i]->body, note_random, &found);
+    return found;
+}
+
+bool rg_trial_run(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena, rg_trial *trial,
+                  rg_error *error)
+{
+    contest c = {pairing, pairing->running, feed, arena, error,
+                 pairing->before->graph->outputs.count};
+    if (!run_contest(&c, trial))
+        return false;
+    if (trial->outcome != RG_TRIAL_DIFFERS || !has_random_nodes(pairing->before))
+        return true;
+
+    /* Random values may have been renamed. Any way of matching up the draws under which the
+     * outputs agree shows that they have one distribution. */
+    rg_trial in_order;
+    c.running.draw_in_order = true;
+    if (!run_contest(&c, &in_order))
+        return false;
+    if (in_order.outcome == RG_TRIAL_AGREES || in_order.outcome == RG_TRIAL_ALL_NAN)
+        *trial = in_order;
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Runs two models on one feed and compares their outputs.
+ *
+ * Both must be sorted and bound. Inputs and outputs are paired by name or, where that fails, by
+ * position. The float64 runs that measure the old model's own error are made only when the outputs
+ * are not within the floor. */
+#ifndef RG_VERIFY_TRIAL_H
+#define RG_VERIFY_TRIAL_H
+
+#include "ops/interpreter.h"
+#include "verify/compare.h"
+
+typedef struct rg_pairing {
+    const rg_model *before, *after;
+    double tolerance;             /* see rg_compare */
+    rg_interpret_options running; /* the seed, executor, progress and limits of every run */
+} rg_pairing;
+
+typedef enum rg_trial_outcome {
+    RG_TRIAL_AGREES,
+    RG_TRIAL_DIFFERS,  /* or the new model rejects the feed */
+    RG_TRIAL_ALL_NAN,  /* nothing differs, but an output is all NaN, which shows nothing */
+    RG_TRIAL_REJECTED, /* by the old model, so the feed is not valid */
+} rg_trial_outcome;
+
+typedef struct rg_trial {
+    rg_trial_outcome outcome;
+    const char *reason;     /* in words, unless they agree */
+    rg_difference *outputs; /* one for each of the old model's; NULL unless both ran */
+} rg_trial;
+
+/* `feed` is for the old model (verify/feed.h). The trial, and the outputs that it compared, live in
+ * `arena`. False when a model cannot be evaluated or the run is cancelled. */
+bool rg_trial_run(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena, rg_trial *trial,
+                  rg_error *error);
+
+/* The old model's feed in the order of the new model's inputs. */
+rg_datum *rg_pairing_feed(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena);
+
+#endif
