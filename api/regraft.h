@@ -164,6 +164,21 @@ typedef struct rg_rule_count {
 /* The rules and passes that fired, in the rule set's order; NULL past the end. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
 
+/* ---- Running ---- */
+
+typedef struct rg_run_options {
+    size_t size;
+    bool check_shapes; /* fail if a value contradicts the type or shape inferred for it */
+    void (*on_progress)(void *context, const rg_progress *progress);
+    bool (*is_cancelled)(void *context);
+    void *context;
+} rg_run_options;
+
+/* Reads each input from input_N.pb or NAME.npy in the folder `inputs`, and writes output_N.pb in
+ * the folder `outputs`, which is made if it is missing. */
+RG_API rg_error *rg_model_run(const rg_model *model, const char *inputs, const char *outputs,
+                              const rg_run_options *options);
+
 #ifdef __cplusplus
 }
 #endif

@@ -83,9 +83,15 @@ void cli_say(cli_colour colour, const char *label, const char *format, ...)
 
 cli_exit cli_conclude(rg_error *error)
 {
+    return cli_conclude_about(NULL, error);
+}
+
+cli_exit cli_conclude_about(const char *subject, rg_error *error)
+{
     if (!error)
         return CLI_DONE;
-    cli_say(CLI_RED, "error", "%s", rg_error_message(error));
+    cli_say(CLI_RED, "error", "%s%s%s", subject ? subject : "", subject ? ": " : "",
+            rg_error_message(error));
     bool is_impossible = rg_error_status(error) == RG_STATUS_UNSUPPORTED;
     rg_error_free(error);
     return is_impossible ? CLI_IMPOSSIBLE : CLI_UNUSABLE;

@@ -39,6 +39,9 @@ void cli_vsay(cli_colour colour, const char *label, const char *format, va_list 
 /* Reports and frees a library error, and gives its exit status: CLI_DONE for NULL. */
 cli_exit cli_conclude(rg_error *error);
 
+/* The same, for an error that does not name its file. */
+cli_exit cli_conclude_about(const char *subject, rg_error *error);
+
 /* realloc for an array. It ends the program when memory has run out. */
 void *cli_resize(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -1,7 +1,9 @@
 #include "ops/interpreter.h"
 
+#include "ir/clone.h"
 #include "ir/print.h"
 #include "ops/program.h"
+#include "ops/propagate.h"
 #include "ops/witness.h"
 
 typedef struct run {
@@ -273,10 +275,15 @@ bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outpu
     return done;
 }
 
-bool rg_can_interpret(const rg_model *model, rg_arena *scratch, rg_error *error)
+rg_model *rg_runnable_copy(rg_arena *arena, const rg_model *model, rg_error *error)
 {
-    rg_arena *arena = rg_arena_child(scratch);
-    bool can = rg_program_new(arena, model, error) != NULL;
-    rg_arena_free(arena);
-    return can;
+    rg_model *copy = rg_clone_model(arena, model);
+    rg_model_bind(copy);
+    rg_arena *scratch = rg_arena_child(arena);
+    bool can_run = rg_program_new(scratch, copy, error) != NULL;
+    rg_arena_free(scratch);
+    if (!can_run)
+        return NULL;
+    rg_model_infer(copy);
+    return copy;
 }

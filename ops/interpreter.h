@@ -52,8 +52,8 @@ typedef struct rg_interpret_options {
 bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outputs,
                   const rg_interpret_options *options, rg_arena *results, rg_error *error);
 
-/* Fails as rg_interpret would before running anything. */
-bool rg_can_interpret(const rg_model *model, rg_arena *scratch, rg_error *error);
+/* A bound and inferred copy that shares the model's weights, or NULL if it cannot be evaluated. */
+rg_model *rg_runnable_copy(rg_arena *arena, const rg_model *model, rg_error *error);
 
 /* Whether the operator draws random numbers, as this node uses it. */
 bool rg_node_is_random(const rg_node *node);

@@ -21,10 +21,10 @@ typedef struct rg_noise {
 void rg_noise_add(rg_arena *arena, rg_noise *noise, rg_datum rounded, rg_datum exact);
 
 typedef struct rg_difference {
-    double excess;   /* the difference over what is allowed; infinite for an exact mismatch */
-    double absolute; /* the largest difference between elements */
-    double relative; /* the same, over the larger of the element and a typical one */
-    bool is_all_nan; /* there are elements, and nothing was learned from them */
+    double excess;        /* the difference over what is allowed; infinite for an exact mismatch */
+    double absolute;      /* the largest difference between elements */
+    double relative;      /* the same, over the larger of the element and a typical one */
+    bool is_all_nan;      /* there are elements, and nothing was learned from them */
     bool may_be_rounding; /* it does not agree, but knowing more of the noise could change that */
     const char *where;    /* unless it agrees: "at [0,2], 1.5 became 1.7" */
 } rg_difference;

@@ -205,8 +205,8 @@ static bool has_random_nodes(const rg_model *model)
 bool rg_trial_run(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena, rg_trial *trial,
                   rg_error *error)
 {
-    contest c = {pairing, pairing->running, feed, arena, error,
-                 pairing->before->graph->outputs.count};
+    contest c = {
+        pairing, pairing->running, feed, arena, error, pairing->before->graph->outputs.count};
     if (!run_contest(&c, trial))
         return false;
     if (trial->outcome != RG_TRIAL_DIFFERS || !has_random_nodes(pairing->before))

@@ -1,0 +1,55 @@
+#include "cli/command.h"
+#include "cli/progress.h"
+
+static const cli_option inputs_option = {
+    .name = "--inputs",
+    .value = "DIR",
+    .help = "Holds input_N.pb or NAME.npy for each input",
+};
+
+static const cli_option outputs_option = {
+    .name = "--outputs",
+    .value = "DIR",
+    .help = "Where to write output_N.pb; made if it is missing",
+};
+
+static const cli_option check_shapes_option = {
+    .name = "--check-shapes",
+    .help = "Fail if a value contradicts the type or shape\n"
+            "that regraft inferred for it",
+};
+
+static cli_exit run(const cli_args *args)
+{
+    const char *inputs = cli_value(args, &inputs_option);
+    const char *outputs = cli_value(args, &outputs_option);
+    if (!inputs || !outputs)
+        return cli_misuse(args->command, "add %s DIR", inputs ? "--outputs" : "--inputs");
+
+    const char *path = args->operands.items[0];
+    rg_model *model;
+    rg_error *error = rg_model_load(path, &model);
+    if (error)
+        return cli_conclude(error);
+
+    cli_bar bar = cli_bar_start();
+    rg_run_options options = {.size = sizeof options,
+                              .check_shapes = cli_has(args, &check_shapes_option),
+                              .on_progress = cli_bar_update,
+                              .context = &bar};
+    error = rg_model_run(model, inputs, outputs, &options);
+    cli_bar_erase(&bar);
+    rg_model_free(model);
+    return cli_conclude_about(path, error);
+}
+
+const cli_command cli_run = {
+    .name = "run",
+    .operands = "MODEL.onnx --inputs DIR --outputs DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Compute a model's outputs",
+    .options = CLI_OPTIONS(&inputs_option, &outputs_option, &check_shapes_option),
+    .examples = CLI_WORDS("model.onnx --inputs test_data_set_0 --outputs results"),
+    .run = run,
+};

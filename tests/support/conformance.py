@@ -1,0 +1,119 @@
+"""Runs ONNX's node cases through `regraft run --check-shapes`, and judges the outputs."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+
+from support.command import Regraft
+from support.node_cases import all_node_cases, read_values
+
+# The expected values of these come from NumPy's generator, which ONNX does not prescribe.
+RANDOM_CASES = {
+    *(
+        f"test_bernoulli{variant}{form}"
+        for variant in ("", "_double", "_seed")
+        for form in ("", "_expanded")
+    ),
+    *(f"test_training_dropout{kind}" for kind in ("", "_mask", "_default", "_default_mask")),
+}
+PARAMETER_TYPES = (onnx.TensorProto.INT64, onnx.TensorProto.INT32)
+
+
+class Outcome(Enum):
+    PASSED = auto()
+    RANDOM = auto()  # only types and shapes can be compared
+    UNSUPPORTED = auto()
+
+
+def assert_matches(got, want, case):
+    if want is None:
+        assert got is None
+    elif isinstance(want, list):
+        assert isinstance(got, list)
+        for got_item, want_item in zip(got, want, strict=True):
+            assert_matches(got_item, want_item, case)
+    else:
+        assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        if case.name in RANDOM_CASES:
+            return
+        if "float" not in want.dtype.name:
+            np.testing.assert_array_equal(got, want)
+            return
+        tolerances = case.tolerances
+        if want.dtype.name == "bfloat16":  # two roundings, as in ONNX's own runner
+            tolerances["rtol"] = max(tolerances["rtol"], 2**-6)
+        np.testing.assert_allclose(got.astype(np.float64), want.astype(np.float64), **tolerances)
+
+
+def run_and_compare(case, model_path, inputs, expected, status):
+    ports = onnx.load(case.model_path).graph.output
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        arguments = (model_path, "--inputs", inputs, "--outputs", folder, "--check-shapes")
+        done = Regraft(folder)("run", *arguments, status=status, env={"OPENBLAS_NUM_THREADS": "1"})
+        if done.returncode == 0:
+            got, want = (read_values(place, "output", ports) for place in (folder, expected))
+            assert_matches(got, want, case)
+    return done
+
+
+@cache
+def outcome_of(case):
+    """The outcome and regraft's message. A wrong value or shape raises AssertionError."""
+    for data_set in case.data_sets:
+        done = run_and_compare(case, case.model_path, data_set, data_set, status=(0, 3))
+        if done.returncode == 3:
+            return Outcome.UNSUPPORTED, done.stderr.strip()
+    return (Outcome.RANDOM if case.name in RANDOM_CASES else Outcome.PASSED), ""
+
+
+def all_outcomes():
+    """By case. One that gives a wrong value has None."""
+
+    def outcome_or_none(case):
+        try:
+            return outcome_of(case)[0]
+        except AssertionError:
+            return None
+
+    cases = all_node_cases()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(cases, pool.map(outcome_or_none, cases), strict=True))
+
+
+def is_parameter(port):
+    """Whether the input is a short list of integers, such as a shape or axes."""
+    tensor = port.type.tensor_type
+    return tensor.elem_type in PARAMETER_TYPES and len(tensor.shape.dim) <= 1
+
+
+def run_with_symbolic_shapes(case):
+    """Runs the case as exporters write models: with constant parameters and symbolic axes."""
+    model, data_set = onnx.load(case.model_path), case.data_sets[0]
+    graph, ports = model.graph, list(model.graph.input)
+    model.ir_version = max(model.ir_version, 4)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        del graph.input[:]
+        for index, port in enumerate(ports):
+            data = data_set / f"input_{index}.pb"
+            if is_parameter(port):
+                graph.initializer.append(onnx.load_tensor(data))
+                graph.initializer[-1].name = port.name
+                continue
+            for axis, dim in enumerate(port.type.tensor_type.shape.dim):
+                dim.dim_param = f"n{index}_{axis}"
+            shutil.copy(data, folder / f"input_{len(graph.input)}.pb")
+            graph.input.append(port)
+        for port in graph.output:
+            if port.type.HasField("tensor_type"):
+                port.type.tensor_type.ClearField("shape")
+        onnx.save(model, folder / "symbolic.onnx")
+        run_and_compare(case, folder / "symbolic.onnx", folder, data_set, status=0)
