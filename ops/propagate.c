@@ -80,6 +80,8 @@ void rg_value_infer(rg_value *value)
     rg_type type = value->declared;
     if (value->graph->owner)
         type = without_sizes(arena, type, false);
+    else if (type.kind != RG_KIND_TENSOR) /* one name serves for tensors of several sizes */
+        type = without_sizes(arena, type, true);
     if (value->initializer && !value->is_input)
         type = rg_type_of_tensor(arena, value->initializer);
     rg_value_refine(value, (rg_fact){.type = type});
