@@ -37,3 +37,6 @@ add_custom_command(
 set(generated_sources
   ${generated_dir}/onnx-ml.pb-c.c ${generated_dir}/schemas.c ${generated_dir}/families.c
   ${generated_dir}/shipped.c)
+
+# For tools that need the generated headers but no build.
+add_custom_target(regraft_generated DEPENDS ${generated_sources})

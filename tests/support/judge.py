@@ -50,6 +50,25 @@ def assert_same_outputs(before, after, feeds=None):
             assert_same_value(gotten[name], want, name)
 
 
+def assert_same_interface(before, after):
+    """Inputs and outputs keep their names, order, types and symbolic axes, and metadata stays."""
+
+    def ports(model):
+        weights = {t.name for t in model.graph.initializer} if before.ir_version < 4 else set()
+        return [*(v for v in model.graph.input if v.name not in weights), *model.graph.output]
+
+    assert [port.name for port in ports(after)] == [port.name for port in ports(before)]
+    for old, new in zip(ports(before), ports(after), strict=True):
+        old_type, new_type = old.type.tensor_type, new.type.tensor_type
+        assert new_type.elem_type == old_type.elem_type, old.name
+        if old_type.HasField("shape"):
+            for old_dim, new_dim in zip(old_type.shape.dim, new_type.shape.dim, strict=True):
+                assert old_dim.dim_param in ("", new_dim.dim_param), old.name
+    for field in ("ir_version", "doc_string", "model_version", "domain"):
+        assert getattr(after, field) == getattr(before, field)
+    assert all(entry in after.metadata_props for entry in before.metadata_props)
+
+
 def random_feeds(model, fixed=None):
     """Seeded feeds at several sizes of the symbolic axes. `fixed` gives some inputs' contents.
 

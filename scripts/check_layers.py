@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Checks that includes respect the layering of docs/architecture.md.
+
+usage: check_layers.py [ROOT]
+"""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# A layer may include itself and those of a lower level.
+LEVELS = {
+    "base": 0,
+    "ir": 1,
+    "ops": 2,
+    "onnx_io": 3,
+    "engine": 3,
+    "backend_cuda": 3,
+    "verify": 4,
+    "api": 5,
+    "cli": 6,
+    "python": 6,
+}
+CLIENTS = {"cli", "python"}
+PUBLIC_HEADER = "api/regraft.h"
+
+# A library's headers, and the only files that may see them, directly or through other headers.
+CONFINED = {
+    r"protobuf-c/.*|.*\.pb-c\.h": r"onnx_io/.*",
+    r"yaml\.h": r"engine/(.*/)?(load|yaml)\w*\.[ch]",
+    r"(cuda|cublas|cudnn|nvrtc).*\.h": r"backend_cuda/.*",
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+SUFFIXES = {".c", ".h", ".cu", ".cuh"}
+
+Includes = dict[str, dict[str, int]]  # for each file, the line on which it includes each header
+
+
+def read_includes(root: Path) -> Includes:
+    files = sorted(
+        p for layer in LEVELS for p in root.glob(f"{layer}/**/*") if p.suffix in SUFFIXES
+    )
+    includes: Includes = {}
+    for path in files:
+        name = path.relative_to(root).as_posix()
+        includes[name] = {}
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            if match := INCLUDE.match(line):
+                beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[1]))
+                includes[name][beside if (root / beside).is_file() else match[1]] = number
+    return includes
+
+
+def reached_from(header: str, includes: Includes) -> list[str]:
+    reached = [header]
+    for name in reached:
+        reached += [other for other in includes.get(name, {}) if other not in reached]
+    return reached
+
+
+def layering_fault(file: str, header: str) -> str | None:
+    layer, other = file.split("/")[0], header.split("/")[0]
+    if other not in LEVELS:
+        return None
+    if file == PUBLIC_HEADER:
+        return "the public header must stand alone"
+    if other == layer:
+        return None
+    if layer in CLIENTS:
+        return None if header == PUBLIC_HEADER else f"{layer} may use only {PUBLIC_HEADER}"
+    return None if LEVELS[other] < LEVELS[layer] else f"{other} is not below {layer}"
+
+
+def find_faults(includes: Includes) -> Iterator[str]:
+    for file, headers in includes.items():
+        for header, line in headers.items():
+            place = f"{file}:{line}: includes {header}"
+            if fault := layering_fault(file, header):
+                yield f"{place}, but {fault}"
+            for reached in reached_from(header, includes):
+                for library, users in CONFINED.items():
+                    if re.fullmatch(library, reached) and not re.fullmatch(users, file):
+                        yield f"{place}, but {reached} is only for {users}"
+
+
+def main() -> int:
+    includes = read_includes(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1])
+    faults = list(find_faults(includes)) if includes else ["no source files were found"]
+    for fault in faults:
+        print(fault)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
