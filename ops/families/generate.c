@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/picks.h"
+#include "ops/pieces.h"
 #include "ops/view.h"
 
 /* ---- Constant ---- */
@@ -15,11 +16,11 @@ static const rg_tensor *tensor_over(rg_arena *arena, rg_dtype dtype, int rank, i
     return tensor;
 }
 
-/* NULL for a sparse value, and for one that a function's caller supplies. */
+/* NULL for a sparse value. */
 static const rg_tensor *constant_value(rg_infer *in)
 {
     const rg_attr *attr = &in->node->attrs.items[0];
-    switch (attr->reference ? RG_ATTR_OPAQUE : attr->kind) {
+    switch (attr->kind) {
     case RG_ATTR_TENSOR:
         return attr->tensor;
     case RG_ATTR_FLOAT:
@@ -73,9 +74,7 @@ static bool eval_constant(rg_eval *ev)
 static const rg_tensor *fill_value(rg_infer *in)
 {
     const rg_attr *attr = rg_node_attr(in->node, "value");
-    if (!attr)
-        return rg_tensor_from_real(in->arena, RG_F32, 0);
-    return attr->kind == RG_ATTR_TENSOR && !attr->reference ? attr->tensor : NULL;
+    return attr ? attr->tensor : rg_tensor_from_real(in->arena, RG_F32, 0);
 }
 
 /* States that a small output holds `first`, `first + step` and so on. */
@@ -93,12 +92,10 @@ static bool set_progression(rg_infer *in, rg_dim first, rg_dim step)
 static bool infer_constant_of_shape(rg_infer *in)
 {
     const rg_tensor *value = fill_value(in);
-    if (value && value->count != 1)
+    if (value->count != 1)
         return rg_infer_fail(in, "value must have one element");
     if (!rg_infer_require_rank(in, 0, 0, 1) || !rg_infer_set_shape(in, 0, rg_infer_contents(in, 0)))
         return false;
-    if (!value)
-        return true;
     const rg_dim *element = rg_fact_of_tensor(in->arena, value).contents;
     return rg_infer_set_dtype(in, 0, value->dtype) &&
            (!element || set_progression(in, *element, rg_dim_of(0)));
@@ -106,11 +103,10 @@ static bool infer_constant_of_shape(rg_infer *in)
 
 static bool eval_constant_of_shape(rg_eval *ev)
 {
-    const rg_tensor *value = fill_value(ev->in);
     rg_tensor *output = rg_eval_output(ev, 0);
-    if (!value || !output)
-        return rg_eval_unsupported(ev, "an unreadable value or shape");
-    rg_fill(output, rg_tensor_convert(ev->in->arena, value, output->dtype), 0);
+    if (!output)
+        return rg_eval_unsupported(ev, "the result has more than %d axes", RG_MAX_RANK);
+    rg_fill(output, rg_tensor_convert(ev->in->arena, fill_value(ev->in), output->dtype), 0);
     return true;
 }
 
@@ -263,10 +259,7 @@ static bool infer_one_hot(rg_infer *in)
         return false;
     const rg_tensor *constant = rg_infer_constant(in, 1);
     rg_dim depth = constant ? rg_dim_of(rg_tensor_int(constant, 0)) : integer_scalar(in, 1);
-    rg_shape shape = rg_shape_new(in->arena, indices.rank + 1);
-    for (int i = 0; i < shape.rank; i++)
-        shape.dims[i] = i == axis ? depth : indices.dims[i - (i > axis)];
-    return rg_infer_set_shape(in, 0, shape);
+    return rg_infer_set_shape(in, 0, rg_shape_with_axis(in->arena, indices, axis, depth));
 }
 
 /* Before opset 11, a negative index is out of range. */

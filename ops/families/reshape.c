@@ -65,8 +65,8 @@ static bool infer_reshape(rg_infer *in)
     rg_shape input = rg_infer_shape(in, 0), output = rg_infer_dims(in, "shape");
     if (!rg_infer_require_rank(in, 1, 0, 1))
         return false;
-    if (!rg_shape_has_rank(output))
-        return true;
+    if (!rg_shape_has_rank(output) || output.rank > RG_MAX_RANK)
+        return rg_infer_set_shape(in, 0, output);
 
     output = rg_shape_copy(in->arena, output);
     bool *copied = RG_NEW_ARRAY(in->arena, bool, output.rank);
