@@ -8,6 +8,13 @@ static bool is_exact(rg_dtype dtype)
     return rg_dtype_is_integer(dtype) || dtype == RG_BOOL;
 }
 
+/* Exporters spell the start and step of a Range as floats cast to an integer type. */
+static rg_dim whole_number(const rg_tensor *floats, int at, rg_dtype to)
+{
+    double x = rg_tensor_real(floats, at);
+    return fabs(x) < 0x1p53 && rg_round_to(to, x) == x ? rg_dim_of((int64_t)x) : RG_UNKNOWN_DIM;
+}
+
 static bool infer_converted(rg_infer *in, rg_dtype to)
 {
     rg_str mode = rg_infer_string(in, "round_mode", "up");
@@ -17,11 +24,13 @@ static bool infer_converted(rg_infer *in, rg_dtype to)
         return false;
 
     rg_dtype from = rg_infer_dtype(in, 0);
-    if (!is_exact(from) || !rg_symbolic_count(in))
+    const rg_tensor *floats = rg_dtype_is_float(from) ? rg_infer_constant(in, 0) : NULL;
+    if ((!is_exact(from) && !floats) || !rg_symbolic_count(in))
         return true;
     rg_shape list = rg_symbolic_operand(in, 0);
     for (int i = 0; i < list.rank; i++)
-        list.dims[i] = rg_symbolic_cast(in->dims, list.dims[i], from, to);
+        list.dims[i] = floats ? whole_number(floats, i, to)
+                              : rg_symbolic_cast(in->dims, list.dims[i], from, to);
     return rg_infer_set_contents(in, 0, list);
 }
 
