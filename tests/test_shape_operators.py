@@ -35,6 +35,8 @@ class Graph:
         schema, inputs = onnx.defs.get_schema(op, self.opset), list(inputs)
         for port in schema.inputs[len(inputs) :]:
             inputs.append(parameters.pop(port.name, ""))
+        while inputs and isinstance(inputs[-1], str) and not inputs[-1]:
+            inputs.pop()
         names = [f"{op}{len(self.nodes)}_{index}" for index in range(outputs)]
         self.nodes.append(helper.make_node(op, map(self.name, inputs), names, **parameters))
         return names[0] if outputs == 1 else names
@@ -77,13 +79,13 @@ class Cases:
         return [self.pick(*sizes) for _ in range(self.int(least_rank, 4))]
 
     def data(self, shape, dtypes=DTYPES):
-        dtype, numbers = self.pick(*dtypes), self.rng.integers(-9, 10, shape)
-        if dtype is object:
+        dtype, numbers = np.dtype(self.pick(*dtypes)), self.rng.integers(-9, 10, shape)
+        if dtype.kind == "O":
             numbers = np.array([f"s{number}" for number in numbers.flat]).reshape(shape)
-        return np.array(numbers > 0 if dtype is bool else numbers).astype(dtype)
+        return np.array(numbers > 0 if dtype.kind == "b" else numbers).astype(dtype)
 
     def like(self, x, shape):
-        return self.data(shape, [x.dtype.type if x.dtype.kind in "fiu" else type_of(x)])
+        return self.data(shape, [x.dtype])
 
     def spelled(self, axis, rank):
         return axis - rank * self.int(0, self.opset >= 11)
@@ -209,10 +211,6 @@ class Cases:
         self.g("OneHot", x.astype(np.int64), 5, [2, 7], axis=self.axis(x.ndim + 1))
         self.g("Range", self.int(-5, 5), self.int(-5, 5), self.pick(1, 2, -1, -3))
         self.g("Range", *np.float32([self.int(-5, 5), self.int(-5, 5), self.pick(0.75, -0.5)]))
-
-
-def type_of(array):
-    return bool if array.dtype.kind == "b" else object
 
 
 @pytest.mark.parametrize("opset", [7, 9, 10, 11, 13, 18, 21])
@@ -350,6 +348,7 @@ def test_symbolic_shapes_and_contents_agree_with_real_runs(regraft):
     for start, limit, delta in ((0, size, 1), (rows, size, 4), (rows, -2, -2), (0, size, rows)):
         g("Range", start, limit, delta)
     g("Range", rows, g("Add", rows, 3), 1)
+    g("Range", g("CastLike", np.float32(-2), size), size, g("CastLike", np.float32(1), size))
     table = g("Transpose", g("Reshape", g("Tile", shape, [2]), [3, 2]))
     g("Gather", g("Concat", table, g("Expand", m, [2, 1]), axis=1), [[3, 0], [-2, 1]], axis=1)
     last = g("Split", table, [1, 2], axis=1, outputs=2)[1]
@@ -366,7 +365,7 @@ def test_common_idioms_get_the_plainest_shapes(regraft):
         g("Slice", "x", g("Neg", m), [INT64_MAX], [1]): "[n,m,6]",
         g("Slice", longer, m, [INT64_MAX], [1]): "[n,m,6]",
         g("Slice", longer, [0], [INT64_MAX], [1], [2]): "[n,m,6]",
-        g("Slice", "x", [-1], [INT64_MAX], [1]): "[n,min(1,m),6]",
+        g("Slice", "x", [1], [INT64_MAX], [1]): "[n,max(m-1,0),6]",
         g("Reshape", longer, g("Concat", n, [-1, 4], axis=0)): "[n,3*m,4]",
         g("Reshape", g("Reshape", "x", [-1, 6]), g("Concat", [-1], m, [6], axis=0)): "[n,m,6]",
     }

@@ -38,6 +38,8 @@ static rg_dim from_front(rg_dims *dims, rg_dim index, rg_dim size)
     rg_dim zero = rg_dim_of(0);
     if (rg_dim_at_most(dims, zero, index))
         return index;
+    if (rg_dim_is(rg_dim_add(dims, index, size), 0))
+        return zero;
     rg_dim negated = rg_dim_max(dims, rg_dim_sub(dims, zero, index), zero);
     rg_dim one_if_negative = rg_dim_min(dims, negated, rg_dim_of(1));
     return rg_dim_add(dims, index, rg_dim_mul(dims, size, one_if_negative));
