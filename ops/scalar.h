@@ -155,7 +155,7 @@ RG_SCALAR int64_t rg_int_shift_right(int64_t x, int64_t y, bool is_u64)
     X(IS_INF, isinf(x) && (x < 0 ? a : b) != 0)                           \
     X(CLIP, rg_clamp(x, a, b))                                            \
     X(RELU, x < 0 ? 0 : x)                                                \
-    X(LEAKY_RELU, x * (x < 0 ? a : 1))                                    \
+    X(LEAKY_RELU, x < 0 ? a * x : x)                                      \
     X(THRESHOLDED_RELU, x > a ? x : 0)                                    \
     X(ELU, x < 0 ? a * expm1(x) : x)                                      \
     X(CELU, rg_greater(0, x) + rg_lesser(0, a * expm1(x / a)))            \
@@ -180,7 +180,7 @@ RG_SCALAR int64_t rg_int_shift_right(int64_t x, int64_t y, bool is_u64)
     X(MIN, rg_lesser(x, y))                                               \
     X(MAX, rg_greater(x, y))                                              \
     X(LOG_ADD_EXP, rg_log_add_exp(x, y))                                  \
-    X(PRELU, x * (x < 0 ? y : 1))                                         \
+    X(PRELU, x < 0 ? x * y : x)                                           \
     X(SWIGLU, x * rg_sigmoid(a * x) * y)                                  \
     X(GEGLU, rg_gelu(x) * y)                                              \
     X(GEGLU_TANH, rg_gelu_tanh(x) * y)                                    \
