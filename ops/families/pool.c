@@ -69,6 +69,21 @@ static double taps_inside(const rg_window *window, int64_t stop, bool with_paddi
     return count;
 }
 
+/* The number of terms at each stop of a tile. */
+static bool count_terms(rg_eval *ev, const rg_tile *tile, double *counts)
+{
+    bool with_padding = rg_infer_int(ev->in, "count_include_pad", 0) != 0;
+    for (int64_t i = 0; i < tile->stop_count; i++) {
+        counts[i] = taps_inside(tile->window, tile->first_stop + i, with_padding);
+        if (counts[i] == 0)
+            return rg_eval_unsupported(ev, "a window holds nothing but padding");
+        if (with_padding && counts[i] != (double)tile->window->taps)
+            return rg_eval_unsupported(ev, "ONNX's tests and onnxruntime disagree on whether "
+                                           "count_include_pad counts what ceil_mode adds");
+    }
+    return true;
+}
+
 static void reduce_tile(const rg_tile *tile, reducer how, const double *restrict elements,
                         const double *counts, double *restrict results)
 {
@@ -124,18 +139,14 @@ static bool eval_pool(rg_eval *ev)
     if (y->count == 0)
         return true;
 
-    bool with_padding = how.reduction == NORM || rg_infer_int(ev->in, "count_include_pad", 0);
     bool column_major = rg_infer_int(ev->in, "storage_order", 0) != 0;
     rg_tile tile = rg_tile_start(ev->in->arena, &window, 1);
     double *elements = RG_NEW_ARRAY(ev->in->arena, double, window.image);
     double *counts = RG_NEW_ARRAY(ev->in->arena, double, tile.most_stops);
     double *results = RG_NEW_ARRAY(ev->in->arena, double, tile.most_stops);
     while (rg_tile_next(&tile)) {
-        for (int64_t i = 0; i < tile.stop_count; i++) {
-            counts[i] = taps_inside(&window, tile.first_stop + i, with_padding);
-            if (counts[i] == 0)
-                return rg_eval_unsupported(ev, "a window holds nothing but padding");
-        }
+        if (how.reduction != NORM && !count_terms(ev, &tile, counts))
+            return false;
         for (int64_t plane = 0; plane < x->dims[0] * x->dims[1]; plane++) {
             rg_tile_load(&tile, x, plane, elements);
             reduce_tile(&tile, how, elements, counts, results);
