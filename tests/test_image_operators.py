@@ -217,6 +217,7 @@ def test_roi_align(batch, opset):
         ),
     ],
 )
-def test_what_has_no_one_value_is_refused(batch, op, shapes, attributes, status, cause):
+def test_what_has_no_one_value_is_refused(regraft, op, shapes, attributes, status, cause):
+    batch = Batch(regraft)
     batch.add(op, *(batch.normal(*shape) for shape in shapes), **attributes)
     assert cause in batch.run(22, status=status).stderr

@@ -251,6 +251,7 @@ def test_determinant(batch):
         ("LSTM", [(5, 3, 2), (1, 16, 3), (1, 16, 4)], {}, "axis 2 of input 'W'"),
     ],
 )
-def test_an_invalid_node_is_refused_with_the_cause(batch, op, shapes, attributes, cause):
+def test_an_invalid_node_is_refused_with_the_cause(regraft, op, shapes, attributes, cause):
+    batch = Batch(regraft)
     batch.add(op, *(batch.normal(*shape) for shape in shapes), **attributes)
     assert cause in batch.run(23, status=2).stderr
