@@ -5,10 +5,10 @@ import itertools
 import math
 
 import numpy as np
-import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
+from support.batch import Batch
 from support.judge import assert_same_value, run_model
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
@@ -24,54 +24,6 @@ BROADCASTS = [
     ((0, 3), (1, 3)),
     ((2, 1), (0,)),
 ]
-
-
-class Batch:
-    """Independent nodes in one model, so that one run evaluates them all."""
-
-    def __init__(self, regraft):
-        self.regraft, self.rng = regraft, np.random.default_rng(0)
-        self.nodes, self.constants = [], []
-
-    def normal(self, *shape, dtype="float32"):
-        return np.asarray(self.rng.standard_normal(shape), dtype)
-
-    def add(self, op, *inputs, outputs=1, **attributes):
-        label = f"{len(self.nodes)} {op} {attributes} {[np.shape(x) for x in inputs]}"
-        names = ["" if x is None else f"{label} in {i}" for i, x in enumerate(inputs)]
-        self.constants += [
-            numpy_helper.from_array(np.asarray(x), name)
-            for x, name in zip(inputs, names, strict=True)
-            if name
-        ]
-        results = [f"{label} out {i}" for i in range(outputs)]
-        self.nodes.append(helper.make_node(op, names, results, **attributes))
-
-    def model(self, opset):
-        outputs = [onnx.ValueInfoProto(name=name) for node in self.nodes for name in node.output]
-        graph = helper.make_graph(self.nodes, "batch", [], outputs, self.constants)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10
-        )
-
-    def run(self, opset, status=0):
-        folder = self.regraft.folder
-        path = self.regraft.file(self.model(opset))
-        return self.regraft(
-            "run", path, "--inputs", folder, "--outputs", folder / "out", status=status
-        )
-
-    def results(self, opset):
-        self.run(opset)
-        count = sum(len(node.output) for node in self.nodes)
-        paths = [self.regraft.folder / "out" / f"output_{i}.pb" for i in range(count)]
-        return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
-
-    def compare(self, opset):
-        [wanted] = run_model(self.model(opset), [{}])
-        assert wanted
-        for got, (name, want) in zip(self.results(opset), wanted.items(), strict=True):
-            assert_same_value(got, want, name)
 
 
 @pytest.fixture
