@@ -16,6 +16,14 @@ bool rg_input_is_fed(const rg_value *input)
     return rg_input_is_required(input) || input->graph->model->ir_version >= 4;
 }
 
+rg_values rg_output_values(rg_arena *arena, const rg_graph *graph)
+{
+    rg_values values = {0};
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        rg_vec_push(arena, &values, graph->outputs.items[i]->use.value);
+    return values;
+}
+
 static const char *numbered_path(rg_arena *arena, const char *folder, const char *stem, size_t n)
 {
     return rg_sprintf(arena, "%s/%s_%zu.pb", folder, stem, n);

@@ -11,6 +11,8 @@
 bool rg_input_is_fed(const rg_value *input);
 bool rg_input_is_required(const rg_value *input);
 
+rg_values rg_output_values(rg_arena *arena, const rg_graph *graph);
+
 /* NULL on failure. */
 rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folder, rg_error *error);
 

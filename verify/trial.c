@@ -1,5 +1,7 @@
 #include "verify/trial.h"
 
+#include "verify/feed.h"
+
 /* One sample of an element's error can be small by luck. */
 enum { MOST_NOISE_SAMPLES = 6, JITTER_ROUNDINGS = 8 };
 
@@ -45,14 +47,6 @@ static rg_datum *rearrange(rg_arena *arena, const rg_datum *data, rg_values from
 rg_datum *rg_pairing_feed(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena)
 {
     return rearrange(arena, feed, pairing->before->graph->inputs, pairing->after->graph->inputs);
-}
-
-static rg_values output_values(rg_arena *arena, const rg_model *model)
-{
-    rg_values values = {0};
-    for (size_t i = 0; i < model->graph->outputs.count; i++)
-        rg_vec_push(arena, &values, model->graph->outputs.items[i]->use.value);
-    return values;
 }
 
 /* ---- Runs ---- */
@@ -183,8 +177,8 @@ static bool run_contest(contest *c, rg_trial *trial)
     if (!c->after)
         return end_if_rejected(c, trial, RG_TRIAL_DIFFERS, "the new graph fails: ");
 
-    c->after = rearrange(c->arena, c->after, output_values(c->arena, pairing->after),
-                         output_values(c->arena, pairing->before));
+    c->after = rearrange(c->arena, c->after, rg_output_values(c->arena, pairing->after->graph),
+                         rg_output_values(c->arena, pairing->before->graph));
     return judge_against_noise(c, trial);
 }
 
