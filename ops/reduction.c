@@ -142,10 +142,12 @@ void rg_softmax(double *xs, int64_t count)
 void rg_log_softmax(double *xs, int64_t count)
 {
     subtract(xs, count, rg_fold_reals(RG_FN_MAX, -INFINITY, xs, count));
-    double sum = 0;
+
+    /* The largest terms are 1 each. Summed apart from them, tiny ones are not rounded away. */
+    double ones = 0, rest = 0;
     for (int64_t i = 0; i < count; i++)
-        sum += exp(xs[i]);
-    subtract(xs, count, log(sum));
+        *(xs[i] == 0 ? &ones : &rest) += exp(xs[i]);
+    subtract(xs, count, log1p(ones - 1 + rest));
 }
 
 rg_moments rg_moments_of(const double *xs, int64_t count, bool centered)

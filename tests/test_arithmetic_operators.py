@@ -277,3 +277,11 @@ def test_group_normalization_scales_groups_before_21(regraft):
     new.add("GroupNormalization", x, *parameters.repeat(2, axis=1), num_groups=3)
     [wanted] = run_model(new.model(21), [{}])
     assert_same_value(old.results(18), list(wanted.values()))
+
+
+def test_casts_to_narrow_integers_truncate_or_are_refused(regraft):
+    within, beyond = Batch(regraft), Batch(regraft)
+    within.add("Cast", np.float32([-8.9, -1, 0.5, 7.9]), to=TensorProto.INT4)
+    assert within.results(21)[0].astype("int8").tolist() == [-8, -1, 0, 7]
+    beyond.add("Cast", np.float32([8]), to=TensorProto.INT4)
+    assert "beyond the range of i4" in beyond.run(21, status=3).stderr

@@ -87,6 +87,18 @@ static void cast_to_float8(const rg_infer *in, const rg_tensor *from, rg_tensor 
     }
 }
 
+/* A float out of an integer type's range casts to anything. For the types that processors have,
+ * exported models do it and discard the result; below a byte there is no custom to follow. */
+static bool has_undefined_result(const rg_tensor *from, rg_dtype to)
+{
+    if (!rg_dtype_is_float(from->dtype) || !rg_dtype_is_integer(to) || rg_dtype_bits(to) >= 8)
+        return false;
+    for (int64_t i = 0; i < from->count; i++)
+        if (rg_round_to(to, rg_tensor_real(from, i)) != trunc(rg_tensor_real(from, i)))
+            return true;
+    return false;
+}
+
 static bool eval_cast(rg_eval *ev)
 {
     const rg_tensor *from = rg_eval_input(ev, 0);
@@ -96,6 +108,9 @@ static bool eval_cast(rg_eval *ev)
     else if (!rg_dtype_is_number(from->dtype) || !rg_dtype_is_number(to->dtype))
         return rg_eval_unsupported(ev, "a cast from %s to %s cannot be evaluated",
                                    rg_dtype_name(from->dtype), rg_dtype_name(to->dtype));
+    else if (has_undefined_result(from, to->dtype))
+        return rg_eval_unsupported(ev, "casting a float beyond the range of %s is undefined",
+                                   rg_dtype_name(to->dtype));
     else if (rg_dtype_is_float(to->dtype) && rg_dtype_bits(to->dtype) == 8)
         cast_to_float8(ev->in, from, to);
     else
