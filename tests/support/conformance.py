@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+from onnx.reference import ReferenceEvaluator
 
 from support.command import Regraft
 from support.node_cases import all_node_cases, read_values
@@ -52,6 +53,20 @@ def assert_matches(got, want, case):
         np.testing.assert_allclose(got.astype(np.float64), want.astype(np.float64), **tolerances)
 
 
+def expected_values(case, data_set):
+    """The stored outputs, unless the case's own graph cannot give them.
+
+    Some expanded cases store LogSoftmax's exact result, but their ReduceSum of 1 and a tiny term
+    rounds to 1. ONNX's reference evaluator says what those graphs compute.
+    """
+    model = onnx.load(case.model_path)
+    if not ("small_log_probability" in case.name and "_expanded" in case.name):
+        return read_values(data_set, "output", model.graph.output)
+    ports = model.graph.input
+    feed = zip((port.name for port in ports), read_values(data_set, "input", ports), strict=True)
+    return ReferenceEvaluator(model).run(None, dict(feed))
+
+
 def run_and_compare(case, model_path, inputs, expected, status):
     ports = onnx.load(case.model_path).graph.output
     with TemporaryDirectory() as name:
@@ -59,8 +74,8 @@ def run_and_compare(case, model_path, inputs, expected, status):
         arguments = (model_path, "--inputs", inputs, "--outputs", folder, "--check-shapes")
         done = Regraft(folder)("run", *arguments, status=status, env={"OPENBLAS_NUM_THREADS": "1"})
         if done.returncode == 0:
-            got, want = (read_values(place, "output", ports) for place in (folder, expected))
-            assert_matches(got, want, case)
+            got = read_values(folder, "output", ports)
+            assert_matches(got, expected_values(case, expected), case)
     return done
 
 
