@@ -30,7 +30,7 @@ bool rg_apply_ints(rg_fn fn, bool is_u64, int64_t *restrict xs, const int64_t *r
         if (rg_int_divides_by_zero(fn, x, y, is_u64))
             return false;
     switch (fn) {
-        RG_INTEGER_FUNCTIONS(LOOP)
+        RG_INTEGER_FUNCTIONS(LOOP) /* NOLINT(*NullDereference): binary functions have `ys` */
     default:
         break;
     }
