@@ -107,6 +107,7 @@ rg_status rg_error_status(const rg_error *error)
         [RG_FAULT_UNSUPPORTED] = RG_STATUS_UNSUPPORTED,
         [RG_FAULT_MEMORY] = RG_STATUS_MEMORY,
         [RG_FAULT_CANCELLED] = RG_STATUS_CANCELLED,
+        [RG_FAULT_REFUTED] = RG_STATUS_REFUTED,
     };
     return error ? statuses[error->fault] : RG_STATUS_OK;
 }

@@ -1,6 +1,8 @@
 #include "engine/optimize.h"
 #include "api/report.h"
 #include "api/rules.h"
+#include "api/verify.h"
+#include "ir/clone.h"
 
 typedef struct optimizing {
     rg_model *model;
@@ -25,6 +27,21 @@ static bool relay_progress(void *context, size_t done, size_t pending)
     return !options->is_cancelled || !options->is_cancelled(options->context);
 }
 
+static bool verify_result(rg_call *call, const rg_model *original, const rg_model *result,
+                          const rg_optimize_options *options, rg_report *report)
+{
+    rg_verify_options verifying = {.on_progress = options->on_progress,
+                                   .is_cancelled = options->is_cancelled,
+                                   .context = options->context};
+    const rg_verification *verification = rg_verification_new(call, original, result, &verifying);
+    if (!verification)
+        return rg_fail_within(call->error, "comparing the model with its optimized form");
+    rg_report_set_verification(report, verification);
+    return !verification->difference ||
+           rg_fail_as(call->error, RG_FAULT_REFUTED, "the optimized model differs: %s",
+                      verification->difference);
+}
+
 static bool optimize(rg_call *call, void *arguments)
 {
     optimizing *job = arguments;
@@ -32,6 +49,11 @@ static bool optimize(rg_call *call, void *arguments)
     const rg_ruleset *rules = rg_rules_unwrap(job->rules, call->error);
     if (!rules || !rg_call_read_options(call, job->options, &options, sizeof options))
         return false;
+
+    if ((unsigned)options.verify > RG_VERIFY_MODEL)
+        return rg_fail(call->error, "%d is not an rg_verify_level", (int)options.verify);
+    const rg_model *original =
+        options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
     rg_engine_options engine = {.target = options.target,
                                 .only = names_of(options.only),
@@ -42,6 +64,8 @@ static bool optimize(rg_call *call, void *arguments)
     rg_report *report = rg_report_begin(arena, job->model);
     rg_outcome outcome = {0};
     if (!rg_engine_optimize(job->model, rules, &engine, arena, &outcome, call->error))
+        return false;
+    if (original && !verify_result(call, original, job->model, &options, report))
         return false;
     rg_report_finish(report, job->model, &outcome);
     job->report = report;

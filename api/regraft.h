@@ -38,6 +38,7 @@ typedef enum rg_status {
     RG_STATUS_UNSUPPORTED, /* valid, but it cannot be evaluated here */
     RG_STATUS_MEMORY,
     RG_STATUS_CANCELLED,
+    RG_STATUS_REFUTED, /* a check that the result had to pass said no */
 } rg_status;
 
 /* RG_STATUS_OK for NULL. */
@@ -129,6 +130,12 @@ typedef struct rg_progress {
     uint64_t done, total; /* the total may grow as the work goes on */
 } rg_progress;
 
+typedef enum rg_verify_level {
+    RG_VERIFY_REWRITES, /* each rewrite is checked on its own */
+    RG_VERIFY_OFF,
+    RG_VERIFY_MODEL, /* also the result, as by rg_verify; a difference is RG_STATUS_REFUTED */
+} rg_verify_level;
+
 typedef struct rg_optimize_options {
     size_t size;
     const char *target;      /* which operators may be emitted; "onnx" by default */
@@ -137,6 +144,7 @@ typedef struct rg_optimize_options {
     void (*on_progress)(void *context, const rg_progress *progress);
     bool (*is_cancelled)(void *context);
     void *context;
+    rg_verify_level verify;
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -178,6 +186,49 @@ typedef struct rg_run_options {
  * the folder `outputs`, which is made if it is missing. */
 RG_API rg_error *rg_model_run(const rg_model *model, const char *inputs, const char *outputs,
                               const rg_run_options *options);
+
+/* ---- Verifying ---- */
+
+/* The size of a symbolic axis. */
+typedef struct rg_axis_size {
+    const char *name;
+    int64_t size;
+} rg_axis_size;
+
+typedef struct rg_verify_options {
+    size_t size;
+    const char *inputs;       /* a folder as for rg_model_run; by default inputs are generated */
+    const rg_axis_size *dims; /* for generated inputs; ends in one without a name */
+    const char *save_inputs;  /* a folder for the inputs on which the models differ */
+    void (*on_progress)(void *context, const rg_progress *progress);
+    bool (*is_cancelled)(void *context);
+    void *context;
+} rg_verify_options;
+
+typedef struct rg_verification {
+    const char *difference; /* lines that say how the models differ, or NULL if they agree */
+    size_t trials;          /* the sets of inputs that they were compared on */
+} rg_verification;
+
+/* Runs both models and compares their outputs: a numeric test, not a proof. Models that differ are
+ * a result, not an error. RG_STATUS_UNSUPPORTED means that they could not be compared. */
+RG_API rg_error *rg_verify(const rg_model *first, const rg_model *second,
+                           const rg_verify_options *options, rg_verification **verification);
+RG_API void rg_verification_free(rg_verification *verification);
+
+typedef struct rg_output_error {
+    const char *name;
+    double absolute; /* the largest difference between two elements */
+    double relative; /* the same, over the larger of the element and a typical one */
+    bool agrees;
+} rg_output_error;
+
+/* In the first model's order; NULL past the end. There are none unless both models ran. */
+RG_API const rg_output_error *rg_verification_output(const rg_verification *verification,
+                                                     size_t index);
+
+/* The check of RG_VERIFY_MODEL, or NULL. */
+RG_API const rg_verification *rg_report_verification(const rg_report *report);
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,7 @@ struct rg_report {
     RG_VEC(rg_operator_count *) operators;
     rg_map operators_by_name;
     RG_VEC(rg_rule_count) rules;
+    const rg_verification *verification;
 };
 
 typedef struct census {
@@ -88,4 +89,14 @@ const rg_operator_count *rg_report_operator(const rg_report *report, size_t inde
 const rg_rule_count *rg_report_rule(const rg_report *report, size_t index)
 {
     return index < report->rules.count ? &report->rules.items[index] : NULL;
+}
+
+void rg_report_set_verification(rg_report *report, const rg_verification *verification)
+{
+    report->verification = verification;
+}
+
+const rg_verification *rg_report_verification(const rg_report *report)
+{
+    return report->verification;
 }

@@ -11,4 +11,7 @@ rg_report *rg_report_begin(rg_arena *arena, const rg_model *model);
 /* `outcome` must live in the report's arena. */
 void rg_report_finish(rg_report *report, const rg_model *model, const rg_outcome *outcome);
 
+/* So must `verification`. */
+void rg_report_set_verification(rg_report *report, const rg_verification *verification);
+
 #endif

@@ -13,6 +13,7 @@ typedef enum rg_fault {
     RG_FAULT_UNSUPPORTED, /* valid, but it cannot be evaluated here */
     RG_FAULT_MEMORY,
     RG_FAULT_CANCELLED,
+    RG_FAULT_REFUTED, /* a check that the result had to pass said no */
 } rg_fault;
 
 /* The message is stored inline, so that reporting a failure cannot itself fail. */

@@ -4,10 +4,11 @@
 
 #include "cli/command.h"
 
-extern const cli_command cli_optimize, cli_rules_list, cli_run, cli_show;
+extern const cli_command cli_optimize, cli_rules_list, cli_run, cli_show, cli_verify;
 
 /* In the order of --help. */
 static const cli_command *const commands[] = {
+    &cli_verify,
     &cli_run,
     &cli_show,
     NULL,

@@ -20,11 +20,22 @@ static const cli_option weights_option = {
             "or if the model would pass 2 GB; otherwise inline",
 };
 
+static const cli_option verify_option = {
+    .name = "--verify",
+    .value = "WHAT",
+    .choices = CLI_WORDS("rewrites", "off", "model"), /* as rg_verify_level orders them */
+    .help = "rewrites (the default): check each rewrite on its own\n"
+            "model: also compare the whole result with the input,\n"
+            "and write nothing if they differ\n"
+            "off: check nothing",
+};
+
 static rg_error *rewrite(const cli_args *args, rg_model *model, const rg_rules *rules,
                          rg_report **report)
 {
     cli_bar bar = cli_bar_start();
     rg_optimize_options options = cli_optimize_options(args);
+    options.verify = (rg_verify_level)cli_choice(args, &verify_option);
     options.on_progress = cli_bar_update;
     options.context = &bar;
     rg_error *error = rg_optimize(model, rules, &options, report);
@@ -95,7 +106,7 @@ const cli_command cli_optimize = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
-    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &weights_option),
+    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &weights_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx optimized.onnx --rules mine.yaml --skip div-to-alpha"),

@@ -98,6 +98,10 @@ void cli_print_summary(const cli_summary *summary)
               as_size(summary->bytes_after).text);
     putchar('\n');
     print_rules(summary->report, width);
+    const rg_verification *verification = rg_report_verification(summary->report);
+    if (verification)
+        printf("\nThe result agrees with the input on %zu set%s of inputs.\n", verification->trials,
+               verification->trials == 1 ? "" : "s");
     fputs("\nWrote ", stdout);
     cli_write_cell(stdout, summary->output, 0);
     printf(" in %.*f s\n", summary->seconds < 1 ? 3 : 1, summary->seconds);

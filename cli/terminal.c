@@ -92,9 +92,11 @@ cli_exit cli_conclude_about(const char *subject, rg_error *error)
         return CLI_DONE;
     cli_say(CLI_RED, "error", "%s%s%s", subject ? subject : "", subject ? ": " : "",
             rg_error_message(error));
-    bool is_impossible = rg_error_status(error) == RG_STATUS_UNSUPPORTED;
+    rg_status status = rg_error_status(error);
     rg_error_free(error);
-    return is_impossible ? CLI_IMPOSSIBLE : CLI_UNUSABLE;
+    return status == RG_STATUS_REFUTED       ? CLI_REFUTED
+           : status == RG_STATUS_UNSUPPORTED ? CLI_IMPOSSIBLE
+                                             : CLI_UNUSABLE;
 }
 
 void *cli_resize(void *items, size_t count, size_t size)

@@ -89,9 +89,14 @@ static void note_outputs(checker *c, const rg_difference *differences)
 static bool explain(checker *c, const rg_trial *trial, rg_inputs inputs, rg_arena *arena)
 {
     rg_equivalence *result = c->result;
-    result->reason = keep(c, trial->reason);
-    result->feed = keep(c, inputs.description);
-    result->culprit = keep(c, rg_find_culprit(&c->pairing, inputs.feed, arena));
+    const char *culprit = rg_find_culprit(&c->pairing, inputs.feed, arena);
+    rg_text text = {.arena = c->arena};
+    rg_text_add(&text, trial->reason);
+    if (culprit)
+        rg_text_printf(&text, "\nfirst shared value that differs: %s", culprit);
+    if (*inputs.description)
+        rg_text_printf(&text, "\ninputs: %s", inputs.description);
+    result->difference = rg_text_string(&text);
     if (!trial->outputs)
         result->outputs.count = 0;
     return !c->options->save_inputs || rg_feed_write(arena, c->pairing.before->graph, inputs.feed,
@@ -146,7 +151,7 @@ static bool try_generated_feeds(checker *c)
                             c->options->running.seed, &plan, c->error))
         return false;
     c->trial_count = (size_t)plan.trial_count;
-    for (; c->trial < c->trial_count && !c->result->reason; c->trial++)
+    for (; c->trial < c->trial_count && !c->result->difference; c->trial++)
         if (!run_trial(c, &plan))
             return false;
     return c->result->trials ||
@@ -172,20 +177,19 @@ static bool check(checker *c, const rg_model *before, const rg_model *after)
     c->pairing.after = c->pairing.before ? prepare(c, after, "second") : NULL;
     if (!c->pairing.after)
         return false;
-    c->result->reason = compare_interfaces(c);
-    if (c->result->reason)
+    c->result->difference = compare_interfaces(c);
+    if (c->result->difference)
         return true;
 
     c->is_informative = RG_NEW_ARRAY(c->scratch, bool, before->graph->outputs.count);
     if (!(c->options->inputs ? try_given_feed(c) : try_generated_feeds(c)))
         return false;
-    for (size_t i = 0; !c->result->reason && i < c->result->outputs.count; i++)
+    for (size_t i = 0; !c->result->difference && i < c->result->outputs.count; i++)
         if (!c->is_informative[i])
             return rg_fail_as(c->error, RG_FAULT_UNSUPPORTED,
                               "output '%s' is all NaN on every input that was tried, which shows "
                               "nothing",
                               rg_escape(c->scratch, c->result->outputs.items[i].name));
-    c->result->agrees = !c->result->reason;
     return true;
 }
 

@@ -20,12 +20,9 @@ typedef struct rg_output_check {
 } rg_output_check;
 
 typedef struct rg_equivalence {
-    bool agrees;
+    const char *difference;          /* what differs, on which feed, and where it starts; or NULL */
     size_t trials;                   /* feeds that the old model accepted */
     RG_VEC(rg_output_check) outputs; /* empty unless both models ran */
-
-    /* For models that differ: why, on which feed, and where it starts. The last two may be NULL. */
-    const char *reason, *feed, *culprit;
 } rg_equivalence;
 
 /* Neither model is modified, and the result lives in `arena`. Fails as unsupported when a model

@@ -1,0 +1,11 @@
+/* Builds the public rg_verification. */
+#ifndef RG_API_VERIFY_H
+#define RG_API_VERIFY_H
+
+#include "api/call.h"
+
+/* In the call's result arena; NULL on failure. */
+rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const rg_model *second,
+                                     const rg_verify_options *options);
+
+#endif

@@ -1,0 +1,128 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/dims.h"
+#include "cli/progress.h"
+
+static const cli_option inputs_option = {
+    .name = "--inputs",
+    .value = "DIR",
+    .help = "Compare on these inputs instead of generated ones:\n"
+            "input_N.pb or NAME.npy for each",
+};
+
+static const cli_option dim_option = {
+    .name = "--dim",
+    .value = "NAME=N",
+    .repetition = CLI_REPEATED,
+    .help = "Give a symbolic axis one size; may be repeated",
+};
+
+static const cli_option save_inputs_option = {
+    .name = "--save-inputs",
+    .value = "DIR",
+    .help = "Write the inputs on which the models differ",
+};
+
+static void print_outputs(const rg_verification *verification)
+{
+    int width = (int)strlen("Output");
+    const rg_output_error *output;
+    for (size_t i = 0; (output = rg_verification_output(verification, i)); i++)
+        width = cli_widen(width, output->name);
+    printf("%s%-*s  Absolute error  Relative error%s\n", cli_style(stdout, CLI_BOLD), width,
+           "Output", cli_style(stdout, CLI_PLAIN));
+    for (size_t i = 0; (output = rg_verification_output(verification, i)); i++) {
+        cli_write_cell(stdout, output->name, width);
+        printf("%16.2g%16.2g  %s%s%s\n", output->absolute, output->relative,
+               cli_style(stdout, output->agrees ? CLI_GREEN : CLI_RED),
+               output->agrees ? "agrees" : "differs", cli_style(stdout, CLI_PLAIN));
+    }
+    putchar('\n');
+}
+
+static void print_how_to_reproduce(const rg_verify_options *options)
+{
+    const char *folder = options->inputs ? options->inputs : options->save_inputs;
+    fputs(folder ? "\nTo reproduce it, give"
+                 : "\nTo reproduce it, repeat this command with --save-inputs DIR, and give",
+          stdout);
+    fputs(" each model to\n    regraft run MODEL.onnx --inputs ", stdout);
+    cli_write_cell(stdout, folder ? folder : "DIR", 0);
+    puts(" --outputs RESULTS");
+}
+
+static cli_exit print_verdict(const rg_verification *verification, const rg_verify_options *options)
+{
+    if (rg_verification_output(verification, 0))
+        print_outputs(verification);
+    if (!verification->difference) {
+        printf("The models agree on %zu set%s of inputs.\n", verification->trials,
+               verification->trials == 1 ? "" : "s");
+        return CLI_DONE;
+    }
+    fputs("The models differ.\n", stdout);
+    cli_write(stdout, verification->difference);
+    putchar('\n');
+    if (verification->trials)
+        print_how_to_reproduce(options);
+    return CLI_REFUTED;
+}
+
+static cli_exit fail_on_both(const cli_args *args, rg_error *error)
+{
+    const char *first = args->operands.items[0], *second = args->operands.items[1];
+    size_t size = strlen(first) + strlen(second) + sizeof " and ";
+    char *both = cli_resize(NULL, size, 1);
+    snprintf(both, size, "%s and %s", first, second);
+    cli_exit status = cli_conclude_about(both, error);
+    free(both);
+    return status;
+}
+
+static cli_exit compare(const cli_args *args, const rg_model *first, const rg_model *second,
+                        const rg_axis_size *dims)
+{
+    cli_bar bar = cli_bar_start();
+    rg_verify_options options = {.size = sizeof options,
+                                 .inputs = cli_value(args, &inputs_option),
+                                 .dims = dims,
+                                 .save_inputs = cli_value(args, &save_inputs_option),
+                                 .on_progress = cli_bar_update,
+                                 .context = &bar};
+    rg_verification *verification;
+    rg_error *error = rg_verify(first, second, &options, &verification);
+    cli_bar_erase(&bar);
+    cli_exit status = error ? fail_on_both(args, error) : print_verdict(verification, &options);
+    rg_verification_free(verification);
+    return status;
+}
+
+static cli_exit verify(const cli_args *args)
+{
+    rg_axis_size *dims = cli_dims_parse(args, &dim_option);
+    if (!dims)
+        return CLI_UNUSABLE;
+
+    rg_model *first, *second = NULL;
+    rg_error *error = rg_model_load(args->operands.items[0], &first);
+    if (!error)
+        error = rg_model_load(args->operands.items[1], &second);
+    cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims);
+    rg_model_free(second);
+    rg_model_free(first);
+    cli_dims_free(dims);
+    return status;
+}
+
+const cli_command cli_verify = {
+    .name = "verify",
+    .operands = "A.onnx B.onnx",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Check that two models compute the same thing",
+    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option),
+    .examples = CLI_WORDS("model.onnx optimized.onnx", "model.onnx optimized.onnx --dim seq=128",
+                          "model.onnx optimized.onnx --inputs test_data_set_0"),
+    .run = verify,
+};
