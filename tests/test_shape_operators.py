@@ -7,10 +7,12 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+
 from support.judge import assert_same_value, run_model
 
 INT64_MAX, INT64_MIN = 2**63 - 1, -(2**63)
-DTYPES = [np.float32, np.float64, np.float16, np.int64, np.int32, np.uint8, bool, object]
+FLOATS = [np.float32, np.float64, np.float16]
+DTYPES = [*FLOATS, np.int64, np.int32, np.uint8, bool, object]
 
 
 class Graph:
@@ -78,7 +80,8 @@ class Cases:
         sizes = (smallest, 1, 2, 3, 3, 4, 5)
         return [self.pick(*sizes) for _ in range(self.int(least_rank, 4))]
 
-    def data(self, shape, dtypes=DTYPES):
+    def data(self, shape, dtypes=None):
+        dtypes = dtypes or (DTYPES if self.opset >= 9 else FLOATS)
         dtype, numbers = np.dtype(self.pick(*dtypes)), self.rng.integers(-9, 10, shape)
         if dtype.kind == "O":
             numbers = np.array([f"s{number}" for number in numbers.flat]).reshape(shape)
@@ -175,7 +178,7 @@ class Cases:
             return
         reduction = self.pick("none", "add", "mul", "max", "min") if self.opset >= 18 else "none"
         extra = {} if reduction == "none" else {"reduction": reduction}
-        x = self.data(self.shape(smallest=1), [np.float32, np.int64] if extra else DTYPES)
+        x = self.data(self.shape(smallest=1), [np.float32, np.int64] if extra else None)
         axis, shape = self.axis(x.ndim), [self.int(1, size) for size in x.shape]
         shape[axis] = 4 if extra else 1
         op = "Scatter" if self.opset < 11 else "ScatterElements"
