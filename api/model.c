@@ -2,8 +2,9 @@
 #include "onnx_io/model.h"
 #include "api/call.h"
 #include "ir/check.h"
+#include "ir/clone.h"
 #include "ir/print.h"
-#include "ops/op.h"
+#include "ops/propagate.h"
 
 typedef struct loading {
     const char *path;
@@ -47,7 +48,11 @@ static bool show(rg_call *call, void *arguments)
 {
     const showing *job = arguments;
     rg_text text = {.arena = rg_call_result_arena(call)};
-    rg_print_model(&text, job->model);
+    /* On a copy, so that what inference learns does not outlast a later change of shapes. */
+    rg_model *inferred = rg_clone_model(call->scratch, job->model);
+    rg_model_bind(inferred);
+    rg_model_infer(inferred);
+    rg_print_model(&text, inferred);
     *job->text = rg_call_result_buffer(call, rg_text_str(&text));
     return true;
 }
