@@ -161,7 +161,8 @@ class Cases:
         self.g("Pad", x, pads=pads, mode=mode, **extra)
 
     def add_gathers(self):
-        x = self.data(self.shape(smallest=1))
+        # onnxruntime's Gather copies only the first string of each slice.
+        x = self.data(self.shape(smallest=1), [*FLOATS, np.int64, np.uint8, bool])
         axis = self.axis(x.ndim)
         self.g("Gather", x, self.indices(x.shape[axis], self.shape(0)[:2]), axis=axis)
         if self.opset < 12:
@@ -234,6 +235,18 @@ def test_pads_may_be_wider_than_the_data_and_crop_first(regraft, mode):
     assert_same_value(run(regraft, g)[0], np.pad(x[:, 1:], [(7, 0), (0, 9)], mode))
 
 
+def test_strings_are_gathered_and_padded(regraft):
+    g, x = Graph(21), np.array([["a", "bb"], ["", "ccc"]], object)
+    g("Pad", g("Gather", x, [-1, 0]), [0, 1, 0, 0])
+    assert run(regraft, g)[1].tolist() == [["", "", "ccc"], ["", "a", "bb"]]
+
+
+def test_a_squeeze_that_runtimes_disagree_on_is_not_evaluated(regraft):
+    g = Graph(18)
+    g("Squeeze", [[1, 2]], [])
+    assert "Squeeze" in start_run(regraft, g, status=3).stderr
+
+
 def test_one_hot_counts_from_the_end_only_since_opset_11(regraft):
     for opset, expected in ((9, [[0, 0]]), (11, [[0, 1]])):
         g = Graph(opset)
@@ -265,7 +278,7 @@ INVALID = [
     ("TopK", [X, [4]], {"outputs": 2}, "K is larger"),
     ("Reshape", [X, [4, -1]], {}, "element counts"),
     ("Reshape", [X, [-1, -1]], {}, "one -1"),
-    ("Reshape", [X, [2**62, 2**62, -1]], {}, "element counts"),
+    ("Reshape", [X, [2**62, 2**62, -1]], {}, "impossible shape"),
     ("Reshape", [X[:0], [0, -1]], {}, "any size"),
     ("Squeeze", [X, [0]], {}, "removed axis"),
     ("Slice", [X, [0], [1], [0], [0]], {}, "a step is 0"),

@@ -78,6 +78,9 @@ static bool infer_tile(rg_infer *in)
         if (rg_dim_less(in->dims, repeats.dims[axis], rg_dim_of(0)))
             return rg_infer_fail(in, "axis %d is repeated a negative number of times", axis);
         output.dims[axis] = rg_dim_mul(in->dims, input.dims[axis], repeats.dims[axis]);
+        if (rg_dim_is_number(input.dims[axis]) && rg_dim_is_number(repeats.dims[axis]) &&
+            !rg_dim_is_known(output.dims[axis]))
+            return rg_infer_fail(in, "axis %d would be too large", axis);
     }
     return rg_infer_view(in, output);
 }
