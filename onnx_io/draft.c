@@ -55,14 +55,15 @@ static bool create(rg_draft *draft, uint64_t size)
         return draft->descriptor >= 0;
     }
     struct stat old;
-    bool replaces = stat(draft->path, &old) == 0;
-    if (!create_temporary(draft, replaces ? 0600 : 0666))
+    const char *sibling = draft->options.sibling;
+    bool inherits = stat(draft->path, &old) == 0 || (sibling && stat(sibling, &old) == 0);
+    if (!create_temporary(draft, inherits ? 0600 : 0666))
         return false;
 
     /* Not everybody may give a file away, and not every file system has owners and modes. */
-    if (replaces && fchown(draft->descriptor, old.st_uid, old.st_gid) != 0)
+    if (inherits && fchown(draft->descriptor, old.st_uid, old.st_gid) != 0)
         (void)!fchown(draft->descriptor, (uid_t)-1, old.st_gid);
-    if (replaces)
+    if (inherits)
         fchmod(draft->descriptor, old.st_mode & 0777);
 
     /* Only for speed: a full disk is reported by the write that meets it. */
@@ -155,9 +156,9 @@ bool rg_draft_publish_link(rg_draft *draft)
     /* link() does not replace a file, so the second name is made aside and then moved. */
     const char *aside = rg_sprintf(draft->arena, "%s.link", draft->temporary);
     if (link(draft->temporary, aside) != 0)
-        return false;
-    if (rename(aside, draft->path) == 0)
-        return true;
-    unlink(aside);
-    return false;
+        return rg_draft_publish(draft);
+    bool done = rename(aside, draft->path) == 0 || fail(draft);
+    if (!done)
+        unlink(aside);
+    return done;
 }

@@ -9,7 +9,8 @@ typedef struct rg_draft_options {
     const rg_inputs *inputs; /* bytes that come from these leave memory once written; or NULL */
     bool (*is_cancelled)(void *context);
     void *context;
-    bool is_durable; /* reaches the disk before it replaces anything */
+    bool is_durable;     /* reaches the disk before it replaces anything */
+    const char *sibling; /* a file whose permissions a new one takes; or NULL */
 } rg_draft_options;
 
 typedef struct rg_draft {
@@ -39,7 +40,8 @@ bool rg_draft_close(rg_draft *draft);
 /* Moves a closed draft to its path. */
 bool rg_draft_publish(rg_draft *draft);
 
-/* Gives a closed draft its path as a second name. False if the file system cannot do that. */
+/* Gives a closed draft its path as a second name, or moves it there if the file system has no
+ * links. */
 bool rg_draft_publish_link(rg_draft *draft);
 
 #endif

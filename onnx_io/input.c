@@ -10,8 +10,9 @@
 
 #include "base/text.h"
 
-/* A multiple of every page size, and as far as the kernel maps around a page that is touched. */
-enum { PAGE_CLUSTER = 1 << 16 };
+/* The first is a multiple of every page size. The kernel may map the second for one touched byte.
+ */
+enum { SMALL_CLUSTER = 1 << 16, LARGE_CLUSTER = 1 << 21 };
 
 bool rg_fail_with_errno(rg_error *error)
 {
@@ -90,24 +91,24 @@ const rg_input *rg_inputs_find(const rg_inputs *inputs, const void *address)
     return found ? *found : NULL;
 }
 
-static void advise(const rg_input *input, rg_str part, int advice)
+static void advise(const rg_input *input, rg_str part, size_t cluster, int advice)
 {
-    size_t lead = (size_t)(part.data - input->bytes.data) % PAGE_CLUSTER;
+    size_t lead = (size_t)(part.data - input->bytes.data) % cluster;
     madvise((void *)(part.data - lead), lead + part.length, advice);
 }
 
 void rg_input_prefetch(const rg_input *input, rg_str part)
 {
 #ifdef MADV_POPULATE_READ
-    advise(input, part, MADV_POPULATE_READ);
+    advise(input, part, SMALL_CLUSTER, MADV_POPULATE_READ);
 #else
-    advise(input, part, MADV_WILLNEED);
+    advise(input, part, SMALL_CLUSTER, MADV_WILLNEED);
 #endif
 }
 
 void rg_input_release(const rg_input *input, rg_str part)
 {
-    advise(input, part, MADV_DONTNEED);
+    advise(input, part, LARGE_CLUSTER, MADV_DONTNEED);
 }
 
 bool rg_is_lfs_pointer(rg_str bytes)

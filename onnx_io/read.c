@@ -61,16 +61,15 @@ static bool check_header(const Onnx__ModelProto *proto, rg_str bytes, rg_error *
 static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file, const char *folder,
                             rg_error *error)
 {
-    Onnx__ModelProto *proto = rg_wire_unpack(arena, &onnx__model_proto__descriptor, bytes, error);
+    Onnx__ModelProto *proto =
+        rg_wire_unpack(arena, &onnx__model_proto__descriptor, bytes, file, error);
     if (!check_header(proto, bytes, error))
         return NULL;
 
     rg_model_origin *origin = RG_NEW(arena, rg_model_origin);
     *origin = (rg_model_origin){.proto = proto, .file = file, .size = bytes.length};
-    if (file) {
+    if (file)
         rg_vec_push(arena, &origin->inputs, file);
-        rg_input_release(file, bytes);
-    }
     if (!rg_external_resolve(arena, proto, folder, origin, error))
         return NULL;
     rg_inputs_sort(&origin->inputs);

@@ -16,7 +16,7 @@ static bool read_tensor(rg_arena *arena, rg_str bytes, const rg_tensor **tensor,
 {
     rg_arena *scratch = rg_arena_child(arena);
     Onnx__TensorProto *proto =
-        rg_wire_unpack(scratch, &onnx__tensor_proto__descriptor, bytes, error);
+        rg_wire_unpack(scratch, &onnx__tensor_proto__descriptor, bytes, NULL, error);
     const rg_tensor *read = proto ? rg_tensor_from_proto(scratch, proto, error) : NULL;
     *tensor = read && rg_dtype_size(read->dtype) ? rg_tensor_copy(arena, read) : NULL;
     if (read && !*tensor)
@@ -51,7 +51,7 @@ static bool read_sequence(rg_arena *arena, rg_str bytes, rg_datum *datum, rg_err
         return rg_fail(error, "is a sequence of sequences, not of tensors");
     const rg_tensor **items = RG_NEW_ARRAY(arena, const rg_tensor *, found.tensors.count);
     *datum = (rg_datum){.kind = RG_DATUM_SEQUENCE, .items = items, .count = found.tensors.count};
-    for (size_t i = 0; i < datum->count; i++) {
+    for (size_t i = 0; i < found.tensors.count; i++) {
         if (!read_tensor(arena, found.tensors.items[i], &items[i], error))
             return rg_fail_within(error, "element %zu", i);
         datum->dtype = items[0]->dtype;

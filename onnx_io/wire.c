@@ -86,7 +86,8 @@ void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes)
 /* ---- The scan ---- */
 
 typedef struct scanner {
-    const char *start;
+    const rg_input *file;
+    const char *start, *released_to;
     rg_text skeleton;
     rg_error *error;
 } scanner;
@@ -108,7 +109,7 @@ static bool scan_message(scanner *s, message_scan *message);
 
 static bool fail_damaged(scanner *s, const char *at)
 {
-    return rg_fail(s->error, "is damaged at byte %td", at - s->start);
+    return rg_fail(s->error, "is damaged at byte %td, or is another kind of file", at - s->start);
 }
 
 static bool scan_submessage(scanner *s, message_scan *outer, const ProtobufCFieldDescriptor *known,
@@ -195,10 +196,21 @@ static bool scan_field(scanner *s, message_scan *message, rg_field field, rg_str
     return true;
 }
 
+/* Touching one byte of a file can map megabytes around it, which adds up over many tensors. */
+static void release_behind(scanner *s, const char *at)
+{
+    enum { STRETCH = 1 << 22 };
+    if (s->file && at - s->released_to > STRETCH) {
+        rg_input_release(s->file, (rg_str){s->released_to, (size_t)(at - s->released_to)});
+        s->released_to = at;
+    }
+}
+
 static bool scan_message(scanner *s, message_scan *message)
 {
     for (rg_str rest = message->bytes; rest.length;) {
         const char *at = rest.data;
+        release_behind(s, at);
         rg_field field;
         rg_wire_status status = rg_wire_take_field(&rest, &field);
         if (status == RG_WIRE_CUT_SHORT && message->depth == 0)
@@ -258,9 +270,9 @@ static void leave_to_arena(void *arena, void *memory)
 }
 
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
-                     rg_error *error)
+                     const rg_input *file, rg_error *error)
 {
-    scanner s = {bytes.data, {.arena = rg_arena_child(arena)}, error};
+    scanner s = {file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
     ProtobufCMessage *message = NULL;
     if (scan_message(&s, &(message_scan){descriptor, bytes})) {
         ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};

@@ -32,9 +32,11 @@ rg_wire_status rg_wire_take_field(rg_str *rest, rg_field *field);
 void rg_wire_add_head(rg_text *text, uint32_t number, ProtobufCWireType type, uint64_t varint);
 void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes);
 
-/* A tensor's raw_data, float_data and double_data may point into `bytes`, and so be unaligned. */
+/* A tensor's raw_data, float_data and double_data may point into `bytes`, and so be unaligned.
+ * `file`, unless NULL, is where the bytes are mapped from: its pages are released behind the scan.
+ */
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
-                     rg_error *error);
+                     const rg_input *file, rg_error *error);
 
 void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_draft *draft);
 rg_str rg_wire_pack(rg_arena *arena, const ProtobufCMessage *message);

@@ -207,7 +207,7 @@ static bool replace_both(saver *s, rg_draft *model, rg_draft *data)
     rg_draft *interim = draft_model(s, data->temporary);
     if (!interim || !rg_draft_publish(interim))
         return false;
-    if ((rg_draft_publish_link(data) || rg_draft_publish(data)) && rg_draft_publish(model))
+    if (rg_draft_publish_link(data) && rg_draft_publish(model))
         return true;
     data->temporary = NULL; /* the interim model stays, and needs it */
     return false;
@@ -240,6 +240,7 @@ static bool inspect_path(saver *s)
     const char *name = input ? rg_path_under(input->real_path, s->folder) : NULL;
     s->replaces_input = name && rg_streq(name, rg_path_name(s->path));
     s->draft_options.is_durable = s->replaces_input;
+    s->draft_options.sibling = s->path;
     return true;
 }
 
