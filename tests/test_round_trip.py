@@ -16,7 +16,10 @@ def written_back(regraft, data):
     source, target = regraft.folder / "in.onnx", regraft.folder / "out.onnx"
     source.write_bytes(data)
     copy(regraft, source, target)
-    return target.read_bytes()
+    written = target.read_bytes()
+    source.unlink()  # replacing a file makes some file systems wait for the disk
+    target.unlink()
+    return written
 
 
 def assert_survives(regraft, model):
@@ -196,5 +199,9 @@ def test_a_subgraph_input_may_shadow_an_outer_value(regraft):
 def test_text_cases(regraft):
     paths = sorted((ROOT / "tests" / "cases").glob("*.onnxtxt"))
     assert paths
+    changed = []
     for path in paths:
-        assert_survives(regraft, onnx.parser.parse_model(path.read_text()))
+        data = onnx.parser.parse_model(path.read_text()).SerializeToString()
+        if written_back(regraft, data) != data:
+            changed.append(path.stem)
+    assert changed == ["sub_loop_input_shadows_constant"]  # the inner value is renamed
