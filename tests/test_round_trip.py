@@ -204,4 +204,5 @@ def test_text_cases(regraft):
         data = onnx.parser.parse_model(path.read_text()).SerializeToString()
         if written_back(regraft, data) != data:
             changed.append(path.stem)
-    assert changed == ["sub_loop_input_shadows_constant"]  # the inner value is renamed
+    # In these a subgraph's value has an outer value's name, and is renamed.
+    assert changed == ["sub_loop_input_shadows_constant", "sub_loop_rename_capture"]
