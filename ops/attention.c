@@ -164,8 +164,11 @@ static void weigh(const rg_attention *attention, const query *row)
     record(attention, row, RG_CAPPED);
 
     bool sees_any = fill_bias(attention, row);
-    for (int64_t key = 0; key < keys; key++)
-        scores[key] += row->bias[key];
+    bool is_f32 = attention->q.tensor->dtype == RG_F32;
+    for (int64_t key = 0; key < keys; key++) {
+        double sum = scores[key] + row->bias[key];
+        scores[key] = is_f32 ? (float)sum : sum; /* so a mask such as -1e9 absorbs the score */
+    }
     record(attention, row, RG_MASKED);
 
     if (sees_any)

@@ -191,6 +191,12 @@ def test_attention(batch):
     batch.compare(23)
 
 
+def test_a_large_finite_mask_absorbs_the_scores(batch):
+    q, k, v = (batch.normal(1, 2, 3, 4) for _ in range(3))
+    batch.add("Attention", q, k, v, np.full((3, 3), -1e9, "float32"))
+    batch.expect(23, [v.mean(2, keepdims=True).repeat(3, 2)])
+
+
 def test_rotary_embedding(batch):
     for interleaved, rotated, joined, indexed in itertools.product([0, 1], [0, 4], [0, 1], [0, 1]):
         x = batch.normal(2, 5, 24) if joined else batch.normal(2, 3, 5, 8)
