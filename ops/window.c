@@ -105,7 +105,7 @@ static bool read_kernel(rg_infer *in, attributes *window)
         rg_dim *taps = &window->kernel.dims[axis];
         if (!rg_infer_unify(in, taps, weights.dims[axis + 2], "kernel_shape and the weights"))
             return false;
-        if (rg_dim_is(*taps, 0))
+        if (rg_dim_is(weights.dims[axis + 2], 0))
             return rg_infer_fail(in, "the kernel is empty");
     }
     return true;

@@ -112,8 +112,8 @@ static bool eval_grid_sample(rg_eval *ev)
         return rg_eval_fail(ev, "an empty input cannot be sampled");
 
     int64_t channels = x->dims[1], points = rg_tensor_extent(y, 2, y->rank), read = 0;
+    taps *by_axis = RG_NEW_ARRAY(ev->in->arena, taps, x->rank);
     for (int64_t point = 0; y->count > 0 && point < x->dims[0] * points; point++) {
-        taps by_axis[RG_MAX_RANK];
         for (int axis = x->rank - 1; axis >= 2; axis--) { /* a point lists its last axis first */
             double coordinate = rg_tensor_real(grid, read++);
             if (!(fabs(coordinate) < 0x1p24))
