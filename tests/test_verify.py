@@ -124,6 +124,21 @@ def test_rounding_in_a_few_rows_does_not_excuse_the_others(verify):
     verify(squares("float", 4), *bodies, status=1, initializers="float[4,1] big = {1e7, 0, 0, 0}")
 
 
+def test_cancellation_is_allowed_its_error(verify):
+    bodies = ("t = Add(a, b) u = Add(t, c) y = Div(a, u)", "t = Add(b, c) u = Add(a, t) y = Div(a, u)")
+    verify(squares("float", 130), *bodies, status=0)
+
+
+def test_a_float_mask_does_not_excuse_an_error(verify):
+    signature = "(float16[8,8] a, float16[8,8] mask) => (float16[8,8] y)"
+    bodies = (
+        number("s", s) + number("one", 1.0) + number("m", -1e4)
+        + "k = Sub(one, mask) b = Mul(k, m) t = Mul(a, s) y = Add(t, b)"
+        for s in (1.0, 1.01)
+    )  # fmt: skip
+    verify(signature, *bodies, status=1)
+
+
 def test_an_overflow_may_disappear_but_not_appear(verify):
     plain = "y = Identity(a)"
     overflows = number("s", 32768.0) + "t = Mul(a, s) y = Div(t, s)"

@@ -61,7 +61,9 @@ void rg_noise_add(rg_arena *arena, rg_noise *noise, rg_datum rounded, rg_datum e
         if (!noise->squares[t])
             noise->squares[t] = RG_NEW_ARRAY(arena, double, a->count);
         for (int64_t i = 0; i < a->count; i++) {
-            double error = rg_tensor_real(a, i) - rg_tensor_real(b, i);
+            double moved = rg_tensor_real(b, i) - rg_tensor_real(tensor_at(noise->exact, t), i);
+            double error = fmax(fabs(rg_tensor_real(a, i) - rg_tensor_real(b, i)),
+                                fabs(moved) / (2 * RG_JITTER));
             noise->squares[t][i] += isfinite(error * error) ? error * error : 0;
         }
     }

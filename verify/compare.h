@@ -16,8 +16,11 @@ typedef struct rg_noise {
     int samples;
 } rg_noise;
 
+enum { RG_JITTER = 8 };
+
 /* Adds a sample: the old graph's value, and the same from a float64 run. The first is for the
- * inputs that are compared, and must stay alive; later ones are for inputs close to those. */
+ * inputs that are compared, and must stay alive. Later ones are for those inputs moved by up to
+ * RG_JITTER epsilons, and also show how far one rounding of the inputs would move the value. */
 void rg_noise_add(rg_arena *arena, rg_noise *noise, rg_datum rounded, rg_datum exact);
 
 typedef struct rg_difference {

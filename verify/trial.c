@@ -1,9 +1,11 @@
 #include "verify/trial.h"
 
+#include <math.h>
+
 #include "verify/feed.h"
 
 /* One sample of an element's error can be small by luck. */
-enum { MOST_NOISE_SAMPLES = 6, JITTER_ROUNDINGS = 8 };
+enum { MOST_NOISE_SAMPLES = 6 };
 
 typedef struct contest {
     const rg_pairing *pairing;
@@ -73,11 +75,13 @@ static rg_datum *jitter(const contest *c, uint64_t seed, rg_arena *arena)
         if (!feed[i].tensor || !rg_dtype_is_arithmetic_float(feed[i].tensor->dtype))
             continue;
         rg_tensor *tensor = rg_tensor_copy(arena, feed[i].tensor);
-        double reach = JITTER_ROUNDINGS * rg_dtype_epsilon(tensor->dtype);
-        for (int64_t at = 0; at < tensor->count; at++)
-            rg_tensor_set_real(tensor, at,
-                               rg_tensor_real(tensor, at) *
-                                   rg_random_uniform(&random, 1 - reach, 1 + reach));
+        double reach = RG_JITTER * rg_dtype_epsilon(tensor->dtype);
+        for (int64_t at = 0; at < tensor->count; at++) {
+            double number = rg_tensor_real(tensor, at);
+            if (number != rint(number)) /* masks and counts are exact */
+                rg_tensor_set_real(tensor, at,
+                                   number * rg_random_uniform(&random, 1 - reach, 1 + reach));
+        }
         feed[i].tensor = tensor;
         has_floats = true;
     }
