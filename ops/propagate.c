@@ -78,7 +78,9 @@ void rg_value_infer(rg_value *value)
     }
     /* A body's declared inputs often describe only the first iteration. */
     rg_type type = value->declared;
-    if (value->graph->owner)
+    if (value->graph->owner && type.kind != RG_KIND_TENSOR)
+        type.shape = (rg_shape){0};
+    else if (value->graph->owner)
         type = without_sizes(arena, type, false);
     else if (type.kind != RG_KIND_TENSOR) /* one name serves for tensors of several sizes */
         type = without_sizes(arena, type, true);
