@@ -4,7 +4,7 @@
 #include "ir/print.h"
 
 /* Subgraphs and calls together; and the nodes of all calls, which can grow exponentially. */
-enum { MAX_DEPTH = 4 * RG_MAX_NESTING, MAX_CALLED_NODES = 2000000, MAX_NAMED_OPERATORS = 12 };
+enum { MAX_DEPTH = 4 * RG_MAX_NESTING, MAX_CALLED_NODES = 500000, MAX_NAMED_OPERATORS = 12 };
 
 typedef struct planner {
     rg_arena *arena;
@@ -45,6 +45,7 @@ static rg_model *instantiate(rg_arena *arena, const rg_node *call)
 {
     const rg_model *caller = call->graph->model;
     rg_model *instance = rg_model_create(arena, caller->ir_version);
+    instance->functions = caller->functions;
     instance->functions_by_key = caller->functions_by_key;
     import_all(instance, &call->callee->opsets);
     import_all(instance, &caller->opsets);

@@ -125,7 +125,10 @@ def test_rounding_in_a_few_rows_does_not_excuse_the_others(verify):
 
 
 def test_cancellation_is_allowed_its_error(verify):
-    bodies = ("t = Add(a, b) u = Add(t, c) y = Div(a, u)", "t = Add(b, c) u = Add(a, t) y = Div(a, u)")
+    bodies = (
+        "t = Add(a, b) u = Add(t, c) y = Div(a, u)",
+        "t = Add(b, c) u = Add(a, t) y = Div(a, u)",
+    )
     verify(squares("float", 130), *bodies, status=0)
 
 

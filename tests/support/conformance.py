@@ -3,14 +3,14 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from enum import Enum, auto
-from functools import cache
+from enum import Enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from support.command import Regraft
 from support.node_cases import all_node_cases, read_values
@@ -28,9 +28,11 @@ PARAMETER_TYPES = (onnx.TensorProto.INT64, onnx.TensorProto.INT32)
 
 
 class Outcome(Enum):
-    PASSED = auto()
-    RANDOM = auto()  # only types and shapes can be compared
-    UNSUPPORTED = auto()
+    PASSED = "Give the stored outputs"
+    DISPUTED = "Agree with ONNX's reference evaluator, where the stored outputs round otherwise"
+    RANDOM = "Are random, so only types and shapes are compared"
+    UNSUPPORTED = "Exit 3"
+    WRONG = "Give a wrong value or shape"
 
 
 def assert_matches(got, want, case):
@@ -53,54 +55,82 @@ def assert_matches(got, want, case):
         np.testing.assert_allclose(got.astype(np.float64), want.astype(np.float64), **tolerances)
 
 
-def expected_values(case, data_set):
-    """The stored outputs, unless the case's own graph cannot give them.
+class Softmax(OpRun):
+    """Rounds once, where ONNX's reference rounds after every step."""
+
+    def _run(self, x, axis):
+        powers = np.exp(x.astype(np.float64) - x.max(axis, keepdims=True))
+        return ((powers / powers.sum(axis, keepdims=True)).astype(x.dtype),)
+
+
+def is_disputed(case):
+    """Whether the stored outputs depend on how NumPy happened to round.
 
     Some expanded cases store LogSoftmax's exact result, but their ReduceSum of 1 and a tiny term
-    rounds to 1. ONNX's reference evaluator says what those graphs compute.
+    rounds to 1. One stores a float16 Softmax whose own error is more than its tolerance.
     """
-    model = onnx.load(case.model_path)
-    if not ("small_log_probability" in case.name and "_expanded" in case.name):
+    return case.name == "test_attention_4d_causal_fp16_expanded" or (
+        "small_log_probability" in case.name and "_expanded" in case.name
+    )
+
+
+def expected_values(case, model, data_set):
+    """The stored outputs or, for a disputed case, those of ONNX's reference evaluator."""
+    if not is_disputed(case):
         return read_values(data_set, "output", model.graph.output)
     ports = model.graph.input
     feed = zip((port.name for port in ports), read_values(data_set, "input", ports), strict=True)
-    return ReferenceEvaluator(model).run(None, dict(feed))
+    return ReferenceEvaluator(model, new_ops=[Softmax]).run(None, dict(feed))
 
 
-def run_and_compare(case, model_path, inputs, expected, status):
-    ports = onnx.load(case.model_path).graph.output
+def run_and_compare(case, model_path, inputs, data_set, status):
+    model = onnx.load(case.model_path)
     with TemporaryDirectory() as name:
         folder = Path(name)
         arguments = (model_path, "--inputs", inputs, "--outputs", folder, "--check-shapes")
         done = Regraft(folder)("run", *arguments, status=status, env={"OPENBLAS_NUM_THREADS": "1"})
         if done.returncode == 0:
-            got = read_values(folder, "output", ports)
-            assert_matches(got, expected_values(case, expected), case)
+            got = read_values(folder, "output", model.graph.output)
+            assert_matches(got, expected_values(case, model, data_set), case)
     return done
 
 
-@cache
-def outcome_of(case):
+def run_case(case):
     """The outcome and regraft's message. A wrong value or shape raises AssertionError."""
     for data_set in case.data_sets:
         done = run_and_compare(case, case.model_path, data_set, data_set, status=(0, 3))
         if done.returncode == 3:
             return Outcome.UNSUPPORTED, done.stderr.strip()
-    return (Outcome.RANDOM if case.name in RANDOM_CASES else Outcome.PASSED), ""
+    if case.name in RANDOM_CASES:
+        return Outcome.RANDOM, ""
+    return (Outcome.DISPUTED if is_disputed(case) else Outcome.PASSED), ""
 
 
-def all_outcomes():
-    """By case. One that gives a wrong value has None."""
+class Outcomes:
+    """Outcomes kept as files in a folder, so that parallel tests need not run a case twice."""
 
-    def outcome_or_none(case):
-        try:
-            return outcome_of(case)[0]
-        except AssertionError:
-            return None
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(exist_ok=True)
 
-    cases = all_node_cases()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip(cases, pool.map(outcome_or_none, cases), strict=True))
+    def run(self, case):
+        outcome, message = run_case(case)
+        (self.folder / f"{case.name}.{outcome.name}").touch()
+        return outcome, message
+
+    def all(self):
+        """By case, after running those that are missing."""
+        known = {path.stem: Outcome[path.suffix[1:]] for path in self.folder.iterdir()}
+
+        def outcome_of(case):
+            try:
+                return known.get(case.name) or self.run(case)[0]
+            except AssertionError:
+                return Outcome.WRONG
+
+        cases = all_node_cases()
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return dict(zip(cases, pool.map(outcome_of, cases), strict=True))
 
 
 def is_parameter(port):
