@@ -29,7 +29,7 @@ PUBLIC_HEADER = "api/regraft.h"
 # A library's headers, and the only files that may see them, directly or through other headers.
 CONFINED = {
     r"protobuf-c/.*|.*\.pb-c\.h": r"onnx_io/.*",
-    r"yaml\.h": r"engine/(.*/)?(load|yaml)\w*\.[ch]",
+    r"yaml\.h": r"engine/language/document.c",
     r"(cuda|cublas|cudnn|nvrtc).*\.h": r"backend_cuda/.*",
 }
 

@@ -12,7 +12,7 @@ SOUND_TREE = {
     "ir/graph.h": '#include "base/arena.h"',
     "onnx_io/model.h": '#include "ir/graph.h"',
     "onnx_io/wire.h": '#include "onnx-ml.pb-c.h"',
-    "engine/yaml.c": "#include <yaml.h>",
+    "engine/language/document.c": "#include <yaml.h>",
     "backend_cuda/gemm.cu": "#include <cublasLt.h>",
     "api/regraft.h": "#include <stdint.h>",
     "api/model.c": '#include "onnx_io/model.h"\n#include "api/regraft.h"',
