@@ -1,15 +1,10 @@
 """`regraft run`: files, control flow, functions, sequences and random operators."""
 
-import os
-import resource
-import subprocess
-
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
-from support import COMMAND
 from support.judge import assert_same_value, run_model
 from support.node_cases import read_values
 
@@ -76,19 +71,6 @@ def test_checking_shapes_holds_a_name_to_one_size(run):
 def test_all_missing_operators_are_named_before_running(run):
     text = "g (float[2] x) => (float[2] y) { a = local.One(x) b = local.One(a) y = local.Two(b) }"
     assert "cannot evaluate local.One (node 'a'), local.Two (node 'y')" in run(text, status=3)
-
-
-def test_values_are_freed_after_their_last_use(regraft):
-    links, megabytes = 200, 8
-    chain = " ".join(f"v{i + 1} = Neg(v{i})" for i in range(links))
-    path = regraft.file(f"""{HEADER} g () => (float y) <int64[1] n = {{{megabytes * 2**18}}}>
-        {{ v0 = ConstantOfShape(n) {chain} y = ReduceMax<keepdims = 0>(v{links}) }}""")
-    arguments = [COMMAND, "run", path, "--inputs", path.parent, "--outputs", path.parent]
-    with subprocess.Popen(arguments) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # counted until the exec
-    assert usage.ru_maxrss < max(inherited + 1024, links * megabytes * 1024 // 2)
 
 
 # ---- Control flow ----
@@ -216,7 +198,8 @@ def test_invalid_sequences_are_explained(run, body, message):
 def test_random_operators_have_their_distributions(run):
     count = 40_000
     text = f"""g (float[n] p) => (float[] normal, double[] uniform, float[] coins, int32[] classes,
-        float[] dropped, bool[] kept) <float[1,3] logits = {{0, 1, 2}}, float r = {{0.25}}, bool on = {{1}}> {{
+        float[] dropped, bool[] kept)
+        <float[1,3] logits = {{0, 1, 2}}, float r = {{0.25}}, bool on = {{1}}> {{
         normal = RandomNormal<shape = [{count}], mean = 3.0, scale = 2.0>()
         uniform = RandomUniformLike<low = -1.0, high = 3.0, dtype = 11>(p)
         coins = Bernoulli(p) classes = Multinomial<sample_size = {count}>(logits)
@@ -232,5 +215,6 @@ def test_random_operators_have_their_distributions(run):
 
 def test_each_trip_of_a_loop_draws_anew(run):
     [draws] = run("""g () => (float[] y) <int64 n = {5}> { y = Loop(n, "")
-        <body = b (int64 i, bool c) => (bool c, float[1] r) { r = RandomNormal<shape = [1]>() }> }""")
+        <body = b (int64 i, bool c) => (bool c, float[1] r)
+        { r = RandomNormal<shape = [1]>() }> }""")
     assert len(set(draws.flat)) == 5

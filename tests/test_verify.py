@@ -50,7 +50,8 @@ def number(name, value):
 
 def attention(scale="0.25", mask=True, axis=-1):
     return f"""{number("s", scale)} t = Transpose(b) p = MatMul(a, t) q = Mul(p, s)
-        r = {"Add(q, c)" if mask else "Identity(q)"} w = Softmax<axis = {axis}>(r) y = MatMul(w, b)"""
+        r = {"Add(q, c)" if mask else "Identity(q)"}
+        w = Softmax<axis = {axis}>(r) y = MatMul(w, b)"""
 
 
 SOUND = {
