@@ -3,8 +3,8 @@
 #ifndef RG_ENGINE_OPTIMIZE_H
 #define RG_ENGINE_OPTIMIZE_H
 
+#include "engine/check.h"
 #include "engine/rules.h"
-#include "ir/graph.h"
 
 typedef struct rg_names {
     const char *const *items;
@@ -19,7 +19,18 @@ typedef struct rg_engine_options {
     /* Optional. Called now and then with the nodes visited and still to visit; false cancels. */
     bool (*progress)(void *context, size_t done, size_t pending);
     void *progress_context;
+
+    /* The bytes of constants that one fold or rewrite may add. 0 for the default, -1 for none. */
+    int64_t growth_limit;
+    rg_judge judge;                   /* optional */
+    const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
 } rg_engine_options;
+
+static inline int64_t rg_growth_limit(const rg_engine_options *options)
+{
+    enum { DEFAULT_LIMIT = 4096 };
+    return options->growth_limit ? rg_max(options->growth_limit, 0) : DEFAULT_LIMIT;
+}
 
 /* What one pass or rule did. */
 typedef struct rg_tally {

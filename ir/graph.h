@@ -44,7 +44,7 @@ struct rg_value {
     rg_graph *graph;
     rg_node *producer; /* NULL for inputs and initializers */
     rg_use *uses;
-    int output_count; /* how many of the uses are graph outputs */
+    int use_count, output_count; /* of all uses, and of those that are graph outputs */
 
     const rg_tensor *initializer;
     rg_arena *storage; /* holds a computed initializer, and is freed with the value; or NULL */
@@ -65,6 +65,7 @@ struct rg_node {
     rg_graph *graph;
     rg_node *previous, *next;
     bool is_linked; /* in its graph's node list */
+    unsigned marks; /* for the engine, while it runs */
 
     rg_use *inputs;
     rg_value **outputs; /* NULL for an absent optional output */

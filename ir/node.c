@@ -166,6 +166,7 @@ void rg_use_set(rg_use *use, rg_value *value)
         *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
         if (use->next)
             use->next->previous = use->previous;
+        use->value->use_count--;
         use->value->output_count -= !use->user;
     }
     use->value = value;
@@ -175,6 +176,7 @@ void rg_use_set(rg_use *use, rg_value *value)
         use->next->previous = use;
     if (value) {
         value->uses = use;
+        value->use_count++;
         value->output_count += !use->user;
     }
 }

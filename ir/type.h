@@ -34,6 +34,7 @@ typedef struct rg_fact {
     rg_type type;
     const rg_tensor *constant; /* the value itself, when it is always the same */
     const rg_dim *contents;    /* one per element, when the shape is static and any is known */
+    int least_rank;            /* a bound that can be known when the rank is not */
 } rg_fact;
 
 static inline bool rg_shape_has_rank(rg_shape shape)

@@ -12,12 +12,15 @@ rg_infer rg_infer_begin(const rg_node *node, rg_arena *arena, rg_error *error)
         .schema = node->schema,
         .inputs = RG_NEW_ARRAY(arena, const rg_fact *, node->input_count),
         .outputs = RG_NEW_ARRAY(arena, rg_fact, node->output_count),
+        .input_ranks = RG_NEW_ARRAY(arena, int, node->input_count),
         .arena = arena,
         .dims = node->graph->model->dims,
         .error = error,
     };
-    for (int i = 0; i < node->input_count; i++)
+    for (int i = 0; i < node->input_count; i++) {
         in.inputs[i] = node->inputs[i].value ? &node->inputs[i].value->fact : NULL;
+        in.input_ranks[i] = -1;
+    }
     return in;
 }
 
@@ -192,6 +195,9 @@ bool rg_infer_fail(rg_infer *in, const char *format, ...)
 bool rg_infer_require_rank(rg_infer *in, int index, int least, int most)
 {
     rg_shape shape = rg_infer_shape(in, index);
+    if (!rg_shape_has_rank(shape) && least == most && most <= RG_MAX_RANK &&
+        rg_infer_has_input(in, index))
+        in->input_ranks[index] = least;
     if (!rg_shape_has_rank(shape) || (least <= shape.rank && shape.rank <= most))
         return true;
     return rg_infer_fail(in, "input '%s' cannot have rank %d",

@@ -16,7 +16,8 @@ struct rg_infer {
     const rg_schema *schema;
     const rg_fact **inputs; /* one for each of the node's; NULL where absent */
     rg_fact *outputs;       /* one for each of the node's */
-    rg_arena *arena;        /* temporary; the caller copies what it keeps */
+    int *input_ranks; /* for each input of unknown rank: the rank that the node needs, or -1 */
+    rg_arena *arena;  /* temporary; the caller copies what it keeps */
     rg_dims *dims;
     rg_error *error;
     bool may_learn; /* the node runs whenever the model does, so its requirements always hold */

@@ -75,3 +75,21 @@ bool rg_node_is_pure(const rg_node *node)
                 return false;
     return true;
 }
+
+static bool attrs_hold_in(const rg_node *node, const rg_node *other)
+{
+    for (size_t i = 0; i < node->attrs.count; i++) {
+        const rg_attr *attr = &node->attrs.items[i], *theirs = rg_node_attr(other, attr->name);
+        const rg_attr_schema *schema = theirs ? NULL : rg_schema_attr(other->schema, attr->name);
+        if (schema && schema->has_default)
+            theirs = &schema->fallback;
+        if (!theirs || !rg_attr_equal(attr, theirs))
+            return false;
+    }
+    return true;
+}
+
+bool rg_node_does_same(const rg_node *a, const rg_node *b)
+{
+    return a->schema && a->schema == b->schema && attrs_hold_in(a, b) && attrs_hold_in(b, a);
+}

@@ -65,6 +65,9 @@ bool rg_node_has(const rg_node *node, rg_trait trait);
 /* Whether the node is that standard operator. */
 bool rg_node_is(const rg_node *node, const char *op_type);
 
+/* The same operator with the same attributes, where a default counts as given. Inputs aside. */
+bool rg_node_does_same(const rg_node *a, const rg_node *b);
+
 /* False for random and unknown operators, for function calls, and for nodes that contain one. */
 bool rg_node_is_pure(const rg_node *node);
 

@@ -35,16 +35,24 @@ static rg_shape as_multiplied(rg_arena *arena, rg_shape stored, rg_layout layout
     return shape;
 }
 
+/* Rules can use what one operand's rank says about the other's and the result's. */
+static bool infer_from_one_rank(rg_infer *in, int rank, bool has_batch_flag)
+{
+    in->outputs[0].least_rank = (int)rg_max(rank - 1, has_batch_flag ? 3 : 0);
+    return !has_batch_flag || rank == 0 ||
+           (rg_infer_require_rank(in, 0, rank, rank) && rg_infer_require_rank(in, 1, rank, rank));
+}
+
 bool rg_product_infer(rg_infer *in, rg_shape a, rg_layout a_layout, rg_shape b, rg_layout b_layout,
                       rg_shape *result)
 {
     *result = (rg_shape){0};
+    bool has_batch_flag = a_layout.batch_transposed || b_layout.batch_transposed;
     if (!rg_shape_has_rank(a) || !rg_shape_has_rank(b))
-        return true;
+        return infer_from_one_rank(in, (int)rg_max(a.rank, b.rank), has_batch_flag);
     if (a.rank == 0 || b.rank == 0)
         return rg_infer_fail(in, "a scalar cannot be an operand of a matrix product");
-    if ((a_layout.batch_transposed || b_layout.batch_transposed) &&
-        (a.rank != b.rank || a.rank < 3))
+    if (has_batch_flag && (a.rank != b.rank || a.rank < 3))
         return rg_infer_fail(in, "transBatch needs equal ranks of at least 3, not %d and %d",
                              a.rank, b.rank);
 

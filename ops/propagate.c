@@ -56,6 +56,8 @@ bool rg_value_refine(rg_value *value, rg_fact known)
     /* The tensors of a sequence need not agree where the dimension is unknown. */
     bool changed = refine_list(model, &type->shape, known.type.shape, type->kind == RG_KIND_TENSOR);
     changed |= refine_contents(model, &value->fact, known);
+    changed |= known.least_rank > value->fact.least_rank;
+    value->fact.least_rank = (int)rg_max(value->fact.least_rank, known.least_rank);
     return changed || type->kind != before.kind || type->dtype != before.dtype;
 }
 
@@ -119,11 +121,29 @@ static bool adopt(const rg_node *node, rg_value *output, rg_fact inferred, rg_ar
     return changed;
 }
 
+/* A node in the graph tells the ranks of its inputs. One that is only proposed may not assume them.
+ */
+static bool settle_input_ranks(rg_infer *in)
+{
+    for (int i = 0; i < in->node->input_count; i++) {
+        rg_value *input = in->node->inputs[i].value;
+        if (in->input_ranks[i] < 0)
+            continue;
+        if (!in->node->is_linked)
+            return rg_infer_fail(in, "the rank of input %d is not known", i);
+        if (input->graph == in->node->graph)
+            rg_value_refine(input,
+                            (rg_fact){.type = {RG_KIND_TENSOR, input->fact.type.dtype,
+                                               rg_shape_new(in->arena, in->input_ranks[i])}});
+    }
+    return true;
+}
+
 rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
 {
     rg_infer in = rg_infer_begin(node, scratch, error);
     in.may_learn = node->is_linked && !node->graph->owner && !node->graph->function;
-    node->is_invalid = node->schema && !rg_infer_run(&in);
+    node->is_invalid = node->schema && !(rg_infer_run(&in) && settle_input_ranks(&in));
 
     bool changed = false;
     for (int i = 0; i < node->output_count; i++)

@@ -22,7 +22,8 @@ static bool infer_transpose(rg_infer *in)
         input = rg_shape_new(in->arena, perm.count);
     if (!rg_is_permutation(perm, input.rank))
         return rg_infer_fail(in, "perm is not a permutation of %d axes", input.rank);
-    return rg_infer_view(in, rg_shape_permute(in->arena, input, perm));
+    return rg_infer_require_rank(in, 0, perm.count, perm.count) &&
+           rg_infer_view(in, rg_shape_permute(in->arena, input, perm));
 }
 
 static bool place_transpose(rg_infer *in, rg_view *view)

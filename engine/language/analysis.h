@@ -1,0 +1,16 @@
+/* Questions about a resolved pattern that need no model. */
+#ifndef RG_ENGINE_LANGUAGE_ANALYSIS_H
+#define RG_ENGINE_LANGUAGE_ANALYSIS_H
+
+#include "engine/language/program.h"
+
+/* The most operators that the clause's pattern can match. */
+int rg_pattern_size(const rg_clause *clause);
+
+/* Whether the parameters and guards of a form determine everything in its pattern. */
+bool rg_form_is_emittable(const rg_clause *form, int parameter_count);
+
+/* False only if the pattern's first root cannot be a node of this operator. */
+bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const char *op_type);
+
+#endif

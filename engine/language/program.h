@@ -1,0 +1,83 @@
+/* What a rule set holds once it is loaded: rules, definitions and targets, with resolved trees. */
+#ifndef RG_ENGINE_LANGUAGE_PROGRAM_H
+#define RG_ENGINE_LANGUAGE_PROGRAM_H
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "engine/language/syntax.h"
+#include "engine/language/target.h"
+#include "engine/rules.h"
+
+enum { RG_RULE_FORMAT_VERSION = 1, RG_MAX_NAMES = 128, RG_LONGEST_CHAIN = 4 };
+
+typedef RG_VEC(rg_expr *) rg_exprs;
+typedef RG_VEC(const rg_source *) rg_sources;
+
+/* One case of a rule, one form of a definition, or a function. Its names share one scope. */
+typedef struct rg_clause {
+    rg_expr *pattern; /* `match` or `is`: a block that ends in the root */
+    rg_exprs guards;
+    rg_exprs emit_guards; /* of a form: asked only when it is emitted */
+    rg_expr *result;      /* `emit` or `value`; a form emits its pattern */
+
+    RG_VEC(const char *) names; /* by slot; a definition's parameters come first */
+    const rg_expr **bindings;   /* by slot: the pattern's `name = ...` line, or NULL */
+    bool *matched;              /* by slot: the pattern binds it */
+    bool is_emittable;          /* of a form */
+    int size;                   /* the most operators that the pattern matches */
+    const struct rg_rule *rule;
+} rg_clause;
+
+typedef RG_VEC(rg_clause *) rg_clauses;
+
+/* The rules of a phase join in once the earlier phases have nothing left to do. */
+typedef enum rg_phase {
+    RG_PHASE_CLEAN,     /* removes noise, and hides no pattern */
+    RG_PHASE_RECOGNIZE, /* finds large patterns while they are whole */
+    RG_PHASE_SIMPLIFY,
+    RG_PHASE_FINISH, /* picks spellings that other rules would not see through */
+    RG_PHASE_LOWER,  /* grows the graph on purpose; runs last and alone */
+    RG_PHASE_COUNT
+} rg_phase;
+
+typedef struct rg_rule {
+    const char *name, *doc;
+    rg_span span; /* of its name */
+    rg_clauses cases;
+    rg_phase phase;
+    bool is_enabling;
+    double tolerance;        /* relative; 0 for a rule that is exact up to rounding */
+    rg_sources fires, skips; /* parsed only when they are run */
+} rg_rule;
+
+typedef struct rg_define {
+    const char *name, *doc;
+    rg_span span;
+    const rg_expr *head; /* the call that lists the parameters */
+    rg_clauses clauses;  /* the forms, cheapest first, or a function's only one */
+    bool is_function;
+    enum { RG_UNRESOLVED, RG_RESOLVING, RG_RESOLVED } state;
+} rg_define;
+
+struct rg_ruleset {
+    rg_arena *arena;
+    RG_VEC(rg_rule *) rules;
+    RG_VEC(rg_define *) defines;
+    RG_VEC(rg_target *) targets;
+    rg_map defines_by_name; /* the latest with each name */
+    rg_map packs;           /* those loaded already */
+    size_t resolved_defines, resolved_rules, resolved_targets;
+};
+
+/* Reads one file's entries into the set, unresolved. */
+bool rg_ruleset_read(rg_ruleset *set, const rg_rule_file *file, rg_error *error);
+
+/* Each is NULL when the set has none with that name. */
+const rg_rule *rg_ruleset_rule(const rg_ruleset *set, const char *name);
+const rg_target *rg_ruleset_target(const rg_ruleset *set, const char *name);
+
+/* Appends the operands of a `+` or `*` chain in a pattern. Returns how many it has, which may be
+ * more than the RG_LONGEST_CHAIN that are stored. */
+int rg_chain_operands(const rg_expr *chain, const rg_expr **operands);
+
+#endif

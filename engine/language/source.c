@@ -1,0 +1,125 @@
+#include "engine/language/source.h"
+
+#include <ctype.h>
+
+rg_span rg_span_of(const rg_source *source)
+{
+    return (rg_span){source, 0, (int)strlen(source->text)};
+}
+
+rg_str rg_span_text(rg_span span)
+{
+    return (rg_str){span.source->text + span.start, (size_t)(span.end - span.start)};
+}
+
+typedef struct cursor {
+    const char *at, *line_start, *end;
+    int line, column;
+} cursor;
+
+static void step(cursor *c)
+{
+    char passed = *c->at++;
+    if (passed == '\n' || (passed == '\r' && (c->at == c->end || *c->at != '\n')))
+        *c = (cursor){c->at, c->at, c->end, c->line + 1, 0};
+    else if (c->at == c->end || (*c->at & 0xC0) != 0x80) /* not inside a UTF-8 sequence */
+        c->column++;
+}
+
+static cursor seek(const rg_rule_file *file, int line, int column)
+{
+    cursor c = {file->text.data, file->text.data, file->text.data + file->text.length};
+    while (c.at < c.end && (c.line < line || (c.line == line && c.column < column)))
+        step(&c);
+    return c;
+}
+
+/* Unquoting and folding only drop characters or change white space, so the text's visible
+ * characters can be found in the file one after the other. */
+static cursor follow(cursor c, const char *text, int offset)
+{
+    for (int i = 0; i <= offset && text[i]; i++) {
+        if (isspace((unsigned char)text[i]))
+            continue;
+        cursor found = c;
+        while (found.at < found.end && *found.at != text[i])
+            step(&found);
+        if (found.at == found.end)
+            break;
+        c = found;
+        if (i < offset)
+            step(&c);
+    }
+    return c;
+}
+
+rg_place rg_span_place(rg_span span)
+{
+    const rg_source *source = span.source;
+    cursor c = source->is_block ? seek(source->file, source->line + 1, 0)
+                                : seek(source->file, source->line, source->column);
+    c = follow(c, source->text, span.start);
+    const char *end = c.line_start;
+    while (end < c.end && *end != '\n' && *end != '\r')
+        end++;
+    return (rg_place){c.line + 1, c.column + 1, {c.line_start, (size_t)(end - c.line_start)}};
+}
+
+bool rg_span_fail(rg_arena *arena, rg_error *error, rg_span span, const char *format, ...)
+{
+    enum { LONGEST_SHOWN = 400 };
+    rg_text cause = {.arena = arena}, text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    rg_text_vprintf(&cause, format, arguments);
+    va_end(arguments);
+
+    rg_place place = rg_span_place(span);
+    rg_text_printf(&text, "%s:%d:%d: ", rg_escape(arena, span.source->file->name), place.line,
+                   place.column);
+    rg_text_add_escaped(&text, rg_text_str(&cause));
+    if (place.whole_line.length > 0 && place.whole_line.length <= LONGEST_SHOWN) {
+        rg_text_add(&text, "\n  ");
+        rg_text_add_escaped(&text, place.whole_line);
+        rg_text_printf(&text, "\n  %*s", place.column, "^");
+    }
+    return rg_fail(error, "%s", rg_text_string(&text));
+}
+
+enum { LONGEST_WORD = 64 };
+
+/* Levenshtein distance, ignoring case. */
+static int edit_distance(const char *a, const char *b)
+{
+    int row[LONGEST_WORD + 1], length = (int)strlen(b);
+    for (int j = 0; j <= length; j++)
+        row[j] = j;
+    for (int i = 0; a[i]; i++) {
+        int diagonal = row[0]++;
+        for (int j = 1; j <= length; j++) {
+            bool same = tolower((unsigned char)a[i]) == tolower((unsigned char)b[j - 1]);
+            int best = (int)rg_min(diagonal + !same, rg_min(row[j], row[j - 1]) + 1);
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    return row[length];
+}
+
+void rg_suggestion_consider(rg_suggestion *suggestion, const char *candidate)
+{
+    size_t length = strlen(suggestion->word);
+    if (length > LONGEST_WORD || strlen(candidate) > LONGEST_WORD)
+        return;
+    int distance = edit_distance(suggestion->word, candidate);
+    if (distance <= (int)(length + 2) / 3 && distance < (int)length &&
+        (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}
+
+const char *rg_suggestion_text(rg_arena *arena, const rg_suggestion *suggestion)
+{
+    return suggestion->best ? rg_sprintf(arena, "; did you mean '%s'?", suggestion->best) : "";
+}

@@ -1,0 +1,172 @@
+/* The driver. A sweep visits every node in dependency order, and visits at once the nodes that a
+ * change queues. Sweeps repeat until one changes nothing, and then the next phase's rules join in.
+ */
+#include "engine/optimize.h"
+
+#include "engine/passes/pass.h"
+#include "engine/plan.h"
+#include "engine/rewrite/apply.h"
+#include "engine/rewrite/draft.h"
+#include "ir/names.h"
+#include "ir/sort.h"
+#include "ops/propagate.h"
+
+enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 1024 };
+
+typedef struct driver {
+    rg_rewriter rw;
+    rg_plan plan;
+    rg_budget budget;
+    rg_phase phase;
+    rg_tally *tallies; /* by entry of the rule set */
+    rg_nodes sweep;
+    size_t visits, learned;
+    rg_error *error;
+} driver;
+
+static bool is_active(const driver *d, rg_phase phase)
+{
+    return d->phase == RG_PHASE_LOWER ? phase == RG_PHASE_LOWER : phase <= d->phase;
+}
+
+static void infer_again(driver *d, rg_node *node)
+{
+    rg_error ignored;
+    node->marks &= ~RG_MARK_STALE;
+    if (rg_node_infer(node, d->rw.scratch, &ignored) != RG_INFERRED_MORE)
+        return;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            rg_rewriter_touch_readers(&d->rw, node->outputs[i]);
+}
+
+static bool try_passes(driver *d, rg_node *node)
+{
+    for (size_t i = 0; i < rg_pass_count && node->is_linked; i++)
+        if (d->plan.is_on[i] && rg_passes[i]->visit)
+            d->tallies[i].fired += rg_passes[i]->visit(&d->rw, node);
+    return !node->is_linked;
+}
+
+static void try_rules(driver *d, rg_node *node)
+{
+    const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
+    for (size_t i = 0; i < candidates->count; i++) {
+        rg_candidate candidate = candidates->items[i];
+        size_t fuel = d->budget.fuel;
+        if (is_active(d, candidate.clause->rule->phase) &&
+            rg_try_case(&d->rw, d->plan.target, candidate.clause, node, &d->budget)) {
+            d->tallies[candidate.entry].fired++;
+            d->tallies[candidate.entry].fuel += fuel - d->budget.fuel;
+            return;
+        }
+    }
+}
+
+static bool visit(driver *d, rg_node *node, size_t pending)
+{
+    node->marks &= ~RG_MARK_QUEUED;
+    if (!node->is_linked)
+        return true;
+    if (node->marks & RG_MARK_STALE || node->subgraphs.count)
+        infer_again(d, node);
+    if (!try_passes(d, node))
+        try_rules(d, node);
+    rg_arena_clear(d->rw.scratch);
+
+    const rg_engine_options *options = d->rw.options;
+    return ++d->visits % VISITS_PER_REPORT != 0 || !options->progress ||
+           options->progress(options->progress_context, d->visits, pending) ||
+           rg_fail_as(d->error, RG_FAULT_CANCELLED, "cancelled");
+}
+
+static void enlist(driver *d, rg_graph *graph)
+{
+    for (size_t i = 0; i < rg_pass_count; i++)
+        if (d->plan.is_on[i] && rg_passes[i]->before_sweep)
+            d->tallies[i].fired += rg_passes[i]->before_sweep(&d->rw, graph);
+    RG_EACH_NODE (node, graph) {
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            enlist(d, node->subgraphs.items[i]);
+        node->marks |= RG_MARK_QUEUED;
+        rg_vec_push(d->rw.arena, &d->sweep, node);
+    }
+}
+
+static bool sweep(driver *d)
+{
+    rg_model *model = d->rw.model;
+    if (d->learned != rg_dims_learned_count(model->dims))
+        rg_model_infer(model);
+    d->learned = rg_dims_learned_count(model->dims);
+
+    d->sweep.count = 0;
+    enlist(d, model->graph);
+    d->rw.queue.count = 0;
+    for (size_t i = 0; i < d->sweep.count; i++) {
+        if (!visit(d, d->sweep.items[i], d->sweep.count - i))
+            return false;
+        for (size_t next = 0; next < d->rw.queue.count; next++)
+            if (!visit(d, d->rw.queue.items[next], d->sweep.count - i))
+                return false;
+        d->rw.queue.count = 0;
+    }
+    rg_graph_compact(model->graph);
+    return true;
+}
+
+static bool run_phase(driver *d)
+{
+    for (;;) {
+        size_t changes = d->rw.changes;
+        if (!sweep(d))
+            return false;
+        if (changes == d->rw.changes)
+            return true;
+        if (!rg_graph_sort(d->rw.model->graph, d->error))
+            return false;
+    }
+}
+
+static bool run(driver *d)
+{
+    for (d->phase = 0; d->phase < RG_PHASE_COUNT; d->phase++)
+        if ((d->phase == 0 || d->plan.has_phase[d->phase]) && !run_phase(d))
+            return false;
+    if (d->rw.changes)
+        rg_model_assign_names(d->rw.model);
+    for (size_t i = 0; i < rg_pass_count; i++)
+        if (d->plan.is_on[i] && rg_passes[i]->finish)
+            d->tallies[i].fired += rg_passes[i]->finish(&d->rw);
+    return true;
+}
+
+static void report(const driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
+{
+    *outcome = (rg_outcome){.ran_out_of_fuel = d->budget.is_exhausted};
+    for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
+        rg_tally tally = d->tallies[i];
+        if (tally.fired == 0)
+            continue;
+        tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
+        rg_vec_push(arena, &outcome->tallies, tally);
+    }
+}
+
+bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engine_options *options,
+                        rg_arena *arena, rg_outcome *outcome, rg_error *error)
+{
+    rg_arena *own = rg_arena_child(model->arena);
+    driver d = {
+        .rw = {model, options, own, rg_arena_child(own), .expressions = {own}, .weights = {own}},
+        .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
+        .budget.fuel = LEAST_FUEL + FUEL_PER_NODE * model->node_count,
+        .learned = SIZE_MAX,
+        .error = error,
+    };
+    bool done = rg_plan_make(&d.plan, own, rules, options, error) && run(&d);
+    if (done)
+        report(&d, rules, arena, outcome);
+    rg_arena_free(own);
+    return done;
+}

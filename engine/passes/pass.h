@@ -1,0 +1,22 @@
+/* The engine's own passes: what no local pattern can say. They share the worklist with the rules.
+ */
+#ifndef RG_ENGINE_PASSES_PASS_H
+#define RG_ENGINE_PASSES_PASS_H
+
+#include "engine/rewriter.h"
+
+/* Each function is optional, and returns how many times it fired. */
+typedef struct rg_pass {
+    const char *name, *doc;
+    size_t (*before_sweep)(rg_rewriter *rw, rg_graph *graph); /* called for every graph */
+    size_t (*visit)(rg_rewriter *rw, rg_node *node);
+    size_t (*finish)(rg_rewriter *rw);
+} rg_pass;
+
+extern const rg_pass rg_dead_code_pass;
+
+/* In the order in which they get to see a node. */
+extern const rg_pass *const rg_passes[];
+extern const size_t rg_pass_count;
+
+#endif

@@ -1,0 +1,32 @@
+/* What one run of the engine may do: the target, and the passes and rules that the options leave
+ * on, with the rules indexed by the operator at their root. */
+#ifndef RG_ENGINE_PLAN_H
+#define RG_ENGINE_PLAN_H
+
+#include "engine/language/program.h"
+#include "engine/optimize.h"
+
+typedef struct rg_candidate {
+    const rg_clause *clause;
+    size_t entry; /* its rule's place in the rule set's list of passes and rules */
+} rg_candidate;
+
+typedef RG_VEC(rg_candidate) rg_candidates;
+
+typedef struct rg_plan {
+    rg_arena *arena;
+    const rg_target *target;
+    bool *is_on;              /* by entry */
+    rg_candidates candidates; /* largest pattern first, then in the order of loading */
+    rg_map by_schema;
+    bool has_phase[RG_PHASE_COUNT];
+} rg_plan;
+
+/* Fails when an option names no known target, pass or rule. */
+bool rg_plan_make(rg_plan *plan, rg_arena *arena, const rg_ruleset *rules,
+                  const rg_engine_options *options, rg_error *error);
+
+/* The cases whose root this node could be. */
+const rg_candidates *rg_plan_candidates(rg_plan *plan, const rg_node *node);
+
+#endif

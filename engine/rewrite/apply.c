@@ -1,0 +1,177 @@
+#include "engine/rewrite/apply.h"
+
+#include "engine/rewrite/cost.h"
+#include "engine/rewrite/evaluate.h"
+#include "engine/rewrite/match.h"
+#include "ir/names.h"
+#include "ir/sort.h"
+#include "ops/op.h"
+
+typedef struct transaction {
+    rg_rewriter *rw;
+    rg_budget *budget;
+    rg_values from, to;
+    bool spends_fuel;
+} transaction;
+
+#define DECLINE(attempt, kind, ...) \
+    rg_attempt_decline(attempt, kind, rg_expr_last((attempt)->clause->result), __VA_ARGS__)
+
+static bool can_stand_for(rg_attempt *attempt, const rg_value *old, const rg_value *new)
+{
+    rg_type a = old->fact.type, b = new->fact.type;
+    bool differs = (a.kind && b.kind && a.kind != b.kind) ||
+                   (a.dtype && b.dtype && a.dtype != b.dtype) ||
+                   rg_shape_differs(attempt->dims, a.shape, b.shape);
+    return !differs ||
+           DECLINE(attempt, RG_MISS_EMIT, "it gives %s in place of %s",
+                   rg_type_string(attempt->arena, b), rg_type_string(attempt->arena, a));
+}
+
+static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
+{
+    /* The lines of `emit` assign names, and the match may yet be resumed. */
+    rg_scope scope = {matched->clause, RG_COPY_ARRAY(attempt->arena, rg_object, matched->slots,
+                                                     matched->clause->names.count)};
+    rg_object result = rg_evaluate(attempt, &scope, scope.clause->result);
+    rg_object results = t->from.count == 1 ? rg_object_of_list(&result, 1) : result;
+    if (results.kind != RG_LIST || (size_t)results.count != t->from.count)
+        return rg_attempt_miss(
+            attempt,
+            (rg_miss){RG_MISS_EMIT, NULL, rg_expr_last(scope.clause->result), &scope, result});
+    t->to.count = 0;
+    for (int i = 0; i < results.count; i++) {
+        const rg_value *old = t->from.items[i];
+        rg_value *new = rg_draft_value(attempt->draft, results.items[i], old->fact.type.dtype);
+        if (!new)
+            return DECLINE(attempt, RG_MISS_EMIT, "it is not a tensor");
+        if (!can_stand_for(attempt, old, new))
+            return false;
+        rg_vec_push(attempt->arena, &t->to, new);
+    }
+    return !rg_would_form_cycle(attempt->draft, &t->from, &t->to) ||
+           DECLINE(attempt, RG_MISS_EMIT, "it would read the value that it replaces");
+}
+
+static bool pays(rg_attempt *attempt, transaction *t)
+{
+    const rg_rule *rule = attempt->clause->rule;
+    rg_cost cost = rg_cost_of(attempt->draft, &t->from, &t->to);
+    bool may_grow = rule->is_enabling || rule->phase == RG_PHASE_LOWER;
+    if (t->budget->is_waived)
+        return true;
+    if (cost.is_rebuild)
+        return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
+    if (cost.bytes > rg_growth_limit(t->rw->options))
+        return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
+                       (long long)cost.bytes);
+    if (!may_grow && (cost.heavy > 0 || (cost.heavy == 0 && cost.nodes > 0)))
+        return DECLINE(attempt, RG_MISS_COST, "it would leave more %s",
+                       cost.heavy > 0 ? "products or convolutions" : "nodes");
+
+    t->spends_fuel = cost.heavy > 0 || cost.nodes > 0 || (cost.heavy == 0 && cost.nodes == 0);
+    if (!t->spends_fuel || t->budget->fuel > 0)
+        return true;
+    t->budget->is_exhausted = true;
+    return DECLINE(attempt, RG_MISS_COST, "the fuel has run out");
+}
+
+static bool passes_check(rg_attempt *attempt, transaction *t)
+{
+    if (!rg_draft_compute(attempt->draft, &t->to, attempt->ignored))
+        return DECLINE(attempt, RG_MISS_EMIT, "%s", attempt->ignored->message);
+    const rg_rule *rule = attempt->clause->rule;
+    const rg_judge *judge = &t->rw->options->judge;
+    rg_rewrite rewrite = {
+        .rule = rule->name,
+        .tolerance = fmax(rule->tolerance, attempt->roughness),
+        .root = attempt->root,
+        .matched = attempt->matched,
+        .added = attempt->draft->nodes,
+        .from = t->from,
+        .to = t->to,
+        .clause = attempt->clause,
+        .target = attempt->target,
+    };
+    return !judge->accepts || judge->accepts(judge->context, &rewrite) ||
+           DECLINE(attempt, RG_MISS_CHECK, "it changes the result");
+}
+
+/* A new node is named after the matched one that it is most like, so that people can find it. */
+static const char *inherited_name(const rg_attempt *attempt, const rg_node *node)
+{
+    const rg_node *model = attempt->root;
+    for (size_t i = attempt->matched.count; i-- > 0;) {
+        const rg_node *matched = attempt->matched.items[i];
+        if (matched->schema == node->schema ||
+            (rg_node_has(matched, RG_HEAVY) && rg_node_has(node, RG_HEAVY)))
+            model = matched;
+    }
+    return model->name;
+}
+
+static void commit(rg_attempt *attempt, transaction *t)
+{
+    rg_draft *draft = attempt->draft;
+    if (attempt->watcher && attempt->watcher->fired)
+        attempt->watcher->fired(attempt->watcher->context, attempt);
+    t->budget->fuel -= t->spends_fuel;
+    rg_draft_keep_constants(draft, &t->to);
+    for (size_t i = 0; i < draft->nodes.count; i++) {
+        draft->nodes.items[i]->name = inherited_name(attempt, draft->nodes.items[i]);
+        rg_rewriter_insert(t->rw, draft->nodes.items[i], attempt->root);
+    }
+    for (size_t i = 0; i < t->from.count; i++)
+        rg_rewriter_replace(t->rw, t->from.items[i], t->to.items[i]);
+    for (size_t i = 0; i < t->from.count; i++)
+        rg_rewriter_collect(t->rw, t->from.items[i]->producer);
+}
+
+static bool is_needed(const rg_values *roots)
+{
+    for (size_t i = 0; i < roots->count; i++)
+        if (roots->items[i]->uses || roots->items[i]->is_pinned)
+            return true;
+    return false;
+}
+
+static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
+{
+    transaction *t = context;
+    if (!is_needed(&t->from))
+        return false;
+    rg_draft draft = rg_draft_begin(attempt->arena, attempt->root->graph);
+    attempt->draft = &draft;
+    bool accepted = build(attempt, scope, t) && pays(attempt, t) && passes_check(attempt, t);
+    if (accepted)
+        commit(attempt, t);
+    else
+        rg_draft_discard(&draft);
+    attempt->draft = NULL;
+    return accepted;
+}
+
+bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clause, rg_node *node,
+                 rg_budget *budget)
+{
+    rg_error ignored;
+    rg_attempt attempt = {rw->scratch, rw->model->dims, target, rw->options->watcher,
+                          &ignored,    clause,          node};
+    transaction t = {rw, budget};
+    return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
+}
+
+bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root)
+{
+    rg_model *model = root->graph->model;
+    rg_arena *arena = rg_arena_child(model->arena);
+    rg_rewriter rw = {model, &(rg_engine_options){0}, arena, arena};
+    rg_error error;
+    bool fired =
+        rg_try_case(&rw, rewrite->target, rewrite->clause, root, &(rg_budget){.is_waived = true}) &&
+        rg_graph_sort(model->graph, &error);
+    rg_arena_free(arena);
+    rg_graph_compact(model->graph);
+    rg_model_assign_names(model);
+    return fired;
+}

@@ -1,0 +1,19 @@
+/* One rewrite as a transaction: match, build beside the graph, compare types, cost, judge, and then
+ * commit or discard. */
+#ifndef RG_ENGINE_REWRITE_APPLY_H
+#define RG_ENGINE_REWRITE_APPLY_H
+
+#include "engine/rewrite/attempt.h"
+#include "engine/rewriter.h"
+
+typedef struct rg_budget {
+    size_t fuel;
+    bool is_exhausted; /* a rewrite was declined for lack of fuel */
+    bool is_waived;    /* every rewrite is accepted, for nothing */
+} rg_budget;
+
+/* Returns whether the case fired at the node. */
+bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clause, rg_node *node,
+                 rg_budget *budget);
+
+#endif

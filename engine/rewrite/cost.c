@@ -1,0 +1,171 @@
+#include "engine/rewrite/cost.h"
+
+#include "ops/op.h"
+
+int64_t rg_value_bytes(const rg_value *value)
+{
+    rg_type type = value->fact.type;
+    int64_t count = rg_shape_static_count(type.shape), bits;
+    int width = type.dtype == RG_STRING ? 64 : rg_dtype_bits(type.dtype);
+    if (type.kind != RG_KIND_TENSOR || count < 0 || width == 0 ||
+        !rg_checked_mul(count, width, &bits))
+        return -1;
+    return bits / 8 + (bits % 8 != 0);
+}
+
+/* Plays the rewrite through on use counts alone. */
+typedef struct simulation {
+    rg_arena *arena;
+    rg_map gained; /* from values to the change in their use counts */
+    rg_map dead;   /* nodes */
+    rg_nodes dying;
+    rg_cost cost;
+} simulation;
+
+static int *gained_uses(simulation *s, const rg_value *value)
+{
+    void **slot = rg_map_slot(&s->gained, RG_KEY(value));
+    if (!*slot)
+        *slot = RG_NEW(s->arena, int);
+    return *slot;
+}
+
+static bool stays_used(simulation *s, const rg_value *value)
+{
+    return value && (value->is_pinned || value->use_count + *gained_uses(s, value) > 0);
+}
+
+static void count_node(simulation *s, const rg_node *node, int change)
+{
+    if (node->marks & RG_MARK_COMPUTED || rg_node_is(node, "Constant"))
+        return;
+    s->cost.nodes += change;
+    s->cost.heavy += rg_node_has(node, RG_HEAVY) ? change : 0;
+}
+
+static void condemn(simulation *s, rg_node *node)
+{
+    if (rg_map_get(&s->dead, RG_KEY(node)))
+        return;
+    rg_map_put(&s->dead, RG_KEY(node), node);
+    rg_vec_push(s->arena, &s->dying, node);
+    count_node(s, node, -1);
+}
+
+static void condemn_if_unused(simulation *s, rg_node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (stays_used(s, node->outputs[i]))
+            return;
+    condemn(s, node);
+}
+
+static void lose_uses(simulation *s, const rg_value *value, int count)
+{
+    *gained_uses(s, value) -= count;
+    if (stays_used(s, value))
+        return;
+    if (value->fact.constant)
+        s->cost.bytes -= rg_max(rg_value_bytes(value), 0);
+    if (value->producer)
+        condemn_if_unused(s, value->producer);
+}
+
+static void follow_deaths(simulation *s)
+{
+    while (s->dying.count) {
+        rg_values reads = {0};
+        rg_node_collect_reads(s->arena, rg_vec_pop(&s->dying), &reads);
+        for (size_t i = 0; i < reads.count; i++)
+            lose_uses(s, reads.items[i], 1);
+    }
+}
+
+static void count_new_constant(simulation *s, const rg_value *value)
+{
+    if (stays_used(s, value))
+        s->cost.bytes +=
+            rg_value_bytes(value) < 0 ? INT32_MAX : rg_min(rg_value_bytes(value), 1LL << 48);
+}
+
+static bool is_drafted(const rg_value *value)
+{
+    return value && value->producer && value->producer->marks & RG_MARK_DRAFTED;
+}
+
+static bool is_same(const rg_value *new, const rg_value *old, int depth)
+{
+    enum { DEEPEST = 12 };
+    if (new == old || !new || !old)
+        return new == old;
+    if (new->fact.constant && old->fact.constant)
+        return rg_tensor_equal(new->fact.constant, old->fact.constant);
+    const rg_node *a = new->producer, *b = old->producer;
+    if (!is_drafted(new) || !b || !rg_node_does_same(a, b) || depth > DEEPEST)
+        return false;
+    for (int i = 0; i < a->output_count; i++)
+        if ((a->outputs[i] == new) != (rg_node_output(b, i) == old))
+            return false;
+    for (int i = 0; i < a->input_count || i < b->input_count; i++)
+        if (!is_same(rg_node_input(a, i), rg_node_input(b, i), depth + 1))
+            return false;
+    return true;
+}
+
+static bool is_rebuild(const rg_value *from, const rg_value *to)
+{
+    const rg_node *node = from->producer;
+    return is_same(to, from, 0) || (!rg_value_can_replace(from, to) &&
+                                    rg_node_is(node, "Identity") && rg_node_input(node, 0) == to);
+}
+
+rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values *to)
+{
+    simulation s = {draft->arena, {draft->arena}, {draft->arena}, .cost.is_rebuild = true};
+    for (size_t i = 0; i < draft->nodes.count; i++)
+        count_node(&s, draft->nodes.items[i], 1);
+    for (size_t i = 0; i < draft->constants.count; i++)
+        count_new_constant(&s, draft->constants.items[i]);
+    for (size_t i = 0; i < from->count; i++) {
+        s.cost.is_rebuild &= is_rebuild(from->items[i], to->items[i]);
+        s.cost.nodes += !rg_value_can_replace(from->items[i], to->items[i]); /* for an Identity */
+        *gained_uses(&s, to->items[i]) += from->items[i]->use_count;
+    }
+    for (size_t i = 0; i < from->count; i++)
+        lose_uses(&s, from->items[i], from->items[i]->use_count);
+    for (size_t i = 0; i < draft->nodes.count; i++) {
+        rg_node *node = draft->nodes.items[i];
+        (node->marks & RG_MARK_COMPUTED ? condemn : condemn_if_unused)(&s, node);
+    }
+    follow_deaths(&s);
+
+    for (size_t i = 0; i < draft->nodes.count; i++) {
+        const rg_node *node = draft->nodes.items[i];
+        for (int j = 0; node->marks & RG_MARK_COMPUTED && j < node->output_count; j++)
+            count_new_constant(&s, node->outputs[j]);
+    }
+    return s.cost;
+}
+
+bool rg_would_form_cycle(const rg_draft *draft, const rg_values *from, const rg_values *to)
+{
+    rg_map seen = {draft->arena}, replaced = {draft->arena};
+    rg_values pending = {0};
+    for (size_t i = 0; i < from->count; i++) {
+        rg_map_put(&replaced, RG_KEY(from->items[i]), from);
+        rg_vec_push(draft->arena, &pending, to->items[i]);
+    }
+    /* All that a single root's pattern binds lies before it, so only the draft need be searched. */
+    while (pending.count) {
+        const rg_value *value = rg_vec_pop(&pending);
+        const rg_node *node = value->producer;
+        if (rg_map_get(&replaced, RG_KEY(value)))
+            return true;
+        if (!node || node->graph != draft->graph || rg_map_get(&seen, RG_KEY(node)) ||
+            (from->count == 1 && !is_drafted(value)))
+            continue;
+        rg_map_put(&seen, RG_KEY(node), node);
+        rg_node_collect_reads(draft->arena, node, &pending);
+    }
+    return false;
+}

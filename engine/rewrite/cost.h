@@ -1,0 +1,25 @@
+/* Decides whether a drafted replacement is worth making.
+ *
+ * The cost of a graph is the pair (heavy nodes, nodes), counting those that would really go away.
+ * Lowering it without adding nodes can happen only finitely often, so it is free. Every other
+ * rewrite that is accepted spends fuel, and so optimizing always ends. */
+#ifndef RG_ENGINE_REWRITE_COST_H
+#define RG_ENGINE_REWRITE_COST_H
+
+#include "engine/rewrite/draft.h"
+
+typedef struct rg_cost {
+    int64_t heavy, nodes, bytes; /* the change in each; bytes are those of constants */
+    bool is_rebuild;             /* the replacement is what it replaces */
+} rg_cost;
+
+/* The change if each of `from` were replaced by its counterpart in `to`. */
+rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values *to);
+
+/* Whether the replacement would come to read a value that it replaces. */
+bool rg_would_form_cycle(const rg_draft *draft, const rg_values *from, const rg_values *to);
+
+/* The size that a value has as an initializer, or -1 unless its type and shape are static. */
+int64_t rg_value_bytes(const rg_value *value);
+
+#endif

@@ -1,0 +1,125 @@
+#include "engine/rewriter.h"
+
+#include "engine/rewrite/draft.h"
+#include "ops/propagate.h"
+
+void rg_rewriter_touch(rg_rewriter *rw, rg_node *node, bool stale)
+{
+    if (!node || !node->is_linked)
+        return;
+    if (!(node->marks & RG_MARK_QUEUED))
+        rg_vec_push(rw->arena, &rw->queue, node);
+    node->marks |= RG_MARK_QUEUED | (stale ? RG_MARK_STALE : 0);
+}
+
+void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value)
+{
+    RG_EACH_USE (use, value)
+        rg_rewriter_touch(rw, use->user ? use->user : ((rg_output *)use)->graph->owner, true);
+}
+
+void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
+{
+    if (node->schema)
+        rg_model_import(rw->model, node->domain, rg_schema_newest_opset(node->domain));
+    rg_graph_insert(node, next);
+    node->marks = 0;
+    rg_rewriter_touch(rw, node, true);
+    rw->changes++;
+}
+
+static rg_value *through_identity(rg_rewriter *rw, rg_value *value, rg_node *next)
+{
+    rg_node *node = rg_node_new(next->graph, "", "Identity", 1, 1);
+    rg_node_set_input(node, 0, value);
+    rg_node_add_output(node, 0, NULL);
+    rg_model_import(rw->model, "", rg_schema_newest_opset(""));
+    rg_node_bind(node);
+    rg_rewriter_insert(rw, node, next);
+    return node->outputs[0];
+}
+
+/* The two are equal, so what was known of one holds for the other. */
+static void share_facts(rg_rewriter *rw, const rg_value *from, rg_value *to)
+{
+    if (from->graph != to->graph || to->fact.constant)
+        return;
+    rg_shape old = from->fact.type.shape, new = to->fact.type.shape;
+    for (int i = 0; !to->graph->owner && old.rank == new.rank &&i < old.rank; i++)
+        if (!rg_dim_equal(old.dims[i], new.dims[i]) && !rg_dim_has_fresh(new.dims[i]) &&
+            from->fact.type.kind == RG_KIND_TENSOR)
+            rg_dims_learn_equal(rw->model->dims, old.dims[i], new.dims[i]);
+    if (rg_value_refine(to, from->fact))
+        rg_rewriter_touch_readers(rw, to);
+}
+
+static void redirect_nodes(rg_value *from, rg_value *to)
+{
+    for (rg_use *use = from->uses, *next; use; use = next) {
+        next = use->next;
+        if (use->user)
+            rg_use_set(use, to);
+    }
+}
+
+void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
+{
+    share_facts(rw, from, to);
+    rg_rewriter_touch_readers(rw, from);
+    if (!rg_value_can_replace(from, to)) {
+        redirect_nodes(from, to);
+        to = through_identity(rw, to, from->producer);
+        to->fact = from->fact;
+        to->fact.constant = NULL;
+    }
+    /* A new value goes by the old one's name, so that the two models can be compared there. */
+    if (!to->name && !rg_value_is_output(from) && !from->is_pinned) {
+        to->name = from->name;
+        from->name = NULL;
+    }
+    if (from->is_pinned) {
+        to->name = from->name;
+        to->is_pinned = true;
+        from->is_pinned = false;
+    }
+    rg_value_replace_uses(from, to);
+    rw->changes++;
+}
+
+bool rg_rewriter_collect_initializer(rg_rewriter *rw, rg_value *value)
+{
+    bool is_callers = value->is_input && !rg_value_fixed_initializer(value);
+    if (value->uses || value->is_pinned || value->is_removed || is_callers ||
+        !(value->initializer || value->is_sparse))
+        return false;
+    rg_value_remove(value);
+    rw->changes++;
+    return true;
+}
+
+static bool is_dead(const rg_node *node)
+{
+    return node && node->is_linked && (node->schema || node->callee) && rg_node_is_unused(node);
+}
+
+size_t rg_rewriter_collect(rg_rewriter *rw, rg_node *node)
+{
+    size_t removed = 0;
+    rg_values lost = {0};
+    for (;;) {
+        if (is_dead(node)) {
+            rg_node_collect_reads(rw->scratch, node, &lost);
+            rg_node_remove(node);
+            removed++;
+        }
+        if (lost.count == 0)
+            break;
+        rg_value *value = rg_vec_pop(&lost);
+        rg_rewriter_collect_initializer(rw, value);
+        if (value->use_count == 1) /* its last reader may now be able to absorb it */
+            rg_rewriter_touch(rw, value->uses->user, false);
+        node = value->producer;
+    }
+    rw->changes += removed;
+    return removed;
+}

@@ -1,0 +1,36 @@
+/* The one way in which passes and rules change a model. Each change keeps the facts true, queues
+ * the nodes that it may have given something to do, and takes away what it leaves unused. */
+#ifndef RG_ENGINE_REWRITER_H
+#define RG_ENGINE_REWRITER_H
+
+#include "engine/optimize.h"
+
+typedef struct rg_rewriter {
+    rg_model *model;
+    const rg_engine_options *options;
+    rg_arena *arena;   /* lasts for the run */
+    rg_arena *scratch; /* lasts for one node's visit */
+    rg_nodes queue;    /* nodes to visit before the sweep goes on */
+    size_t changes;
+    rg_map expressions, weights; /* what has been seen, for merging equal ones */
+} rg_rewriter;
+
+/* Has the node visited again; if `stale`, inferred again too. */
+void rg_rewriter_touch(rg_rewriter *rw, rg_node *node, bool stale);
+void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value);
+
+/* Links a new, bound node before `next`, and imports its domain if need be. */
+void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next);
+
+/* Makes the readers of a node's output read the equal value `to`. A graph output keeps its name,
+ * through an Identity if it must. The node stays until it is collected. */
+void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to);
+
+/* Removes the node if it is unused, and then whatever only it read. Returns how many nodes went.
+ * An unknown operator stays, since it may have effects. */
+size_t rg_rewriter_collect(rg_rewriter *rw, rg_node *node);
+
+/* Removes the initializer if it is unused and not an input that callers can give. */
+bool rg_rewriter_collect_initializer(rg_rewriter *rw, rg_value *value);
+
+#endif
