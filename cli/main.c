@@ -8,10 +8,7 @@ extern const cli_command cli_optimize, cli_rules_list, cli_run, cli_show, cli_ve
 
 /* In the order of --help. */
 static const cli_command *const commands[] = {
-    &cli_verify,
-    &cli_run,
-    &cli_show,
-    NULL,
+    &cli_optimize, &cli_verify, &cli_run, &cli_rules_list, &cli_show, NULL,
 };
 
 static bool is_word(const char *word, const char *expected)
