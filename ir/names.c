@@ -62,9 +62,10 @@ static bool has_fixed_name(const rg_value *value)
 static void claim(namer *n, rg_value *value)
 {
     const char *stem = value->producer ? value->producer->op_type : "constant";
-    bool clashes = !value->name || rg_map_get(&n->owners, rg_str_of(value->name));
-    if (clashes && !has_fixed_name(value))
-        value->name = unused_name(n, &n->value_names, value->name ? value->name : stem);
+    if (!value->name)
+        value->name = unused_name(n, &n->value_names, stem);
+    else if (rg_map_get(&n->owners, rg_str_of(value->name)) && !has_fixed_name(value))
+        value->name = unused_name(n, &n->value_names, value->name);
     rg_map_put(&n->owners, rg_str_of(value->name), value);
 }
 

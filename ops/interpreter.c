@@ -140,7 +140,7 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
 {
     run *r = frame->run;
     const rg_step *step = &frame->program->steps[node->id];
-    if (step->callee)
+    if (node->callee)
         return run_graph(frame, step->callee, step->callee->model->graph, inputs, outputs,
                          step->results) ||
                rg_fail_within(r->error, "function '%s'",

@@ -71,6 +71,10 @@ static rg_tensor *concatenate(rg_arena *arena, rg_pieces pieces, int axis, int64
 rg_tensor *rg_pieces_join(rg_eval *ev, rg_arena *arena, rg_datum sequence, int64_t axis,
                           bool is_new_axis)
 {
+    if (!sequence.count) {
+        rg_eval_fail(ev, "there are no tensors to join");
+        return NULL;
+    }
     rg_arena *scratch = ev->in->arena;
     const rg_tensor *first = sequence.items[0];
     int at;

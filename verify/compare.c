@@ -104,7 +104,7 @@ static double median(double *numbers, size_t count)
 /* Medians, so that a few huge or ill-conditioned elements cannot excuse errors in the others. */
 static void find_typical(pair *p)
 {
-    int64_t places[SAMPLE_SIZE], total = p->before->count;
+    int64_t places[SAMPLE_SIZE] = {0}, total = p->before->count;
     double numbers[SAMPLE_SIZE];
     size_t count = 0;
     rg_random random = {0};
