@@ -1,0 +1,165 @@
+/* What regraft.h promises to programs and the command cannot show. */
+#include "tests/unit/support/testing.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "api/call.h"
+
+typedef struct fixture {
+    rg_model *model;
+    rg_rules *rules;
+    char folder[32], output[64];
+} fixture;
+
+static int set_up(void **state)
+{
+    fixture *f = *state = test_malloc(sizeof *f);
+    *f = (fixture){.folder = "/tmp/regraft-XXXXXX"};
+    assert_non_null(mkdtemp(f->folder));
+    snprintf(f->output, sizeof f->output, "%s/out.onnx", f->folder);
+    assert_null(rg_model_load("examples/tiny_bert.onnx", &f->model));
+    assert_null(rg_rules_new(NULL, &f->rules));
+    return 0;
+}
+
+/* Fails if a test has left any file behind. */
+static int tear_down(void **state)
+{
+    fixture *f = *state;
+    rg_model_free(f->model);
+    rg_rules_free(f->rules);
+    int result = rmdir(f->folder);
+    test_free(f);
+    return result;
+}
+
+static void assert_fails(rg_error *error, rg_status status, const char *cause)
+{
+    assert_int_equal(rg_error_status(error), status);
+    assert_contains(rg_error_message(error), cause);
+    rg_error_free(error);
+}
+
+static void a_failure_hands_out_nothing(void **state)
+{
+    const fixture *f = *state;
+    rg_model *model = f->model;
+    assert_fails(rg_model_load(f->output, &model), RG_STATUS_INVALID, f->output);
+    assert_null(model);
+
+    rg_report *report = *state;
+    rg_optimize_options options = {sizeof options, .target = "abacus"};
+    assert_fails(rg_optimize(f->model, f->rules, &options, &report), RG_STATUS_INVALID, "abacus");
+    assert_null(report);
+    assert_null(rg_optimize(f->model, f->rules, NULL, NULL));
+}
+
+static void a_report_outlives_the_model_and_the_rules(void **state)
+{
+    fixture *f = *state;
+    rg_report *report;
+    rg_optimize_options options = {sizeof options, "onnxruntime",
+                                   .only = (const char *const[]){"div-to-alpha", NULL}};
+    assert_null(rg_optimize(f->model, f->rules, &options, &report));
+    rg_model_free(f->model);
+    rg_rules_free(f->rules);
+    f->model = NULL;
+    f->rules = NULL;
+
+    const rg_rule_count *rule = rg_report_rule(report, 0);
+    assert_string_equal(rule->name, "div-to-alpha");
+    assert_int_equal(rule->fired, 2);
+    assert_string_equal(rg_report_operator(report, 0)->name, "Add");
+    rg_report_free(report);
+}
+
+static void a_rule_set_is_refused_after_a_failure(void **state)
+{
+    const fixture *f = *state;
+    assert_fails(rg_rules_add(f->rules, f->output), RG_STATUS_INVALID, f->output);
+    assert_fails(rg_optimize(f->model, f->rules, NULL, NULL), RG_STATUS_INVALID, "rule set");
+}
+
+static bool always(void *context)
+{
+    (void)context;
+    return true;
+}
+
+static void work_can_be_cancelled(void **state)
+{
+    const fixture *f = *state;
+    rg_save_options saving = {sizeof saving, .is_cancelled = always};
+    assert_fails(rg_model_save(f->model, f->output, &saving, NULL), RG_STATUS_CANCELLED, "cancel");
+    rg_optimize_options options = {sizeof options, .is_cancelled = always};
+    assert_fails(rg_optimize(f->model, f->rules, &options, NULL), RG_STATUS_CANCELLED, "cancel");
+}
+
+static void options_may_be_older_or_newer(void **state)
+{
+    const fixture *f = *state;
+    rg_optimize_options older = {offsetof(rg_optimize_options, is_cancelled),
+                                 .is_cancelled = always};
+    assert_null(rg_optimize(f->model, f->rules, &older, NULL));
+
+    struct {
+        rg_optimize_options known;
+        size_t added;
+    } newer = {{sizeof newer}};
+    assert_null(rg_optimize(f->model, f->rules, &newer.known, NULL));
+    newer.added = 1;
+    assert_fails(rg_optimize(f->model, f->rules, &newer.known, NULL), RG_STATUS_INVALID, "newer");
+    newer.known.size = 0;
+    assert_fails(rg_optimize(f->model, f->rules, &newer.known, NULL), RG_STATUS_INVALID, "size");
+}
+
+static bool exhaust_memory(rg_call *call, void *subject)
+{
+    RG_NEW(rg_call_result_arena(call), int);
+    rg_alloc(subject ? subject : call->scratch, SIZE_MAX, 2);
+    return true;
+}
+
+static void running_out_of_memory_is_an_error(void **state)
+{
+    assert_fails(rg_call_run(*state, exhaust_memory, *state), RG_STATUS_MEMORY, "memory");
+    assert_fails(rg_call_run(*state, exhaust_memory, NULL), RG_STATUS_MEMORY, "memory");
+    assert_ptr_equal(uselocale((locale_t)0), LC_GLOBAL_LOCALE);
+}
+
+static bool measure_characters(rg_call *call, void *width)
+{
+    (void)call;
+    *(size_t *)width = MB_CUR_MAX;
+    return true;
+}
+
+static void calls_run_in_the_c_locale(void **state)
+{
+    (void)state;
+    size_t width = 0;
+    assert_non_null(setlocale(LC_ALL, "C.UTF-8"));
+    assert_null(rg_call_run(NULL, measure_characters, &width));
+    assert_int_equal(width, 1);
+    assert_true(MB_CUR_MAX > 1);
+    setlocale(LC_ALL, "C");
+}
+
+#define API_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        API_TEST(a_failure_hands_out_nothing),
+        API_TEST(a_report_outlives_the_model_and_the_rules),
+        API_TEST(a_rule_set_is_refused_after_a_failure),
+        API_TEST(work_can_be_cancelled),
+        API_TEST(options_may_be_older_or_newer),
+        ARENA_TEST(running_out_of_memory_is_an_error),
+        cmocka_unit_test(calls_run_in_the_c_locale),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
