@@ -213,10 +213,24 @@
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
-    ms.FusedMatMul: [f16, f32]
+    ms.BiasGelu: *floats
+    ms.FastGelu: *floats
+    ms.FusedConv: *floats
+    ms.FusedGemm: *floats
+    ms.FusedMatMul: *floats
+    ms.Gelu: *floats
+    ms.QuickGelu: *floats
+    ms.SkipLayerNormalization: *floats
+    ms.SkipSimplifiedLayerNormalization: *floats
 
 - target: onnxruntime-cuda
   doc: Also the com.microsoft operators of onnxruntime's CUDA provider.
   extends: onnx
   operators:
+    ms.BiasGelu: [f16, bf16, f32, f64]
+    ms.FastGelu: [f16, bf16, f32]
     ms.FusedMatMul: [f16, bf16, f32, f64]
+    ms.Gelu: *reals
+    ms.QuickGelu: [f16, bf16, f32, f64]
+    ms.SkipLayerNormalization: *floats
+    ms.SkipSimplifiedLayerNormalization: *floats

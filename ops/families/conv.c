@@ -2,6 +2,7 @@
  * window meets at each stop. */
 #include <math.h>
 
+#include "ops/activation.h"
 #include "ops/gemm.h"
 #include "ops/require.h"
 #include "ops/window.h"
@@ -32,6 +33,18 @@ static bool infer_conv(rg_infer *in)
     return rg_infer_unify(in, &inputs, rg_input_dim(in, 0, 1),
                           "the channels of the input and the weights") &&
            rg_window_infer(in, outputs);
+}
+
+enum { ADDEND = 3 }; /* FusedConv's Z, which is added before the activation */
+
+static bool infer_fused_conv(rg_infer *in)
+{
+    if (!infer_conv(in))
+        return false;
+    rg_shape addend = rg_infer_shape(in, ADDEND), result = in->outputs[0].type.shape;
+    return !rg_shape_differs(in->dims, addend, result) ||
+           rg_infer_fail(in, "Z has the shape %s, and the result %s",
+                         rg_shape_string(in->arena, addend), rg_shape_string(in->arena, result));
 }
 
 /* ---- Kernels, in one working type ---- */
@@ -215,7 +228,10 @@ static bool eval_conv(rg_eval *ev)
 {
     const rg_tensor *x = rg_working_input(ev->in->arena, rg_eval_input(ev, 0));
     const rg_tensor *w = rg_working_input(ev->in->arena, rg_eval_input(ev, 1));
-    return finish(ev, convolve(ev, x, w, rg_eval_input(ev, 2)));
+    rg_tensor *sums = convolve(ev, x, w, rg_eval_input(ev, 2));
+    if (sums && rg_eval_input(ev, ADDEND))
+        rg_working_add(sums, 1, rg_eval_input(ev, ADDEND));
+    return sums && rg_activate(ev, sums, rg_eval_output(ev, 0));
 }
 
 /* A scale or zero point with one element or `count`, to broadcast along the first of `rank` axes.
@@ -273,6 +289,8 @@ static bool eval_qlinear_conv(rg_eval *ev)
 
 const rg_op rg_conv_ops[] = {
     CONVOLUTION("Conv", eval_conv, .weights = 1),
+    {"FusedConv", "com.microsoft", RG_PURE | RG_HEAVY, .infer = infer_fused_conv, .eval = eval_conv,
+     .default_ints = rg_window_default_ints, .detail = &(const rg_window_kind){.weights = 1}},
     CONVOLUTION("ConvTranspose", eval_conv, .weights = 1, .transposed = true),
     CONVOLUTION("ConvInteger", eval_conv_integer, .weights = 1),
     CONVOLUTION("QLinearConv", eval_qlinear_conv, .weights = W),

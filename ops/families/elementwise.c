@@ -3,6 +3,7 @@
 
 #include "ops/eval.h"
 #include "ops/formula.h"
+#include "ops/require.h"
 #include "ops/symbolic.h"
 #include "ops/walk.h"
 
@@ -103,6 +104,14 @@ static bool infer_gated(rg_infer *in)
     return infer_elementwise(in);
 }
 
+/* The bias, if there is one, is a list as long as the last axis. It does not broadcast. */
+static bool infer_biased(rg_infer *in)
+{
+    rg_dim width = rg_input_dim(in, 0, (int)rg_max(rg_infer_shape(in, 0).rank - 1, 0));
+    return rg_infer_require_rank(in, 0, 1, RG_MAX_RANK) && RG_REQUIRE_SHAPE(in, 1, &width) &&
+           rg_infer_same_shape(in);
+}
+
 static bool infer_clip(rg_infer *in)
 {
     for (int i = 1; i <= 2; i++) {
@@ -187,6 +196,13 @@ static bool eval_mean(rg_eval *ev)
     int count = ev->in->node->input_count;
     return apply(ev, (rg_formula){RG_FN_DIV}, fold_inputs(ev, (rg_formula){RG_FN_ADD}, count),
                  rg_tensor_from_real(ev->in->arena, RG_F64, count), rg_eval_output(ev, 0));
+}
+
+static bool eval_biased(rg_eval *ev)
+{
+    const recipe *how = ev->in->node->op->detail;
+    const rg_tensor *sum = fold_inputs(ev, (rg_formula){RG_FN_ADD}, rg_eval_input(ev, 1) ? 2 : 1);
+    return apply(ev, (rg_formula){how->fn}, sum, NULL, rg_eval_output(ev, 0));
 }
 
 static double largest_float(rg_dtype dtype)
@@ -346,6 +362,14 @@ const rg_op rg_elementwise_ops[] = {
     UNARY("Softsign", SOFTSIGN),
     UNARY("Mish", MISH),
     UNARY("Gelu", GELU, .choice = "approximate", "none", "tanh", RG_FN_GELU_TANH),
+    {"Gelu", "com.microsoft", POINTWISE, .infer = infer_elementwise, .eval = eval_elementwise,
+     RECIPE(GELU)},
+    {"QuickGelu", "com.microsoft", POINTWISE, .infer = infer_elementwise, .eval = eval_elementwise,
+     RECIPE(SWISH, "alpha")},
+    {"BiasGelu", "com.microsoft", RG_PURE, .infer = infer_biased, .eval = eval_biased,
+     RECIPE(GELU)},
+    {"FastGelu", "com.microsoft", RG_PURE, .infer = infer_biased, .eval = eval_biased,
+     RECIPE(GELU_TANH)},
     BINARY("PRelu", PRELU),
     {"SwiGLU", .traits = POINTWISE, .infer = infer_gated, .eval = eval_elementwise,
      RECIPE(SWIGLU, "alpha")},

@@ -2,6 +2,7 @@
  * each has a part; the attributes that one lacks take their neutral values. */
 #include <math.h>
 
+#include "ops/activation.h"
 #include "ops/product.h"
 #include "ops/require.h"
 #include "ops/working.h"
@@ -67,8 +68,7 @@ static bool eval_matmul(rg_eval *ev)
         rg_working_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
     if (beta != 0)
         rg_working_add(sums, beta, c);
-    rg_working_finish(sums, y);
-    return true;
+    return rg_activate(ev, sums, y);
 }
 
 /* ---- Quantized products ---- */
@@ -157,6 +157,7 @@ const rg_op rg_matmul_ops[] = {
     {"MatMul", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
     {"FusedMatMul", "com.microsoft", PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
     {"Gemm", .traits = PRODUCT, .since = 7, .infer = infer_gemm, .eval = eval_matmul},
+    {"FusedGemm", "com.microsoft", PRODUCT, .infer = infer_gemm, .eval = eval_matmul},
     {"MatMulInteger", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul_integer},
     {"QLinearMatMul", .traits = PRODUCT, .infer = infer_qlinear_matmul,
      .eval = eval_qlinear_matmul},

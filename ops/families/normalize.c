@@ -2,6 +2,7 @@
 #include "ops/eval.h"
 #include "ops/formula.h"
 #include "ops/reduction.h"
+#include "ops/require.h"
 
 static double epsilon_of(const rg_infer *in)
 {
@@ -248,19 +249,23 @@ static void set_statistic(rg_tensor *statistic, int64_t row, double number)
         rg_tensor_set_real(statistic, row, number);
 }
 
-static bool normalize_rows(rg_eval *ev, bool centered)
+/* Normalizes `x`, which has the first input's shape. The bias, if any, follows the scale. */
+static bool normalize_rows(rg_eval *ev, const rg_tensor *x, rg_fibers rows, int scale_index,
+                           bool centered)
 {
-    rg_fibers rows = rg_axis_fibers(ev->in, true);
-    rg_tensor *mean = rg_eval_output(ev, 1), *inverse = rg_eval_output(ev, 2);
+    int last = (int)rg_min(ev->in->schema->output_count - 1, 2);
+    rg_tensor *mean = last == 2 ? rg_eval_output(ev, 1) : NULL;
+    rg_tensor *inverse = last > 0 ? rg_eval_output(ev, last) : NULL;
     if (rows.count == 0) {
         bool has_rows = (mean && mean->count > 0) || (inverse && inverse->count > 0);
         return !has_rows || rg_eval_fail(ev, "empty rows have no statistics");
     }
 
-    const rg_tensor *scale = as_rows(ev, 1, rows.length), *bias = as_rows(ev, 2, rows.length);
+    const rg_tensor *scale = as_rows(ev, scale_index, rows.length);
+    const rg_tensor *bias = centered ? as_rows(ev, scale_index + 1, rows.length) : NULL;
     double *xs = RG_NEW_ARRAY(ev->in->arena, double, rows.length), epsilon = epsilon_of(ev->in);
     for (int64_t row = 0, start = 0; row < rows.count; row++, start += rows.length) {
-        rg_load_reals(rg_eval_input(ev, 0), start, 1, rows.length, xs);
+        rg_load_reals(x, start, 1, rows.length, xs);
         rg_moments moments = rg_moments_of(xs, rows.length, centered);
         double gain = 1 / sqrt(moments.variance + epsilon);
         for (int64_t i = 0; i < rows.length; i++)
@@ -276,12 +281,50 @@ static bool normalize_rows(rg_eval *ev, bool centered)
 
 static bool eval_layer_normalization(rg_eval *ev)
 {
-    return normalize_rows(ev, true);
+    return normalize_rows(ev, rg_eval_input(ev, 0), rg_axis_fibers(ev->in, true), 1, true);
 }
 
 static bool eval_rms_normalization(rg_eval *ev)
 {
-    return normalize_rows(ev, false);
+    return normalize_rows(ev, rg_eval_input(ev, 0), rg_axis_fibers(ev->in, true), 1, false);
+}
+
+/* ---- onnxruntime's forms of them, which first add a skip connection and a bias ---- */
+
+enum { INPUT, SKIP, GAMMA };
+enum { MEAN = 1, INVERSE_DEVIATION, SUM };
+
+static bool infer_skip_normalization(rg_infer *in)
+{
+    rg_shape x = rg_infer_shape(in, INPUT);
+    if (!rg_infer_require_rank(in, INPUT, 2, 3) || !rg_infer_require_rank(in, SKIP, 2, 3))
+        return false;
+    if (!rg_shape_has_rank(x))
+        return true;
+    rg_dim width = x.dims[x.rank - 1];
+    for (int i = GAMMA; i < in->node->input_count; i++)
+        if (!RG_REQUIRE_SHAPE(in, i, &width))
+            return false;
+    rg_shape statistics = rg_shape_copy(in->arena, x);
+    statistics.dims[x.rank - 1] = rg_dim_of(1);
+    return require_broadcasts_to(in, SKIP, x) && rg_infer_same_shape(in) &&
+           rg_infer_set_shape(in, MEAN, statistics) &&
+           rg_infer_set_shape(in, INVERSE_DEVIATION, statistics) && rg_infer_set_shape(in, SUM, x);
+}
+
+static bool eval_skip_normalization(rg_eval *ev)
+{
+    const rg_schema *schema = ev->in->schema;
+    const rg_tensor *x = rg_eval_input(ev, INPUT);
+    const rg_tensor *bias = rg_eval_input(ev, rg_schema_input_index(schema, "bias"));
+    rg_tensor *sum = rg_tensor_new(ev->in->arena, RG_F64, rg_tensor_dims(x));
+    rg_apply((rg_formula){RG_FN_ADD}, x, rg_eval_input(ev, SKIP), sum);
+    if (bias)
+        rg_apply((rg_formula){RG_FN_ADD}, sum, bias, sum);
+    if (rg_eval_output(ev, SUM))
+        rg_convert_elements(sum, rg_eval_output(ev, SUM));
+    return normalize_rows(ev, sum, rg_fibers_through(rg_tensor_dims(x), x->rank - 1, x->rank),
+                          GAMMA, rg_schema_input_index(schema, "beta") >= 0);
 }
 
 /* ---- MeanVarianceNormalization and LRN ---- */
@@ -346,6 +389,12 @@ const rg_op rg_normalize_ops[] = {
      .eval = eval_layer_normalization},
     {"RMSNormalization", .traits = RG_PURE, .infer = infer_layer_normalization,
      .eval = eval_rms_normalization},
+    {"SimplifiedLayerNormalization", .traits = RG_PURE, .infer = infer_layer_normalization,
+     .eval = eval_rms_normalization},
+    {"SkipLayerNormalization", "com.microsoft", RG_PURE, .infer = infer_skip_normalization,
+     .eval = eval_skip_normalization},
+    {"SkipSimplifiedLayerNormalization", "com.microsoft", RG_PURE,
+     .infer = infer_skip_normalization, .eval = eval_skip_normalization},
     {"MeanVarianceNormalization", .traits = RG_PURE, .infer = rg_infer_same_shape,
      .eval = eval_mean_variance_normalization},
     {"LRN", .traits = RG_PURE, .infer = infer_lrn, .eval = eval_lrn},

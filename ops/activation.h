@@ -1,0 +1,10 @@
+/* The activation that FusedConv and FusedGemm name in their attributes. */
+#ifndef RG_OPS_ACTIVATION_H
+#define RG_OPS_ACTIVATION_H
+
+#include "ops/eval.h"
+
+/* Stores the working tensor `sums` in `output`, through the node's activation if it has one. */
+bool rg_activate(rg_eval *ev, const rg_tensor *sums, rg_tensor *output);
+
+#endif

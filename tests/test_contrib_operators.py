@@ -1,0 +1,99 @@
+"""onnxruntime's own operators, over seeded sweeps, with onnxruntime as the judge."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+
+from support.batch import Batch
+
+MS = {"domain": "com.microsoft"}
+DTYPES = ["float32", "float16"]
+ACTIVATIONS = {
+    "Relu": [],
+    "Sigmoid": [],
+    "Tanh": [],
+    "LeakyRelu": [0.3],
+    "HardSigmoid": [0.25, 0.4],
+}
+
+
+@pytest.fixture
+def batch(regraft):
+    return Batch(regraft, symbolic=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_gelu_family(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    for shape in [(7,), (3, 7), (2, 3, 4, 7)]:
+        batch.add("Gelu", 3 * normal(*shape), **MS)
+        batch.add("BiasGelu", normal(*shape), normal(7), **MS)
+        batch.add("FastGelu", 3 * normal(*shape), **MS)
+        batch.add("FastGelu", normal(*shape), normal(7), **MS)
+        batch.add("QuickGelu", normal(*shape), **MS)
+        batch.add("QuickGelu", normal(*shape), alpha=batch.pick(1.0, -0.5), **MS)
+    batch.compare(17)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_fused_gemm(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    for (name, values), flip in itertools.product(ACTIVATIONS.items(), [0, 1]):
+        options = dict(zip(["activation_alpha", "activation_beta"], values, strict=False))
+        options |= {"alpha": batch.pick(1.0, -0.5), "beta": batch.pick(1.0, 2.0), "transB": flip}
+        operands = normal(3, 4), normal(4, 4), batch.pick(None, normal(4), normal(3, 1))
+        batch.add("FusedGemm", *operands, activation=name, **options, **MS)
+    batch.compare(17)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_fused_conv(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    activations = ACTIVATIONS | {"Clip": [-0.5, 1.0], "HardSwish": []}
+    for (name, values), rank, group in itertools.product(activations.items(), [1, 2, 3], [1, 4]):
+        taps, stride = batch.pick(1, 3), batch.pick(1, 2)
+        x, w = normal(2, 4, *[4] * rank), normal(4, 4 // group, *[taps] * rank)
+        addend = batch.pick(None, normal(2, 4, *[4 // stride] * rank))
+        options = {"activation_params": values} if values else {}
+        options |= {"group": group, "pads": [taps // 2] * 2 * rank, "strides": [stride] * rank}
+        operands = x, w, batch.pick(None, normal(4)), addend
+        batch.add("FusedConv", *operands, activation=name, **options, **MS)
+    batch.compare(17)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_skip_normalizations(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    shapes = [((2, 3, 8), skip) for skip in [(2, 3, 8), (1, 3, 8), (3, 8)]] + [((5, 8), (5, 8))]
+    for (x, skip), has_beta, has_bias in itertools.product(shapes, [0, 1], [0, 1]):
+        operands = normal(*x), normal(*skip), normal(8)
+        beta, bias = normal(8) if has_beta else None, normal(8) if has_bias else None
+        options = {"epsilon": batch.pick(1e-12, 0.5), "outputs": batch.pick(1, 4), **MS}
+        batch.add("SkipLayerNormalization", *operands, beta, bias, **options)
+        batch.add("SkipSimplifiedLayerNormalization", *operands, bias, **options)
+    batch.compare(17)
+
+
+def test_simplified_layer_normalization(batch):
+    for axis, outputs in itertools.product([-1, 1], [1, 2]):
+        x = batch.normal(2, 3, 8)
+        options = {"axis": axis, "epsilon": batch.pick(1e-5, 0.5), "outputs": outputs}
+        batch.add("SimplifiedLayerNormalization", x, batch.normal(*x.shape[axis:]), **options)
+    batch.compare(17)
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "options", "message"),
+    [
+        ("BiasGelu", [(2, 4), (1,)], {}, "differ"),
+        ("SkipLayerNormalization", [(2, 2, 3, 4), (3, 4), (4,)], {}, "rank"),
+        ("FusedConv", [(1, 2, 3), (2, 2, 1), (2,), (1, 2, 1)], {}, "Z has the shape"),
+        ("FusedGemm", [(2, 2), (2, 2)], {"activation": "LeakyRelu"}, "lacks a parameter"),
+    ],
+)
+def test_invalid_nodes_are_refused(regraft, op, shapes, options, message):
+    batch = Batch(regraft)
+    batch.add(op, *(np.ones(shape, "float32") for shape in shapes), **options, **MS)
+    assert message in batch.run(17, status=2).stderr
