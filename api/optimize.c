@@ -11,14 +11,6 @@ typedef struct optimizing {
     rg_report *report;
 } optimizing;
 
-static rg_names names_of(const char *const *items)
-{
-    rg_names names = {items};
-    while (items && items[names.count])
-        names.count++;
-    return names;
-}
-
 static bool relay_progress(void *context, size_t done, size_t pending)
 {
     const rg_optimize_options *options = context;
@@ -56,8 +48,8 @@ static bool optimize(rg_call *call, void *arguments)
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
     rg_engine_options engine = {.target = options.target,
-                                .only = names_of(options.only),
-                                .skip = names_of(options.skip),
+                                .only = rg_names_of(options.only),
+                                .skip = rg_names_of(options.skip),
                                 .progress = relay_progress,
                                 .progress_context = &options};
     rg_arena *arena = rg_call_result_arena(call);

@@ -172,6 +172,45 @@ typedef struct rg_rule_count {
 /* The rules and passes that fired, in the rule set's order; NULL past the end. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
 
+/* ---- Testing rules ---- */
+
+typedef struct rg_rule_tests rg_rule_tests;
+
+typedef struct rg_test_options {
+    size_t size;
+    const char *const *only; /* names of rules, then NULL */
+    bool guards;             /* also delete each guard in turn: some example must then fail */
+    void (*on_progress)(void *context, const rg_progress *progress);
+    bool (*is_cancelled)(void *context);
+    void *context;
+} rg_test_options;
+
+/* Runs the examples of the rules that were added to the set or, if nothing was, of the built-in
+ * ones. A test that fails is a result, not an error. The results outlive the rules. */
+RG_API rg_error *rg_rules_test(const rg_rules *rules, const rg_test_options *options,
+                               rg_rule_tests **tests);
+RG_API void rg_rule_tests_free(rg_rule_tests *tests);
+
+typedef enum rg_test_outcome {
+    RG_TEST_PASSED,
+    RG_TEST_FAILED,
+    RG_TEST_UNCHECKED, /* the rule did as the example says, but the graphs cannot be evaluated */
+} rg_test_outcome;
+
+typedef struct rg_rule_test {
+    const char *rule; /* or the definition that a guard is in */
+    const char *kind; /* "fires", "skips", "model" or "guard" */
+    const char *text; /* as the file has it, on one line */
+    const char *file;
+    int line;
+    rg_test_outcome outcome;
+    const char *details; /* lines that say why; NULL if it passed */
+    size_t variations;   /* other forms of the example that were rewritten and compared too */
+} rg_rule_test;
+
+/* Those of one rule stand together; NULL past the end. */
+RG_API const rg_rule_test *rg_rule_tests_at(const rg_rule_tests *tests, size_t index);
+
 /* ---- Running ---- */
 
 typedef struct rg_run_options {

@@ -17,9 +17,11 @@ const rg_ruleset *rg_rules_unwrap(const rg_rules *rules, rg_error *error)
     return NULL;
 }
 
-static void describe_new_entries(rg_rules *rules)
+/* All anew, since a user's rule takes the place of a shipped one with its name. */
+static void describe_entries(rg_rules *rules)
 {
-    for (size_t i = rules->infos.count; i < rg_ruleset_count(rules->set); i++) {
+    memset(&rules->infos, 0, sizeof rules->infos);
+    for (size_t i = 0; i < rg_ruleset_count(rules->set); i++) {
         rg_ruleset_entry entry = rg_ruleset_at(rules->set, i);
         rg_vec_push(rules->arena, &rules->infos,
                     (rg_rule_info){entry.name, entry.doc, entry.file, entry.line});
@@ -44,7 +46,7 @@ static bool create(rg_call *call, void *arguments)
     rules->set = rg_ruleset_create(arena, !options.no_builtin_rules, call->error);
     if (!rules->set)
         return false;
-    describe_new_entries(rules);
+    describe_entries(rules);
     *job->rules = rules;
     return true;
 }
@@ -72,7 +74,7 @@ static bool add(rg_call *call, void *arguments)
     if (!rg_rules_unwrap(job->rules, call->error) ||
         !rg_ruleset_add_path(job->rules->set, job->path, call->error))
         return false;
-    describe_new_entries(job->rules);
+    describe_entries(job->rules);
     return true;
 }
 
@@ -86,4 +88,12 @@ rg_error *rg_rules_add(rg_rules *rules, const char *path)
 const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)
 {
     return index < rules->infos.count ? &rules->infos.items[index] : NULL;
+}
+
+rg_names rg_names_of(const char *const *items)
+{
+    rg_names names = {items};
+    while (items && items[names.count])
+        names.count++;
+    return names;
 }

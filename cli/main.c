@@ -4,11 +4,12 @@
 
 #include "cli/command.h"
 
-extern const cli_command cli_optimize, cli_rules_list, cli_run, cli_show, cli_verify;
+extern const cli_command cli_optimize, cli_rules_list, cli_rules_test, cli_run, cli_show,
+    cli_verify;
 
 /* In the order of --help. */
 static const cli_command *const commands[] = {
-    &cli_optimize, &cli_verify, &cli_run, &cli_rules_list, &cli_show, NULL,
+    &cli_optimize, &cli_verify, &cli_run, &cli_rules_list, &cli_rules_test, &cli_show, NULL,
 };
 
 static bool is_word(const char *word, const char *expected)

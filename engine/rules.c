@@ -28,13 +28,16 @@ static bool read_file(rg_ruleset *set, rg_rule_file file, rg_error *error)
                        rg_escape(set->arena, file.name), LARGEST_FILE);
     if (file.text.length >= 3 && memcmp(file.text.data, byte_order_mark, 3) == 0)
         file.text = (rg_str){file.text.data + 3, file.text.length - 3};
+    set->has_added_files |= !file.is_builtin;
     return rg_ruleset_read(set, RG_COPY_ARRAY(set->arena, rg_rule_file, &file, 1), error);
 }
 
 static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_error *error)
 {
     const char *name = rg_sprintf(set->arena, "rules/%s", file->path);
-    return read_file(set, (rg_rule_file){name, file->text, .is_shipped = true}, error);
+    rg_rule_file shipped = {name, file->text, .is_shipped = true,
+                            .is_builtin = !starts_with(file->path, PACKS)};
+    return read_file(set, shipped, error);
 }
 
 rg_ruleset *rg_ruleset_create(rg_arena *arena, bool with_builtin_rules, rg_error *error)
@@ -160,6 +163,23 @@ const rg_rule *rg_ruleset_rule(const rg_ruleset *set, const char *name)
     for (size_t i = 0; i < set->rules.count; i++)
         if (rg_streq(set->rules.items[i]->name, name))
             return set->rules.items[i];
+    return NULL;
+}
+
+const rg_rule *rg_ruleset_require_rule(const rg_ruleset *set, rg_arena *arena, const char *name,
+                                       rg_error *error)
+{
+    const rg_rule *rule = rg_ruleset_rule(set, name);
+    if (rule)
+        return rule;
+    rg_suggestion suggestion = {.word = name};
+    for (size_t i = 0; i < rg_ruleset_count(set); i++)
+        rg_suggestion_consider(&suggestion, rg_ruleset_at(set, i).name);
+    if (suggestion.best && rg_streq(suggestion.best, name))
+        rg_fail(error, "%s is one of the engine's passes, not a rule", name);
+    else
+        rg_fail(error, "no rule is named '%s'%s", rg_escape(arena, name),
+                rg_suggestion_text(arena, &suggestion));
     return NULL;
 }
 

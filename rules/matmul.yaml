@@ -102,6 +102,7 @@
       emit: Gemm(a, b, c, transB=not t, **rest)
   fires:
     - MatMul(Transpose(f32[4,3]), f32[4,5]) => Gemm(_, _, transA=1) on onnx/17
+    - MatMul(f32[4,4], Transpose(f32[4,4])) => Gemm(_, _, transB=1)
     - MatMul(f32[2,3,4], Transpose(f32[2,5,4], perm=[0,2,1])) => ms.FusedMatMul(_, _, transB=1)
     - MatMul(f32[4], Transpose(f32[5,4])) => ms.FusedMatMul(_, _, transB=1)
     - ms.FusedMatMul(Transpose(f32[2,3,4], perm=[0,2,1]), f32[4,5], transA=1) => MatMul(_, _)

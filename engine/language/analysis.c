@@ -133,3 +133,43 @@ bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const 
     root_query query = {domain, op_type, .steps_left = 1000};
     return may_be(&query, &(caller){clause}, rg_expr_last(clause->pattern));
 }
+
+/* ---- Uses ---- */
+
+static bool clauses_use(const rg_clauses *clauses, const rg_clause *wanted);
+
+static bool expr_uses(const rg_expr *expr, const rg_clause *wanted)
+{
+    if (!expr)
+        return false;
+    for (int i = 0; i < expr->count; i++)
+        if (expr_uses(expr->items[i], wanted))
+            return true;
+    return (expr->kind == RG_EXPR_FORM || expr->kind == RG_EXPR_FUNCTION) &&
+           clauses_use(&expr->define->clauses, wanted);
+}
+
+static bool guards_use(const rg_exprs *guards, const rg_clause *wanted)
+{
+    for (size_t i = 0; i < guards->count; i++)
+        if (expr_uses(guards->items[i], wanted))
+            return true;
+    return false;
+}
+
+static bool clauses_use(const rg_clauses *clauses, const rg_clause *wanted)
+{
+    for (size_t i = 0; i < clauses->count; i++) {
+        const rg_clause *clause = clauses->items[i];
+        if (clause == wanted || expr_uses(clause->pattern, wanted) ||
+            expr_uses(clause->result, wanted) || guards_use(&clause->guards, wanted) ||
+            guards_use(&clause->emit_guards, wanted))
+            return true;
+    }
+    return false;
+}
+
+bool rg_rule_uses(const rg_rule *rule, const rg_clause *clause)
+{
+    return clauses_use(&rule->cases, clause);
+}

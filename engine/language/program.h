@@ -67,6 +67,7 @@ struct rg_ruleset {
     rg_map defines_by_name; /* the latest with each name */
     rg_map packs;           /* those loaded already */
     size_t resolved_defines, resolved_rules, resolved_targets;
+    bool has_added_files; /* beyond the built-in ones */
 };
 
 /* Reads one file's entries into the set, unresolved. */
@@ -75,6 +76,10 @@ bool rg_ruleset_read(rg_ruleset *set, const rg_rule_file *file, rg_error *error)
 /* Each is NULL when the set has none with that name. */
 const rg_rule *rg_ruleset_rule(const rg_ruleset *set, const char *name);
 const rg_target *rg_ruleset_target(const rg_ruleset *set, const char *name);
+
+/* NULL, with a suggestion in the error, when the set has no rule with that name. */
+const rg_rule *rg_ruleset_require_rule(const rg_ruleset *set, rg_arena *arena, const char *name,
+                                       rg_error *error);
 
 /* Appends the operands of a `+` or `*` chain in a pattern. Returns how many it has, which may be
  * more than the RG_LONGEST_CHAIN that are stored. */

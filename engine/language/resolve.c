@@ -212,12 +212,28 @@ static bool resolve_arguments(resolver *r, rg_expr *call, purpose use)
     return resolve_items(r, call, 0, call->count, use);
 }
 
+static bool is_tensor_type(const rg_expr *expr)
+{
+    return expr->kind == RG_EXPR_INDEX && expr->items[0]->kind == RG_EXPR_NAME &&
+           rg_dtype_named(rg_str_of(expr->items[0]->name));
+}
+
 static bool is_sample(const rg_expr *expr)
 {
     if (expr->kind == RG_EXPR_CALL)
         return rg_streq(expr->name, "const") || rg_streq(expr->name, "default");
-    return expr->kind == RG_EXPR_INDEX && expr->items[0]->kind == RG_EXPR_NAME &&
-           rg_dtype_named(rg_str_of(expr->items[0]->name));
+    return is_tensor_type(expr);
+}
+
+/* A type stays as it was parsed, since the names in it are symbolic sizes. */
+static bool resolve_sample(resolver *r, rg_expr *sample)
+{
+    if (!sample->name)
+        return true;
+    if (sample->count == 0 || !is_tensor_type(sample->items[0]))
+        return FAIL(r, sample, "expected a type first, as in %s(f32[2], [1, 2])", sample->name);
+    return require_plain_arguments(r, sample, 1, 3) &&
+           resolve_items(r, sample, 1, sample->count, COMPUTING);
 }
 
 /* ---- Expressions ---- */
@@ -278,7 +294,7 @@ static bool resolve(resolver *r, rg_expr *expr, purpose use)
     case RG_EXPR_COMPREHENSION:
         return resolve_comprehension(r, expr, inside);
     case RG_EXPR_SAMPLE:
-        return true;
+        return resolve_sample(r, expr);
     case RG_EXPR_ASSIGN:
         return resolve(r, expr->items[1], use) && bind_targets(r, expr->items[0], NULL);
     case RG_EXPR_LIST:

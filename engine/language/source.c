@@ -12,6 +12,37 @@ rg_str rg_span_text(rg_span span)
     return (rg_str){span.source->text + span.start, (size_t)(span.end - span.start)};
 }
 
+static rg_str skip_space(rg_str text)
+{
+    while (text.length && isspace((unsigned char)*text.data))
+        text = (rg_str){text.data + 1, text.length - 1};
+    return text;
+}
+
+const char *rg_span_line(rg_arena *arena, rg_span span)
+{
+    rg_text line = {.arena = arena};
+    for (rg_str rest = skip_space(rg_span_text(span)); rest.length;) {
+        size_t word = 0;
+        while (word < rest.length && !isspace((unsigned char)rest.data[word]))
+            word++;
+        rg_text_add(&line, line.length ? " " : "");
+        rg_text_add_escaped(&line, (rg_str){rest.data, word});
+        rest = skip_space((rg_str){rest.data + word, rest.length - word});
+    }
+    return rg_text_string(&line);
+}
+
+bool rg_span_reads(rg_span span, rg_str text)
+{
+    rg_str a = skip_space(rg_span_text(span)), b = skip_space(text);
+    while (a.length && b.length && *a.data == *b.data) {
+        a = skip_space((rg_str){a.data + 1, a.length - 1});
+        b = skip_space((rg_str){b.data + 1, b.length - 1});
+    }
+    return a.length == 0 && b.length == 0;
+}
+
 typedef struct cursor {
     const char *at, *line_start, *end;
     int line, column;

@@ -8,6 +8,7 @@ typedef struct rg_rule_file {
     const char *name;
     rg_str text;
     bool is_shipped;
+    bool is_builtin; /* shipped, and not a pack */
 } rg_rule_file;
 
 /* One YAML scalar: its text after unquoting and folding, and where it starts (from 0). */
@@ -31,6 +32,12 @@ typedef struct rg_place {
 rg_span rg_span_of(const rg_source *source);
 rg_str rg_span_text(rg_span span);
 rg_place rg_span_place(rg_span span);
+
+/* Its text on one line, with control characters escaped. */
+const char *rg_span_line(rg_arena *arena, rg_span span);
+
+/* Whether that is its text, white space aside. */
+bool rg_span_reads(rg_span span, rg_str text);
 
 /* Fails with "file:line:column: message", then the line and a caret under the place. */
 bool rg_span_fail(rg_arena *arena, rg_error *error, rg_span span, const char *format, ...)

@@ -347,6 +347,19 @@ bool rg_match_clause(rg_attempt *attempt, rg_values *roots, rg_continuation then
                                          rg_expr_last(scope.clause->pattern), .data = roots});
 }
 
+static bool pursue_nothing(rg_attempt *attempt, const rg_goal *goal)
+{
+    (void)attempt, (void)goal;
+    return true;
+}
+
+bool rg_match_subject(rg_attempt *attempt, rg_object subject)
+{
+    rg_scope scope = rg_scope_new(attempt, attempt->clause);
+    return rg_pursue(attempt, &(rg_goal){pursue_pattern, &(rg_goal){pursue_nothing}, &scope,
+                                         rg_expr_last(scope.clause->pattern), subject});
+}
+
 bool rg_match_guards(rg_attempt *attempt, const rg_scope *scope, rg_continuation then)
 {
     rg_goal last = {pursue_continuation, .scope = scope, .data = &then};

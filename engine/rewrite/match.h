@@ -16,6 +16,9 @@ typedef struct rg_continuation {
  * called, `roots` holds the values that the pattern's last line stands for. */
 bool rg_match_clause(rg_attempt *attempt, rg_values *roots, rg_continuation then);
 
+/* Whether the last line of the attempt's clause, which has no guards, matches `subject`. */
+bool rg_match_subject(rg_attempt *attempt, rg_object subject);
+
 /* Solves a form's guards for emitting, given its parameters. */
 bool rg_match_guards(rg_attempt *attempt, const rg_scope *scope, rg_continuation then);
 

@@ -1,0 +1,78 @@
+#include "cli/junit.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/terminal.h"
+
+static void write_text(FILE *file, const char *text, size_t length)
+{
+    for (const char *c = text; c < text + length; c++) {
+        if (strchr("<>&\"", *c))
+            fprintf(file, "&#%d;", *c);
+        else
+            fputc((unsigned char)*c < ' ' && *c != '\n' ? '?' : *c, file);
+    }
+}
+
+/* An attribute holds the first line of its value. */
+static void write_attribute(FILE *file, const char *name, const char *value)
+{
+    fprintf(file, " %s=\"", name);
+    write_text(file, value, strcspn(value, "\n"));
+    fputc('"', file);
+}
+
+static void write_case(FILE *file, const rg_rule_test *test)
+{
+    fprintf(file, "    <testcase name=\"%s: ", test->kind);
+    write_text(file, test->text, strlen(test->text));
+    fputc('"', file);
+    write_attribute(file, "classname", test->rule);
+    write_attribute(file, "file", test->file);
+    fprintf(file, " line=\"%d\">", test->line);
+    if (test->details) {
+        const char *element = test->outcome == RG_TEST_FAILED ? "failure" : "skipped";
+        fprintf(file, "<%s", element);
+        write_attribute(file, "message", test->details);
+        fputc('>', file);
+        write_text(file, test->details, strlen(test->details));
+        fprintf(file, "</%s>", element);
+    }
+    fputs("</testcase>\n", file);
+}
+
+/* Returns where the next rule's tests start. */
+static size_t write_suite(FILE *file, const rg_rule_tests *tests, size_t start)
+{
+    const char *rule = rg_rule_tests_at(tests, start)->rule;
+    size_t end = start, counts[RG_TEST_UNCHECKED + 1] = {0};
+    for (const rg_rule_test *test;
+         (test = rg_rule_tests_at(tests, end)) && strcmp(test->rule, rule) == 0; end++)
+        counts[test->outcome]++;
+
+    fputs("  <testsuite", file);
+    write_attribute(file, "name", rule);
+    fprintf(file, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n", end - start,
+            counts[RG_TEST_FAILED], counts[RG_TEST_UNCHECKED]);
+    for (size_t i = start; i < end; i++)
+        write_case(file, rg_rule_tests_at(tests, i));
+    fputs("  </testsuite>\n", file);
+    return end;
+}
+
+bool cli_write_junit(const char *path, const rg_rule_tests *tests)
+{
+    FILE *file = fopen(path, "we");
+    if (file) {
+        fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", file);
+        for (size_t i = 0; rg_rule_tests_at(tests, i);)
+            i = write_suite(file, tests, i);
+        fputs("</testsuites>\n", file);
+        bool failed = ferror(file);
+        if (fclose(file) == 0 && !failed)
+            return true;
+    }
+    cli_say(CLI_RED, "error", "%s: %s", path, strerror(errno));
+    return false;
+}

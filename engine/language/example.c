@@ -1,0 +1,102 @@
+#include "engine/language/example.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "engine/language/lexer.h"
+#include "engine/language/resolve.h"
+#include "ops/schema.h"
+
+enum { DEFAULT_OPSET = 21 };
+
+static const char DEFAULT_TARGET[] = "onnxruntime";
+
+/* Cuts `*front` at the last `sign` outside strings, and gives what follows it. */
+static bool cut_at(rg_span *front, const char *sign, rg_span *back)
+{
+    rg_span whole = *front;
+    size_t length = strlen(sign);
+    for (rg_lexer lexer = rg_lexer_start(whole); lexer.kind != RG_TOKEN_END;
+         rg_lexer_next(&lexer)) {
+        int start = lexer.token.start;
+        bool is_whole = lexer.kind != RG_TOKEN_WORD || lexer.token.end == start + (int)length;
+        if (is_whole && strncmp(whole.source->text + start, sign, length) == 0) {
+            front->end = start;
+            *back = (rg_span){whole.source, start + (int)length, whole.end};
+        }
+    }
+    return front->end != whole.end;
+}
+
+static rg_span trimmed(rg_span span)
+{
+    while (span.start < span.end && isspace((unsigned char)span.source->text[span.start]))
+        span.start++;
+    while (span.start < span.end && isspace((unsigned char)span.source->text[span.end - 1]))
+        span.end--;
+    return span;
+}
+
+static bool read_opset(rg_arena *arena, rg_span span, const char *digits, int *opset,
+                       rg_error *error)
+{
+    char *end;
+    long number = strtol(digits, &end, 10);
+    int newest = rg_schema_newest_opset("");
+    if (*end || number < 1 || number > newest)
+        return rg_span_fail(arena, error, span, "expected an opset from 1 to %d, not '%s'", newest,
+                            digits);
+    *opset = (int)number;
+    return true;
+}
+
+/* `target/opset`, or either alone. */
+static bool read_setting(const rg_ruleset *set, rg_arena *arena, rg_span span, rg_example *example,
+                         rg_error *error)
+{
+    char *name = rg_strdup(arena, rg_span_text(span)), *slash = strrchr(name, '/');
+    if (!slash && isdigit((unsigned char)*name))
+        return read_opset(arena, span, name, &example->opset, error);
+    if (slash)
+        *slash = '\0';
+    example->target = rg_ruleset_target(set, name);
+    if (example->target)
+        return !slash || read_opset(arena, span, slash + 1, &example->opset, error);
+
+    rg_suggestion suggestion = {.word = name};
+    for (size_t i = 0; i < set->targets.count; i++)
+        rg_suggestion_consider(&suggestion, set->targets.items[i]->name);
+    return rg_span_fail(arena, error, span, "unknown target '%s'%s", name,
+                        rg_suggestion_text(arena, &suggestion));
+}
+
+static bool split(const rg_ruleset *set, rg_arena *arena, rg_example *example, bool fires,
+                  rg_error *error)
+{
+    rg_span graph = rg_span_of(example->source), claim, setting;
+    if (!cut_at(&graph, fires ? "=>" : "because", &claim))
+        return rg_span_fail(arena, error, graph, "expected '%s'",
+                            fires ? "graph => pattern" : "graph because reason");
+    if (cut_at(&claim, "on", &setting) &&
+        !read_setting(set, arena, trimmed(setting), example, error))
+        return false;
+
+    example->graph.result = rg_parse(arena, graph, error);
+    if (!example->graph.result || !rg_resolve_example(set, arena, &example->graph, error))
+        return false;
+    if (!fires) {
+        example->reason = trimmed(claim);
+        return true;
+    }
+    example->expected.pattern = rg_parse(arena, claim, error);
+    return example->expected.pattern && rg_resolve_example(set, arena, &example->expected, error);
+}
+
+rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_source *source,
+                             bool fires, rg_error *error)
+{
+    rg_example *example = RG_NEW(arena, rg_example);
+    *example = (rg_example){source, .target = rg_ruleset_target(set, DEFAULT_TARGET),
+                            .opset = DEFAULT_OPSET};
+    return split(set, arena, example, fires, error) ? example : NULL;
+}

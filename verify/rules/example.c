@@ -1,0 +1,256 @@
+#include "verify/rules/example.h"
+
+#include <math.h>
+
+#include "engine/explain/reasons.h"
+#include "engine/explain/sample.h"
+#include "engine/optimize.h"
+#include "ir/clone.h"
+#include "ir/print.h"
+#include "ops/op.h"
+#include "ops/propagate.h"
+#include "verify/model.h"
+
+enum { OLDEST_OPSET = 7 };
+
+/* One graph, and what the rule made of it. */
+typedef struct run {
+    rg_examiner *examiner;
+    const rg_rule *rule;
+    const rg_example *example;
+    rg_arena *arena;
+    rg_error error;
+
+    rg_model *before, *after;
+    rg_reasons reasons;
+    size_t fired;
+    double tolerance;
+    bool loops;
+} run;
+
+/* ---- Rewriting ---- */
+
+static void note_miss(void *context, const rg_miss *miss)
+{
+    rg_reasons_note(&((run *)context)->reasons, miss);
+}
+
+static void note_firing(void *context, const rg_attempt *attempt)
+{
+    run *r = context;
+    r->fired++;
+    r->tolerance = fmax(r->tolerance, attempt->roughness);
+}
+
+static run start(rg_examiner *examiner, const rg_rule *rule, const rg_example *example)
+{
+    rg_arena *arena = rg_arena_child(examiner->arena);
+    return (run){
+        examiner, rule, example, arena, .reasons.arena = arena, .tolerance = rule->tolerance};
+}
+
+static bool rewrite(run *r, rg_variation variation, const rg_expr *waived)
+{
+    r->before = rg_sample_model(r->arena, r->example, variation, &r->error);
+    if (!r->before)
+        return false;
+    r->after = rg_clone_model(r->arena, r->before);
+    rg_model_bind(r->after);
+
+    rg_engine_options options = {
+        .target = r->example->target->name,
+        .only = {&r->rule->name, 1},
+        .watcher = &(rg_watcher){note_miss, note_firing, r, waived},
+    };
+    rg_outcome outcome;
+    if (!rg_engine_optimize(r->after, r->examiner->set, &options, r->arena, &outcome, &r->error))
+        return false;
+    r->loops = outcome.ran_out_of_fuel;
+    return true;
+}
+
+/* ---- Marks ---- */
+
+static void print_model(rg_text *text, const char *title, const rg_model *model)
+{
+    rg_text_printf(text, "\n%s ", title);
+    rg_print_graph(text, model->graph);
+    text->data[--text->length] = '\0';
+}
+
+static rg_mark mark(const run *r, rg_grade grade, const char *format, ...) RG_PRINTF(3, 4);
+
+static rg_mark mark(const run *r, rg_grade grade, const char *format, ...)
+{
+    rg_text text = {.arena = r->examiner->arena};
+    va_list arguments;
+    va_start(arguments, format);
+    rg_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (grade == RG_GRADE_FAILED && r->after) {
+        rg_model_infer(r->before);
+        print_model(&text, r->fired ? "before" : "graph", r->before);
+        if (r->fired && !r->loops)
+            print_model(&text, "after", r->after);
+    }
+    return (rg_mark){grade, rg_text_string(&text)};
+}
+
+static void print_reason(rg_text *text, const rg_reason *reason)
+{
+    rg_span span = reason->expr->span;
+    rg_text_printf(text, "\n  %s:%d  %s  %s", rg_escape(text->arena, span.source->file->name),
+                   rg_span_place(span).line, rg_span_line(text->arena, span), reason->words);
+}
+
+/* The furthest reason of each case, and what `because` would call it. */
+static const char *list_reasons(const run *r)
+{
+    rg_text text = {.arena = r->arena};
+    for (size_t i = 0; i < r->rule->cases.count; i++) {
+        const rg_reason *reason = rg_reasons_best(&r->reasons, r->rule->cases.items[i]);
+        if (reason)
+            print_reason(&text, reason);
+        if (reason && reason->kind > RG_MISS_GUARD)
+            rg_text_printf(&text, " (because %s)", rg_reason_name(r->arena, reason));
+    }
+    return text.length ? rg_text_string(&text)
+                       : "\n  no node has the operator at the pattern's root";
+}
+
+/* ---- Values ---- */
+
+/* Differs between two runs unless they rewrote the same graph in the same way. */
+static rg_str fingerprint(const run *r)
+{
+    rg_text text = {.arena = r->arena};
+    rg_text_printf(&text, "%p", (const void *)r->example);
+    for (int side = 0; side < 2; side++) {
+        const rg_graph *graph = (side ? r->after : r->before)->graph;
+        rg_print_graph(&text, graph);
+        RG_EACH_NODE (node, graph)
+            rg_text_printf(&text, " %d", node->schema ? node->schema->since : 0);
+        for (size_t i = 0; i < graph->initializers.count; i++)
+            rg_text_printf(
+                &text, " %llx",
+                (unsigned long long)rg_tensor_hash(graph->initializers.items[i]->initializer));
+    }
+    return rg_text_str(&text);
+}
+
+/* Counts a variation if this rewrite had not been compared before. */
+static rg_mark compare_values(run *r)
+{
+    if (r->loops)
+        return mark(r, RG_GRADE_FAILED, "the rule keeps rewriting its own result");
+    rg_str key = fingerprint(r);
+    if (rg_map_get(&r->examiner->compared, key))
+        return (rg_mark){0};
+
+    rg_equivalence found;
+    if (!rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
+                         r->arena, &found, &r->error))
+        return mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", r->error.message);
+    if (found.difference)
+        return mark(r, RG_GRADE_FAILED, "the rewrite changes the result: %s", found.difference);
+    rg_map_put(&r->examiner->compared, key, r->example);
+    return (rg_mark){.variations = 1};
+}
+
+/* ---- Examples ---- */
+
+static rg_mark mark_firing(run *r)
+{
+    if (!r->fired)
+        return mark(r, RG_GRADE_FAILED, "the rule did not fire:%s", list_reasons(r));
+    rg_mark values = compare_values(r);
+    rg_reasons reasons = {r->arena};
+    if (values.grade == RG_GRADE_FAILED ||
+        rg_sample_matches(r->arena, r->example, r->after,
+                          &(rg_watcher){rg_reasons_note, .context = &reasons}))
+        return (rg_mark){values.grade, values.details};
+
+    rg_text text = {.arena = r->arena};
+    if (reasons.furthest.count)
+        print_reason(&text, rg_reasons_best(&reasons, NULL));
+    return mark(r, RG_GRADE_FAILED, "the result is not the expected one:%s", rg_text_string(&text));
+}
+
+static bool has_stated_reason(const run *r)
+{
+    rg_str stated = rg_span_text(r->example->reason);
+    for (size_t i = 0; i < r->reasons.furthest.count; i++)
+        if (rg_reason_is(&r->reasons.furthest.items[i], stated))
+            return true;
+
+    /* The engine does not try a case at a node that cannot be its root. */
+    for (size_t i = 0; i < r->rule->cases.count; i++) {
+        const rg_clause *clause = r->rule->cases.items[i];
+        if (!rg_reasons_best(&r->reasons, clause) &&
+            rg_span_reads(rg_expr_last(clause->pattern)->span, stated))
+            return true;
+    }
+    return false;
+}
+
+static rg_mark mark_skipping(run *r)
+{
+    if (r->fired)
+        return mark(r, RG_GRADE_FAILED, "the rule fired");
+    if (!has_stated_reason(r))
+        return mark(r, RG_GRADE_FAILED, "the rule did not fire, but for another reason:%s",
+                    list_reasons(r));
+    return (rg_mark){0};
+}
+
+rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
+                   const rg_expr *waived)
+{
+    run r = start(examiner, rule, example);
+    rg_mark result = !rewrite(&r, (rg_variation){0}, waived)
+                         ? mark(&r, RG_GRADE_FAILED, "%s", r.error.message)
+                     : example->expected.pattern ? mark_firing(&r)
+                                                 : mark_skipping(&r);
+    rg_arena_free(r.arena);
+    return result;
+}
+
+/* ---- Variations ---- */
+
+static const char *describe(rg_arena *arena, rg_variation variation)
+{
+    if (variation.opset)
+        return rg_sprintf(arena, "in opset %d", variation.opset);
+    if (variation.dtype)
+        return rg_sprintf(arena, "with %s in place of f32", rg_dtype_name(variation.dtype));
+    return variation.swaps_operands ? "with operands swapped" : "with every value an output";
+}
+
+/* A variation that cannot be built or evaluated shows nothing. */
+static void vary(run r, rg_variation variation, rg_mark *total)
+{
+    rg_mark one = {0};
+    if (total->grade == RG_GRADE_PASSED && rewrite(&r, variation, NULL) && r.fired)
+        one = compare_values(&r);
+    total->variations += one.variations;
+    if (one.grade == RG_GRADE_FAILED) {
+        total->grade = one.grade;
+        total->details =
+            rg_sprintf(r.examiner->arena, "%s, %s", describe(r.arena, variation), one.details);
+    }
+    rg_arena_free(r.arena);
+}
+
+rg_mark rg_examine_variations(rg_examiner *examiner, const rg_rule *rule, const rg_example *example)
+{
+    static const rg_variation others[] = {
+        {.dtype = RG_F16}, {.dtype = RG_BF16},       {.dtype = RG_F64},
+        {.dtype = RG_I32}, {.swaps_operands = true}, {.exports_all = true},
+    };
+    rg_mark total = {0};
+    for (int opset = OLDEST_OPSET; opset <= rg_schema_newest_opset(""); opset++)
+        vary(start(examiner, rule, example), (rg_variation){.opset = opset}, &total);
+    for (size_t i = 0; i < RG_COUNT(others); i++)
+        vary(start(examiner, rule, example), others[i], &total);
+    return total;
+}

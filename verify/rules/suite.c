@@ -1,0 +1,138 @@
+#include "verify/rules/suite.h"
+
+#include "engine/language/analysis.h"
+
+/* An example that holds as it is written, and so can tell whether a guard is needed. */
+typedef struct witness {
+    const rg_rule *rule;
+    const rg_example *example;
+} witness;
+
+typedef struct suite {
+    rg_examiner examiner;
+    const rg_suite_options *options;
+    rg_suite_entries *entries;
+    rg_error *error;
+    RG_VEC(witness) witnesses;
+} suite;
+
+static void record(suite *s, const char *owner, const char *kind, rg_span span, rg_mark mark)
+{
+    rg_vec_push(s->examiner.arena, s->entries, (rg_suite_entry){owner, kind, span, mark});
+}
+
+/* ---- Choosing ---- */
+
+static bool is_added(rg_span span)
+{
+    return !span.source->file->is_builtin;
+}
+
+static bool is_chosen(const suite *s, const char *name, rg_span span)
+{
+    rg_names only = s->options->only;
+    for (size_t i = 0; i < only.count; i++)
+        if (rg_streq(only.items[i], name))
+            return true;
+    return only.count == 0 && is_added(span) == s->examiner.set->has_added_files;
+}
+
+/* ---- Examples ---- */
+
+static rg_mark run_example(suite *s, const rg_rule *rule, const rg_source *source, bool fires)
+{
+    rg_arena *arena = s->examiner.arena;
+    rg_error error;
+    const rg_example *example = rg_example_parse(s->examiner.set, arena, source, fires, &error);
+    if (!example)
+        return (rg_mark){RG_GRADE_FAILED, rg_strdup(arena, rg_str_of(error.message))};
+    rg_mark mark = rg_examine(&s->examiner, rule, example, NULL);
+    if (mark.grade != RG_GRADE_FAILED)
+        rg_vec_push(arena, &s->witnesses, (witness){rule, example});
+    return mark.grade == RG_GRADE_PASSED ? rg_examine_variations(&s->examiner, rule, example)
+                                         : mark;
+}
+
+static void run_examples(suite *s, const rg_rule *rule, const rg_sources *sources, bool fires)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        record(s, rule->name, fires ? "fires" : "skips", rg_span_of(sources->items[i]),
+               run_example(s, rule, sources->items[i], fires));
+}
+
+/* ---- Guards ---- */
+
+/* Whether an example fails without the guard. Those that skip are last, and likelier to. */
+static bool is_needed(suite *s, const rg_clause *owner, const rg_expr *guard)
+{
+    for (size_t i = s->witnesses.count; i-- > 0;) {
+        witness w = s->witnesses.items[i];
+        if (rg_rule_uses(w.rule, owner) &&
+            rg_examine(&s->examiner, w.rule, w.example, guard).grade == RG_GRADE_FAILED)
+            return true;
+    }
+    return false;
+}
+
+static void test_guards(suite *s, const char *name, const rg_clause *owner, const rg_exprs *guards)
+{
+    static const rg_mark untested = {
+        RG_GRADE_FAILED,
+        "no example needs this guard: add one under `skips` that it declines, or delete it"};
+    for (size_t i = 0; i < guards->count; i++)
+        record(s, name, "guard", guards->items[i]->span,
+               is_needed(s, owner, guards->items[i]) ? (rg_mark){0} : untested);
+}
+
+static void test_clauses(suite *s, const char *name, const rg_clauses *clauses)
+{
+    for (size_t i = 0; s->options->tests_guards && i < clauses->count; i++) {
+        test_guards(s, name, clauses->items[i], &clauses->items[i]->guards);
+        test_guards(s, name, clauses->items[i], &clauses->items[i]->emit_guards);
+    }
+}
+
+/* ---- Rules ---- */
+
+static void test_rule(suite *s, const rg_rule *rule)
+{
+    if (rule->fires.count == 0)
+        record(s, rule->name, "fires", rule->span,
+               (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
+    run_examples(s, rule, &rule->fires, true);
+    run_examples(s, rule, &rule->skips, false);
+    test_clauses(s, rule->name, &rule->cases);
+}
+
+static bool go_on(const suite *s, size_t done)
+{
+    const rg_ruleset *set = s->examiner.set;
+    return !s->options->progress ||
+           s->options->progress(s->options->context, done, set->rules.count + set->defines.count) ||
+           rg_fail_as(s->error, RG_FAULT_CANCELLED, "cancelled");
+}
+
+bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_arena *arena,
+                  rg_suite_entries *entries, rg_error *error)
+{
+    suite s = {{set, arena, {arena}}, options, entries, error};
+    for (size_t i = 0; i < options->only.count; i++)
+        if (!rg_ruleset_require_rule(set, arena, options->only.items[i], error))
+            return false;
+
+    for (size_t i = 0; i < set->rules.count; i++) {
+        const rg_rule *rule = set->rules.items[i];
+        if (!go_on(&s, i))
+            return false;
+        if (is_chosen(&s, rule->name, rule->span))
+            test_rule(&s, rule);
+    }
+    for (size_t i = 0; i < set->defines.count; i++) {
+        const rg_define *define = set->defines.items[i];
+        if (!go_on(&s, set->rules.count + i))
+            return false;
+        if (is_chosen(&s, define->name, define->span))
+            test_clauses(&s, define->name, &define->clauses);
+    }
+    return true;
+}

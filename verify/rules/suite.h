@@ -1,0 +1,29 @@
+/* Tests rules by their own examples and, on request, the examples by deleting guards. */
+#ifndef RG_VERIFY_RULES_SUITE_H
+#define RG_VERIFY_RULES_SUITE_H
+
+#include "engine/optimize.h"
+#include "verify/rules/example.h"
+
+typedef struct rg_suite_options {
+    rg_names only; /* by default the rules that were added or, if nothing was, the built-in ones */
+    bool tests_guards;
+    bool (*progress)(void *context, size_t done, size_t total); /* false cancels */
+    void *context;
+} rg_suite_options;
+
+typedef struct rg_suite_entry {
+    const char *owner; /* a rule or a definition */
+    const char *kind;
+    rg_span span;
+    rg_mark mark;
+} rg_suite_entry;
+
+typedef RG_VEC(rg_suite_entry) rg_suite_entries;
+
+/* The entries live in `arena`, and borrow from the set. Fails only if `only` names no rule, or the
+ * run is cancelled. */
+bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_arena *arena,
+                  rg_suite_entries *entries, rg_error *error);
+
+#endif
