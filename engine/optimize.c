@@ -1,12 +1,14 @@
 /* The driver. A sweep visits every node in dependency order, and visits at once the nodes that a
  * change queues. Sweeps repeat until one changes nothing, and then the next phase's rules join in.
- */
+ *
+ * A second run must change nothing. So all that decides a rewrite, the limit on growth included,
+ * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
 #include "engine/passes/pass.h"
 #include "engine/plan.h"
 #include "engine/rewrite/apply.h"
-#include "engine/rewrite/draft.h"
+#include "engine/rewrite/cost.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/propagate.h"
@@ -15,6 +17,8 @@ enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 1024 };
 
 typedef struct driver {
     rg_rewriter rw;
+    rg_engine_options options; /* the caller's, with the growth limit in force */
+    bool has_own_limit;
     rg_plan plan;
     rg_budget budget;
     rg_phase phase;
@@ -93,12 +97,24 @@ static void enlist(driver *d, rg_graph *graph)
     }
 }
 
+static int64_t default_growth_limit(const rg_graph *graph)
+{
+    enum { LEAST = 4 << 10, MOST = 64 << 10, SHARE = 1000 };
+    int64_t limit = 0;
+    for (size_t i = 0; i < graph->initializers.count && limit < MOST; i++)
+        limit += rg_max(rg_value_bytes(graph->initializers.items[i]), 0) / SHARE;
+    return rg_max(LEAST, rg_min(limit, MOST));
+}
+
 static bool sweep(driver *d)
 {
     rg_model *model = d->rw.model;
     if (d->learned != rg_dims_learned_count(model->dims))
         rg_model_infer(model);
     d->learned = rg_dims_learned_count(model->dims);
+
+    if (!d->has_own_limit)
+        d->options.growth_limit = default_growth_limit(model->graph);
 
     d->sweep.count = 0;
     enlist(d, model->graph);
@@ -128,11 +144,39 @@ static bool run_phase(driver *d)
     }
 }
 
-static bool run(driver *d)
+static bool run_phase_afresh(driver *d)
 {
-    for (d->phase = 0; d->phase < RG_PHASE_COUNT; d->phase++)
+    size_t changes = 0;
+    while (changes != d->rw.changes) {
+        changes = d->rw.changes;
+        rg_model_forget(d->rw.model);
+        d->learned = SIZE_MAX;
+        if (!run_phase(d))
+            return false;
+    }
+    return true;
+}
+
+static bool run_phases(driver *d)
+{
+    for (d->phase = 0; d->phase < RG_PHASE_LOWER; d->phase++)
         if ((d->phase == 0 || d->plan.has_phase[d->phase]) && !run_phase(d))
             return false;
+    d->phase = RG_PHASE_FINISH;
+    if (!run_phase_afresh(d))
+        return false;
+    d->phase = RG_PHASE_LOWER;
+    return !d->plan.has_phase[d->phase] || (run_phase(d) && run_phase_afresh(d));
+}
+
+static bool run(driver *d)
+{
+    for (size_t i = 0; i < rg_pass_count; i++)
+        if (d->plan.is_on[i] && rg_passes[i]->start)
+            d->tallies[i].fired += rg_passes[i]->start(&d->rw);
+    d->budget.fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
+    if (!run_phases(d))
+        return false;
     if (d->rw.changes)
         rg_model_assign_names(d->rw.model);
     for (size_t i = 0; i < rg_pass_count; i++)
@@ -158,9 +202,11 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
 {
     rg_arena *own = rg_arena_child(model->arena);
     driver d = {
-        .rw = {model, options, own, rg_arena_child(own), .expressions = {own}, .weights = {own}},
+        .options = *options,
+        .has_own_limit = options->growth_limit != 0,
+        .rw = {model, &d.options, own, rg_arena_child(own), .expressions = {own}, .weights = {own},
+               .distinct_weights = {own}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
-        .budget.fuel = LEAST_FUEL + FUEL_PER_NODE * model->node_count,
         .learned = SIZE_MAX,
         .error = error,
     };

@@ -20,7 +20,8 @@ typedef struct rg_engine_options {
     bool (*progress)(void *context, size_t done, size_t pending);
     void *progress_context;
 
-    /* The bytes of constants that one fold or rewrite may add. 0 for the default, -1 for none. */
+    /* The bytes of constants that one fold or rewrite may add; -1 for none at all. The default is
+     * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
@@ -28,8 +29,7 @@ typedef struct rg_engine_options {
 
 static inline int64_t rg_growth_limit(const rg_engine_options *options)
 {
-    enum { DEFAULT_LIMIT = 4096 };
-    return options->growth_limit ? rg_max(options->growth_limit, 0) : DEFAULT_LIMIT;
+    return rg_max(options->growth_limit, 0);
 }
 
 /* What one pass or rule did. */

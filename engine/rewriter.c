@@ -45,9 +45,10 @@ static void share_facts(rg_rewriter *rw, const rg_value *from, rg_value *to)
     if (from->graph != to->graph || to->fact.constant)
         return;
     rg_shape old = from->fact.type.shape, new = to->fact.type.shape;
-    for (int i = 0; !to->graph->owner && old.rank == new.rank &&i < old.rank; i++)
-        if (!rg_dim_equal(old.dims[i], new.dims[i]) && !rg_dim_has_fresh(new.dims[i]) &&
-            from->fact.type.kind == RG_KIND_TENSOR)
+    bool teaches =
+        !to->graph->owner && old.rank == new.rank && from->fact.type.kind == RG_KIND_TENSOR;
+    for (int i = 0; teaches && i < old.rank; i++)
+        if (!rg_dim_equal(old.dims[i], new.dims[i]) && !rg_dim_has_fresh(new.dims[i]))
             rg_dims_learn_equal(rw->model->dims, old.dims[i], new.dims[i]);
     if (rg_value_refine(to, from->fact))
         rg_rewriter_touch_readers(rw, to);
@@ -84,6 +85,31 @@ void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
     }
     rg_value_replace_uses(from, to);
     rw->changes++;
+}
+
+void rg_rewriter_replace_node(rg_rewriter *rw, rg_node *node, rg_value *const *to)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && to[i] && rg_value_is_needed(node->outputs[i]))
+            rg_rewriter_replace(rw, node->outputs[i], to[i]);
+    rg_rewriter_collect(rw, node);
+}
+
+bool rg_node_only_names(const rg_node *node)
+{
+    const rg_value *output = rg_node_output(node, 0);
+    if (!output || !(rg_value_is_output(output) || output->is_pinned))
+        return false;
+    return rg_node_is(node, "Identity") ||
+           (rg_node_is(node, "Constant") && (node->graph->owner || output->is_pinned));
+}
+
+rg_value *rg_rewriter_constant(rg_rewriter *rw, const rg_tensor *tensor, rg_arena *storage)
+{
+    rg_value *value = rg_graph_add_initializer(rw->model->graph, NULL, tensor);
+    value->storage = storage;
+    rg_value_infer(value);
+    return value;
 }
 
 bool rg_rewriter_collect_initializer(rg_rewriter *rw, rg_value *value)

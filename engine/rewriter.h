@@ -12,7 +12,8 @@ typedef struct rg_rewriter {
     rg_arena *scratch; /* lasts for one node's visit */
     rg_nodes queue;    /* nodes to visit before the sweep goes on */
     size_t changes;
-    rg_map expressions, weights; /* what has been seen, for merging equal ones */
+    rg_map expressions, weights; /* what has been seen, by its hash, for merging equal ones */
+    rg_map distinct_weights;
 } rg_rewriter;
 
 /* Has the node visited again; if `stale`, inferred again too. */
@@ -25,6 +26,17 @@ void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next);
 /* Makes the readers of a node's output read the equal value `to`. A graph output keeps its name,
  * through an Identity if it must. The node stays until it is collected. */
 void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to);
+
+/* Replaces each output of the node that has a counterpart in `to`, and collects the node. */
+void rg_rewriter_replace_node(rg_rewriter *rw, rg_node *node, rg_value *const *to);
+
+/* Whether the node does nothing but give a graph output its name, so that replacing it would only
+ * bring another like it. */
+bool rg_node_only_names(const rg_node *node);
+
+/* A new initializer of the main graph. `storage`, unless NULL, holds the tensor and goes with it.
+ */
+rg_value *rg_rewriter_constant(rg_rewriter *rw, const rg_tensor *tensor, rg_arena *storage);
 
 /* Removes the node if it is unused, and then whatever only it read. Returns how many nodes went.
  * An unknown operator stays, since it may have effects. */

@@ -91,6 +91,7 @@ rg_dim rg_dim_broadcast(rg_dims *dims, rg_dim a, rg_dim b);
  * rg_dim_resolve rewrites one in the light of everything learned so far. */
 void rg_dims_learn_equal(rg_dims *dims, rg_dim a, rg_dim b);
 size_t rg_dims_learned_count(const rg_dims *dims);
+void rg_dims_forget(rg_dims *dims);
 rg_dim rg_dim_resolve(rg_dims *dims, rg_dim dim);
 
 /* Rebuilds `dim` in the table `into`, with each lone symbol replaced by `replace(context, symbol)`.

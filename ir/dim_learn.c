@@ -101,6 +101,8 @@ void rg_dims_learn_equal(rg_dims *dims, rg_dim a, rg_dim b)
         rg_dim value = solve_for(dims, zero, term);
         if (rg_dim_is_known(value)) {
             term->atoms[0]->learned = value;
+            term->atoms[0]->learned_before = dims->last_learned;
+            dims->last_learned = term->atoms[0];
             dims->learned_count++;
             return;
         }
@@ -110,4 +112,11 @@ void rg_dims_learn_equal(rg_dims *dims, rg_dim a, rg_dim b)
 size_t rg_dims_learned_count(const rg_dims *dims)
 {
     return dims->learned_count;
+}
+
+void rg_dims_forget(rg_dims *dims)
+{
+    for (; dims->last_learned; dims->last_learned = dims->last_learned->learned_before)
+        dims->last_learned->learned = RG_UNKNOWN_DIM;
+    dims->learned_count = 0;
 }

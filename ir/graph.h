@@ -141,7 +141,10 @@ rg_function *rg_model_add_function(rg_model *model, const char *domain, const ch
                                    const char *overload);
 rg_function *rg_model_find_function(const rg_model *model, const char *domain, const char *name,
                                     const char *overload);
-void rg_model_remove_function(rg_model *model, rg_function *function);
+
+/* Removes the functions for which `keeps` is false. */
+void rg_model_keep_functions(rg_model *model, bool (*keeps)(void *, const rg_function *),
+                             void *context);
 
 /* The imported version of a domain, or 0. */
 int64_t rg_opsets_version(const rg_opsets *opsets, const char *domain);
@@ -223,6 +226,9 @@ void rg_value_replace_uses(rg_value *from, rg_value *to);
 bool rg_value_can_replace(const rg_value *from, const rg_value *to);
 
 bool rg_value_is_output(const rg_value *value);
+
+/* It is read or pinned. */
+bool rg_value_is_needed(const rg_value *value);
 
 /* The initializer, unless the caller may override it or it is pinned. */
 const rg_tensor *rg_value_fixed_initializer(const rg_value *value);

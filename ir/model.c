@@ -55,14 +55,18 @@ rg_function *rg_model_find_function(const rg_model *model, const char *domain, c
     return same ? found : NULL;
 }
 
-void rg_model_remove_function(rg_model *model, rg_function *function)
+void rg_model_keep_functions(rg_model *model, bool (*keeps)(void *, const rg_function *),
+                             void *context)
 {
-    function_key key = key_of(function->domain, function->name, function->overload);
-    rg_map_put(&model->functions_by_key, RG_KEY(key), NULL);
     size_t kept = 0;
-    for (size_t i = 0; i < model->functions.count; i++)
-        if (model->functions.items[i] != function)
-            model->functions.items[kept++] = model->functions.items[i];
+    for (size_t i = 0; i < model->functions.count; i++) {
+        rg_function *function = model->functions.items[i];
+        function_key key = key_of(function->domain, function->name, function->overload);
+        if (keeps(context, function))
+            model->functions.items[kept++] = function;
+        else
+            rg_map_put(&model->functions_by_key, RG_KEY(key), NULL);
+    }
     model->functions.count = kept;
 }
 

@@ -138,7 +138,7 @@ void rg_node_collect_reads(rg_arena *arena, const rg_node *node, rg_values *read
 bool rg_node_is_unused(const rg_node *node)
 {
     for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && (node->outputs[i]->uses || node->outputs[i]->is_pinned))
+        if (node->outputs[i] && rg_value_is_needed(node->outputs[i]))
             return false;
     return true;
 }
@@ -184,6 +184,11 @@ void rg_use_set(rg_use *use, rg_value *value)
 bool rg_value_is_output(const rg_value *value)
 {
     return value->output_count > 0;
+}
+
+bool rg_value_is_needed(const rg_value *value)
+{
+    return value->uses || value->is_pinned;
 }
 
 bool rg_value_can_replace(const rg_value *from, const rg_value *to)

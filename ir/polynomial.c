@@ -10,12 +10,19 @@ rg_dims *rg_dims_new(rg_arena *arena)
     return dims;
 }
 
-/* Names come before ids, so that an expression prints alike however it was reached. */
+static int compare_dims(rg_dim a, rg_dim b);
+
+/* By structure, not by age, so that an expression prints alike however it was reached. */
 static int compare_atoms(const rg_atom *a, const rg_atom *b)
 {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
-    return a->kind == RG_ATOM_NAMED ? strcmp(a->name, b->name) : (a->id > b->id) - (a->id < b->id);
+    if (a->kind == RG_ATOM_NAMED)
+        return strcmp(a->name, b->name);
+    if (a->kind == RG_ATOM_FRESH)
+        return (a->id > b->id) - (a->id < b->id);
+    int order = compare_dims(a->a, b->a);
+    return order ? order : compare_dims(a->b, b->b);
 }
 
 /* Graded lexicographic order, which long division relies on. */
@@ -27,6 +34,27 @@ static int compare_terms(const rg_term *a, const rg_term *b)
         if (a->atoms[i] != b->atoms[i])
             return compare_atoms(a->atoms[i], b->atoms[i]);
     return 0;
+}
+
+static int compare_numbers(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Of known expressions. Numbers come last. */
+static int compare_dims(rg_dim a, rg_dim b)
+{
+    if (a.kind != b.kind)
+        return rg_dim_is_number(a) ? 1 : -1;
+    if (rg_dim_is_number(a))
+        return compare_numbers(a.number, b.number);
+    const rg_polynomial *x = a.polynomial, *y = b.polynomial;
+    int order = compare_numbers(x->count, y->count);
+    for (int i = 0; x != y && !order && i < x->count; i++) {
+        order = compare_terms(&x->terms[i], &y->terms[i]);
+        order = order ? order : compare_numbers(x->terms[i].coefficient, y->terms[i].coefficient);
+    }
+    return order;
 }
 
 rg_sum rg_sum_of(rg_dim dim)
@@ -216,9 +244,9 @@ rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b, rg
 {
     if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
         return RG_UNKNOWN_DIM;
+    if (kind != RG_ATOM_DIV && kind != RG_ATOM_MOD && compare_dims(a, b) > 0)
+        return rg_dim_operation(dims, kind, b, a, range);
     rg_atom *atom = *operation_slot(dims, kind, a, b);
-    if (!atom && kind != RG_ATOM_DIV && kind != RG_ATOM_MOD)
-        atom = *operation_slot(dims, kind, b, a);
     if (!atom) {
         atom = new_atom(dims, (rg_atom){kind, .a = a, .b = b, .range = range});
         *operation_slot(dims, kind, a, b) = atom;

@@ -33,6 +33,7 @@ typedef struct rg_atom {
     bool has_fresh;
     rg_dim alone;   /* the expression that consists of it */
     rg_dim learned; /* what it has been found to equal */
+    struct rg_atom *learned_before;
 } rg_atom;
 
 /* Has no padding, and unused atoms are NULL, so that its bytes can be hashed. */
@@ -59,6 +60,7 @@ struct rg_dims {
     rg_arena *arena;
     rg_map symbols, operations, polynomials;
     size_t atom_count, learned_count;
+    rg_atom *last_learned;
 };
 
 rg_sum rg_sum_of(rg_dim dim);

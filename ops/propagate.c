@@ -187,3 +187,22 @@ void rg_model_infer(rg_model *model)
         infer_graph(model->graph, model->arena);
     }
 }
+
+static void forget_graph(const rg_graph *graph)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.items[i]->fact = (rg_fact){0};
+    RG_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                node->outputs[i]->fact = (rg_fact){0};
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            forget_graph(node->subgraphs.items[i]);
+    }
+}
+
+void rg_model_forget(rg_model *model)
+{
+    rg_dims_forget(model->dims);
+    forget_graph(model->graph);
+}

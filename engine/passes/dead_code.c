@@ -22,7 +22,7 @@ static size_t drop_unused_outputs(rg_rewriter *rw, rg_node *node)
     while (may_drop_outputs(node) && node->output_count > 1) {
         rg_value *last = node->outputs[node->output_count - 1];
         if (rg_schema_output(node->schema, node->output_count - 1)->arity != RG_OPTIONAL ||
-            (last && (last->uses || last->is_pinned)))
+            (last && rg_value_is_needed(last)))
             break;
         if (last)
             last->is_removed = true;

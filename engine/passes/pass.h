@@ -8,12 +8,16 @@
 /* Each function is optional, and returns how many times it fired. */
 typedef struct rg_pass {
     const char *name, *doc;
-    size_t (*before_sweep)(rg_rewriter *rw, rg_graph *graph); /* called for every graph */
+    size_t (*start)(rg_rewriter *rw); /* nothing is inferred yet */
+    size_t (*before_sweep)(rg_rewriter *rw,
+                           rg_graph *graph); /* for every graph, while it is sorted */
     size_t (*visit)(rg_rewriter *rw, rg_node *node);
     size_t (*finish)(rg_rewriter *rw);
 } rg_pass;
 
-extern const rg_pass rg_dead_code_pass;
+extern const rg_pass rg_inline_pass, rg_dead_code_pass, rg_constant_if_pass, rg_constant_nodes_pass,
+    rg_duplicate_weights_pass, rg_fold_pass, rg_common_nodes_pass, rg_common_sizes_pass,
+    rg_write_shapes_pass;
 
 /* In the order in which they get to see a node. */
 extern const rg_pass *const rg_passes[];

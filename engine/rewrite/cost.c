@@ -124,13 +124,13 @@ rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values
     simulation s = {draft->arena, {draft->arena}, {draft->arena}, .cost.is_rebuild = true};
     for (size_t i = 0; i < draft->nodes.count; i++)
         count_node(&s, draft->nodes.items[i], 1);
-    for (size_t i = 0; i < draft->constants.count; i++)
-        count_new_constant(&s, draft->constants.items[i]);
     for (size_t i = 0; i < from->count; i++) {
         s.cost.is_rebuild &= is_rebuild(from->items[i], to->items[i]);
         s.cost.nodes += !rg_value_can_replace(from->items[i], to->items[i]); /* for an Identity */
         *gained_uses(&s, to->items[i]) += from->items[i]->use_count;
     }
+    for (size_t i = 0; i < draft->constants.count; i++)
+        count_new_constant(&s, draft->constants.items[i]);
     for (size_t i = 0; i < from->count; i++)
         lose_uses(&s, from->items[i], from->items[i]->use_count);
     for (size_t i = 0; i < draft->nodes.count; i++) {

@@ -9,7 +9,13 @@
 #include "engine/rewrite/attempt.h"
 
 /* The bits of a node's `marks`. */
-enum { RG_MARK_DRAFTED = 1, RG_MARK_COMPUTED = 2, RG_MARK_QUEUED = 4, RG_MARK_STALE = 8 };
+enum {
+    RG_MARK_DRAFTED = 1,
+    RG_MARK_COMPUTED = 2,
+    RG_MARK_QUEUED = 4,
+    RG_MARK_STALE = 8,
+    RG_MARK_FOLDABLE = 16, /* it depends on constants alone */
+};
 
 typedef struct rg_draft {
     rg_arena *arena; /* the attempt's */

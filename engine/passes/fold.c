@@ -1,0 +1,275 @@
+/* Constant folding.
+ *
+ * A node whose result would make the file larger stays, and is marked as foldable. A later node
+ * that makes something small of it is then folded together with all that it depends on: its cone.
+ * Evaluation is in the model's own types, so a folded value is what a run would have computed. */
+#include "engine/passes/pass.h"
+#include "engine/rewrite/cost.h"
+#include "ops/eval.h"
+
+enum {
+    LARGEST_CONE = 256,         /* nodes */
+    MOST_WORKSPACE = 256 << 20, /* bytes of a cone's intermediate results */
+    NODE_BYTES = 64,            /* less than a node takes up in an exported file */
+    MOST_SHARERS = 64,
+};
+
+/* ---- Values that inference has worked out ---- */
+
+static bool has_known_elements(rg_arena *arena, const rg_fact *fact, rg_ints *elements)
+{
+    int64_t count = rg_shape_static_count(fact->type.shape);
+    *elements = (rg_ints){0};
+    if (fact->type.kind != RG_KIND_TENSOR || !rg_dtype_is_number(fact->type.dtype))
+        return false;
+    return count == 0 ||
+           (fact->contents &&
+            rg_shape_to_ints(arena, (rg_shape){(int)count, (rg_dim *)fact->contents}, elements));
+}
+
+static rg_value *inferred_constant(rg_rewriter *rw, const rg_value *value)
+{
+    rg_ints elements, dims;
+    if (!value || !value->uses || value->is_pinned ||
+        !has_known_elements(rw->scratch, &value->fact, &elements))
+        return NULL;
+    rg_shape_to_ints(rw->scratch, value->fact.type.shape, &dims);
+    rg_tensor *tensor = rg_tensor_new(rw->model->arena, value->fact.type.dtype, dims);
+    rg_store_ints(tensor, 0, 1, elements.count, elements.items);
+    return rg_rewriter_constant(rw, tensor, NULL);
+}
+
+static bool fold_inferred(rg_rewriter *rw, rg_node *node)
+{
+    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    bool found = false;
+    for (int i = 0; i < node->output_count; i++)
+        found |= (constants[i] = inferred_constant(rw, node->outputs[i])) != NULL;
+    if (found)
+        rg_rewriter_replace_node(rw, node, constants);
+    return found;
+}
+
+/* ---- Cones ---- */
+
+typedef struct cone {
+    rg_arena *arena;
+    rg_nodes nodes;  /* in dependency order */
+    rg_map seen;     /* nodes */
+    rg_map computed; /* from values to their data */
+} cone;
+
+static bool can_evaluate(const rg_node *node)
+{
+    return node->op && node->op->eval && !node->subgraphs.count && rg_node_is_pure(node) &&
+           !rg_node_has(node, RG_DEQUANTIZES);
+}
+
+static bool reads_constants(const rg_node *node, unsigned or_marked)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        if (input && !input->fact.constant &&
+            !(input->producer && input->producer->marks & or_marked && !input->is_pinned))
+            return false;
+    }
+    return true;
+}
+
+/* Recurses no deeper than a cone is large. */
+static bool gather(cone *c, rg_node *node)
+{
+    if (rg_map_get(&c->seen, RG_KEY(node)))
+        return true;
+    rg_map_put(&c->seen, RG_KEY(node), node);
+    if (c->seen.count > LARGEST_CONE || !reads_constants(node, RG_MARK_FOLDABLE))
+        return false;
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        if (input && !input->fact.constant && !gather(c, input->producer))
+            return false;
+    }
+    rg_vec_push(c->arena, &c->nodes, node);
+    return true;
+}
+
+/* The bytes of a node's tensors, or -1 unless all have a static size. */
+static int64_t output_bytes(const rg_node *node)
+{
+    int64_t total = 0;
+    for (int i = 0; i < node->output_count; i++) {
+        int64_t bytes = node->outputs[i] ? rg_value_bytes(node->outputs[i]) : 0;
+        if (bytes < 0 || !rg_checked_add(total, bytes, &total))
+            return -1;
+    }
+    return total;
+}
+
+/* A size that only the data tells, as NonZero's, is bounded when the data is in the file. */
+static bool is_bounded_by_inputs(const rg_node *node)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        const rg_value *output = node->outputs[i];
+        if (output && output->fact.type.kind == RG_KIND_TENSOR &&
+            rg_shape_is_static(output->fact.type.shape) && rg_value_bytes(output) < 0)
+            return false;
+    }
+    return reads_constants(node, 0);
+}
+
+static bool fits_workspace(const cone *c)
+{
+    int64_t left = MOST_WORKSPACE;
+    for (size_t i = 0; i < c->nodes.count; i++) {
+        int64_t bytes = output_bytes(c->nodes.items[i]);
+        if (bytes < 0 && !is_bounded_by_inputs(c->nodes.items[i]))
+            return false;
+        left -= i + 1 < c->nodes.count ? rg_max(bytes, 0) : 0;
+        if (left < 0)
+            return false;
+    }
+    return true;
+}
+
+/* ---- The size guard ---- */
+
+/* Whether all readers of a weight can be folded, and make no more of it than it is: no one of them
+ * frees it, but together they do. */
+static bool is_shared_out(const rg_value *weight)
+{
+    int64_t left = weight && weight->fact.constant ? rg_value_bytes(weight) : -1;
+    if (left < 0 || weight->use_count > MOST_SHARERS)
+        return false;
+    RG_EACH_USE (use, weight) {
+        if (!use->user || !can_evaluate(use->user) || !reads_constants(use->user, 0))
+            return false;
+        int64_t bytes = output_bytes(use->user);
+        if (bytes < 0 || bytes > left)
+            return false;
+        left -= bytes;
+    }
+    return true;
+}
+
+/* By the sizes in `results` if it is given, and otherwise by those that were inferred. */
+static bool stays_small(rg_rewriter *rw, rg_node *node, const rg_datum *results)
+{
+    rg_draft draft = rg_draft_begin(rw->scratch, node->graph);
+    rg_values from = {0};
+    for (int i = 0; i < node->output_count; i++) {
+        rg_value *output = node->outputs[i];
+        if (!output || !rg_value_is_needed(output))
+            continue;
+        if (output->fact.type.kind != RG_KIND_TENSOR || output->is_pinned)
+            return false;
+        rg_value *constant = RG_NEW(rw->scratch, rg_value);
+        constant->graph = rw->model->graph;
+        constant->fact.type =
+            results ? rg_type_of_tensor(rw->scratch, results[i].tensor) : output->fact.type;
+        if (!results && rg_value_bytes(constant) < 0)
+            continue;
+        rg_vec_push(rw->scratch, &from, output);
+        rg_vec_push(rw->scratch, &draft.constants, constant);
+    }
+    rg_cost cost = rg_cost_of(&draft, &from, &draft.constants);
+    return cost.bytes + cost.nodes * NODE_BYTES <= rg_growth_limit(rw->options) ||
+           is_shared_out(rg_node_input(node, 0));
+}
+
+/* ---- Evaluating ---- */
+
+/* ONNX leaves it open what a float out of an integer type's range becomes, and runtimes differ. */
+static bool is_undefined_cast(const rg_node *node, const rg_tensor *from, const rg_tensor *to)
+{
+    if (!(rg_node_is(node, "Cast") || rg_node_is(node, "CastLike")) ||
+        !rg_dtype_is_float(from->dtype) || !rg_dtype_is_integer(to->dtype))
+        return false;
+    for (int64_t i = 0; i < from->count; i++)
+        if (!(fabs(rg_tensor_real(from, i) - rg_tensor_real(to, i)) < 1))
+            return true;
+    return false;
+}
+
+static rg_datum *evaluate_node(cone *c, const rg_node *node, rg_arena *results)
+{
+    rg_datum *inputs = RG_NEW_ARRAY(c->arena, rg_datum, node->input_count);
+    rg_datum *outputs = RG_NEW_ARRAY(c->arena, rg_datum, node->output_count);
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        if (input)
+            inputs[i] = input->fact.constant ? rg_datum_of(input->fact.constant)
+                                             : *(rg_datum *)rg_map_get(&c->computed, RG_KEY(input));
+    }
+    rg_error ignored;
+    if (!rg_eval_node(node, inputs, outputs, (rg_eval_options){0}, results, &ignored) ||
+        (node->input_count && is_undefined_cast(node, inputs[0].tensor, outputs[0].tensor)))
+        return NULL;
+    for (int i = 0; i < node->output_count; i++)
+        rg_map_put(&c->computed, RG_KEY(node->outputs[i]), &outputs[i]);
+    return outputs;
+}
+
+static rg_datum *evaluate_cone(cone *c, rg_arena *results)
+{
+    for (size_t i = 0; i + 1 < c->nodes.count; i++)
+        if (!evaluate_node(c, c->nodes.items[i], c->arena))
+            return NULL;
+    return evaluate_node(c, rg_vec_last(&c->nodes), results);
+}
+
+/* Takes over `storage`, which holds the results. Each initializer needs storage of its own. */
+static void replace_by_results(rg_rewriter *rw, rg_node *node, const rg_datum *results,
+                               rg_arena *storage)
+{
+    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    bool copies = node->output_count > 1;
+    for (int i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i] || !node->outputs[i]->uses)
+            continue;
+        rg_arena *own = copies ? rg_arena_child(rw->model->arena) : storage;
+        const rg_tensor *tensor = results[i].tensor;
+        constants[i] = rg_rewriter_constant(rw, copies ? rg_tensor_copy(own, tensor) : tensor, own);
+    }
+    if (copies)
+        rg_arena_free(storage);
+    rg_rewriter_replace_node(rw, node, constants);
+}
+
+static bool fold_cone(rg_rewriter *rw, rg_node *node)
+{
+    cone c = {rw->scratch, .seen.arena = rw->scratch, .computed.arena = rw->scratch};
+    if (!gather(&c, node) || !fits_workspace(&c))
+        return false;
+    node->marks |= RG_MARK_FOLDABLE;
+    if (!stays_small(rw, node, NULL))
+        return false;
+
+    rg_arena *storage = rg_arena_child(rw->model->arena);
+    const rg_datum *results = evaluate_cone(&c, storage);
+    if (!results || (output_bytes(node) < 0 && !stays_small(rw, node, results))) {
+        rg_arena_free(storage);
+        return false;
+    }
+    replace_by_results(rw, node, results, storage);
+    return true;
+}
+
+static size_t fold(rg_rewriter *rw, rg_node *node)
+{
+    node->marks &= ~RG_MARK_FOLDABLE;
+    if (node->is_invalid || !node->op || rg_node_is(node, "Constant") || rg_node_only_names(node) ||
+        rg_node_is_unused(node))
+        return 0;
+    if (rg_node_is(node, "Identity") && reads_constants(node, 0)) { /* without a copy */
+        rg_rewriter_replace_node(rw, node, &(rg_value *){rg_node_input(node, 0)});
+        return 1;
+    }
+    return fold_inferred(rw, node) ||
+           (reads_constants(node, RG_MARK_FOLDABLE) && can_evaluate(node) && fold_cone(rw, node));
+}
+
+const rg_pass rg_fold_pass = {
+    .name = "fold-constants",
+    .doc = "Computes what depends on constants and known sizes alone, unless the file would grow.",
+    .visit = fold,
+};

@@ -1,0 +1,184 @@
+/* Replaces calls of the model's own functions by their bodies. A call stays if that would change
+ * what an operator means, or take the model past a limit; so does the function that it calls. */
+#include "engine/passes/pass.h"
+#include "engine/passes/splice.h"
+#include "ops/op.h"
+
+enum { MOST_ADDED_NODES = 4000000, DEEPEST_CALLS = 64 };
+
+/* What a graph comes to once all its calls are expanded. */
+typedef struct extent {
+    int64_t nodes;
+    int nesting;
+    bool is_blocked; /* by recursion, a limit, or an opset that differs from the model's */
+} extent;
+
+typedef struct inliner {
+    rg_rewriter *rw;
+    rg_map extents; /* by function */
+    int64_t allowance;
+    size_t inlined;
+} inliner;
+
+static bool means_same_in_model(const rg_node *node)
+{
+    int64_t own = rg_graph_opset(node->graph, node->domain);
+    int64_t outer = rg_opsets_version(&node->graph->model->opsets, node->domain);
+    return node->callee || outer == own ||
+           (node->schema && node->schema == rg_schema_find(node->domain, node->op_type, outer));
+}
+
+static void include(extent *whole, extent part, int deeper)
+{
+    whole->nodes = rg_min(whole->nodes + part.nodes, MOST_ADDED_NODES + 1);
+    whole->nesting = (int)rg_max(whole->nesting, part.nesting + deeper);
+    whole->is_blocked |= part.is_blocked;
+}
+
+static extent measure_function(inliner *in, const rg_function *function, int depth);
+
+static extent measure_graph(inliner *in, const rg_graph *graph, int depth)
+{
+    extent whole = {0};
+    RG_EACH_NODE (node, graph) {
+        include(&whole, (extent){1, .is_blocked = !means_same_in_model(node)}, 0);
+        if (node->callee)
+            include(&whole, measure_function(in, node->callee, depth + 1), 0);
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            include(&whole, measure_graph(in, node->subgraphs.items[i], depth + 1), 1);
+    }
+    return whole;
+}
+
+static extent measure_function(inliner *in, const rg_function *function, int depth)
+{
+    extent *known = rg_map_get(&in->extents, RG_KEY(function));
+    if (known)
+        return *known;
+    known = RG_NEW(in->extents.arena, extent);
+    known->is_blocked = true; /* which is what a recursive call finds */
+    rg_map_put(&in->extents, RG_KEY(function), known);
+    for (size_t i = 0; i < function->opsets.count; i++) /* the first to ask decides a version */
+        rg_model_import(in->rw->model, function->opsets.items[i].domain,
+                        function->opsets.items[i].version);
+    if (depth <= DEEPEST_CALLS)
+        *known = measure_graph(in, function->body, depth);
+    return *known;
+}
+
+static bool fits_signature(const rg_node *call)
+{
+    const rg_graph *body = call->callee->body;
+    if ((size_t)call->input_count > body->inputs.count ||
+        (size_t)call->output_count > body->outputs.count || call->subgraphs.count)
+        return false;
+    for (int i = 0; i < call->output_count; i++)
+        for (size_t j = 0; j < body->inputs.count; j++)
+            if (body->outputs.items[i]->use.value == body->inputs.items[j] &&
+                !rg_node_input(call, (int)j))
+                return false;
+    return true;
+}
+
+/* Names say which call a node came from. Declared types were those of some one call, if any. */
+static void localize(rg_arena *arena, const char *prefix, rg_node *node)
+{
+    if (node->name && *node->name)
+        node->name = rg_sprintf(arena, "%s/%s", prefix, node->name);
+    for (int i = 0; i < node->output_count; i++) {
+        rg_value *output = node->outputs[i];
+        if (!output)
+            continue;
+        output->name = rg_sprintf(arena, "%s/%s", prefix, output->name);
+        output->declared = (rg_type){0};
+        output->origin = NULL;
+    }
+}
+
+/* Returns the node from which to go on: the first of the body, which may be a call itself. */
+static rg_node *expand(inliner *in, rg_node *call)
+{
+    rg_model *model = in->rw->model;
+    const rg_function *function = call->callee;
+    rg_cloner cloner = {.values.arena = in->rw->scratch, .call = call};
+    for (size_t i = 0; i < function->body->inputs.count; i++)
+        rg_cloner_map(&cloner, function->body->inputs.items[i], rg_node_input(call, (int)i));
+    rg_nodes added = rg_splice_body(in->rw, &cloner, function->body, call);
+    for (size_t i = 0; i < added.count; i++)
+        localize(model->arena, rg_node_label(call), added.items[i]);
+    rg_node *resume = added.count ? added.items[0] : call->next;
+    rg_splice_outputs(in->rw, &cloner, function->body, call);
+
+    in->allowance -= (int64_t)added.count;
+    in->inlined++;
+    rg_arena_clear(in->rw->scratch);
+    return resume;
+}
+
+static bool may_expand(inliner *in, const rg_node *call, int nesting)
+{
+    extent size = measure_function(in, call->callee, 0);
+    return !size.is_blocked && size.nodes <= in->allowance &&
+           nesting + size.nesting < RG_MAX_NESTING && fits_signature(call) &&
+           !rg_node_is_unused(call);
+}
+
+static void inline_graph(inliner *in, const rg_graph *graph, int nesting)
+{
+    for (rg_node *node = graph->first; node;) {
+        if (node->is_linked && node->callee && may_expand(in, node, nesting)) {
+            node = expand(in, node);
+            continue;
+        }
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            inline_graph(in, node->subgraphs.items[i], nesting + 1);
+        node = node->next;
+    }
+}
+
+static size_t start(rg_rewriter *rw)
+{
+    inliner in = {rw, {.arena = rw->arena}, MOST_ADDED_NODES};
+    if (rw->model->functions.count)
+        inline_graph(&in, rw->model->graph, 0);
+    return in.inlined;
+}
+
+/* ---- Functions that nothing calls ---- */
+
+typedef struct callees {
+    rg_map reached;
+    RG_VEC(const rg_function *) pending;
+} callees;
+
+static void note_callee(void *context, rg_node *node)
+{
+    callees *c = context;
+    if (!node->callee || rg_map_get(&c->reached, RG_KEY(node->callee)))
+        return;
+    rg_map_put(&c->reached, RG_KEY(node->callee), node->callee);
+    rg_vec_push(c->reached.arena, &c->pending, node->callee);
+}
+
+static bool is_reached(void *context, const rg_function *function)
+{
+    return rg_map_get(context, RG_KEY(function)) != NULL;
+}
+
+static size_t remove_uncalled(rg_rewriter *rw)
+{
+    callees c = {.reached.arena = rw->scratch};
+    size_t before = rw->model->functions.count;
+    rg_graph_walk(rw->model->graph, note_callee, &c);
+    while (c.pending.count)
+        rg_graph_walk(rg_vec_pop(&c.pending)->body, note_callee, &c);
+    rg_model_keep_functions(rw->model, is_reached, &c.reached);
+    return before - rw->model->functions.count;
+}
+
+const rg_pass rg_inline_pass = {
+    .name = "inline-functions",
+    .doc = "Replaces calls of the model's functions by their bodies, and drops uncalled functions.",
+    .start = start,
+    .finish = remove_uncalled,
+};

@@ -1,0 +1,52 @@
+#include "engine/passes/splice.h"
+
+#include "ops/propagate.h"
+
+rg_nodes rg_splice_body(rg_rewriter *rw, rg_cloner *cloner, const rg_graph *body, rg_node *node)
+{
+    rg_nodes added = {0};
+    rg_clone_body(cloner, body, node->graph, node, &added);
+    for (size_t i = 0; i < added.count; i++) {
+        rg_node *copy = added.items[i];
+        rg_node_bind(copy);
+        for (size_t j = 0; j < copy->subgraphs.count; j++)
+            rg_graph_bind(copy->subgraphs.items[j]);
+    }
+    rw->changes++;
+    return added;
+}
+
+static void queue(void *rw, rg_node *node)
+{
+    rg_rewriter_touch(rw, node, false);
+}
+
+void rg_splice_infer(rg_rewriter *rw, const rg_cloner *cloner, const rg_graph *body,
+                     const rg_nodes *added)
+{
+    for (size_t i = 0; i < body->initializers.count; i++)
+        if (!body->initializers.items[i]->is_removed)
+            rg_value_infer(rg_cloner_lookup(cloner, body->initializers.items[i]));
+    for (size_t i = 0; i < added->count; i++) {
+        rg_node *copy = added->items[i];
+        rg_node_infer_deeply(copy, rw->scratch);
+        for (size_t j = 0; j < copy->subgraphs.count; j++)
+            rg_graph_walk(copy->subgraphs.items[j], queue, rw);
+        queue(rw, copy);
+    }
+}
+
+void rg_splice_outputs(rg_rewriter *rw, const rg_cloner *cloner, const rg_graph *body,
+                       rg_node *node)
+{
+    rg_value **results = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    for (int i = 0; i < node->output_count; i++) {
+        results[i] = rg_cloner_lookup(cloner, body->outputs.items[i]->use.value);
+        /* The outer name is the one that the rest of the model, and people, know it by. */
+        if (results[i] && results[i] != body->outputs.items[i]->use.value && node->outputs[i] &&
+            !body->outputs.items[i]->use.value->is_input && !results[i]->is_pinned &&
+            !rg_value_is_output(results[i]))
+            results[i]->name = NULL;
+    }
+    rg_rewriter_replace_node(rw, node, results);
+}

@@ -1,0 +1,61 @@
+/* Declares the inferred type of each intermediate value, so that viewers show it. */
+#include "engine/passes/pass.h"
+
+typedef struct writer {
+    rg_model *model;
+    size_t written;
+} writer;
+
+/* What the file says of an axis stays where inference has nothing to put in its place. */
+static rg_shape merge_shapes(rg_arena *arena, rg_shape inferred, rg_shape declared)
+{
+    if (!rg_shape_has_rank(inferred))
+        return declared;
+    rg_shape merged = rg_shape_copy(arena, inferred);
+    for (int i = 0; i < merged.rank; i++)
+        if (!rg_dim_is_known(merged.dims[i]) || rg_dim_has_fresh(merged.dims[i]))
+            merged.dims[i] = declared.rank == merged.rank ? declared.dims[i] : RG_UNKNOWN_DIM;
+    return merged;
+}
+
+/* A file spells an expression as the name of a symbol, and so it is read back. */
+static rg_dim as_symbol(rg_model *model, rg_dim dim)
+{
+    if (dim.kind != RG_DIM_SYMBOLIC || rg_dim_name(dim))
+        return dim;
+    rg_text text = {.arena = model->arena};
+    rg_dim_print(&text, dim);
+    return rg_dim_symbol(model->dims, rg_text_string(&text));
+}
+
+static void declare(writer *w, rg_value *value)
+{
+    rg_type type = value->fact.type;
+    if (type.kind != RG_KIND_TENSOR || !type.dtype || rg_value_is_output(value))
+        return;
+    type.shape = merge_shapes(w->model->arena, type.shape, value->declared.shape);
+    for (int i = 0; i < type.shape.rank; i++)
+        type.shape.dims[i] = as_symbol(w->model, type.shape.dims[i]);
+    w->written += !rg_type_identical(type, value->declared);
+    value->declared = type;
+}
+
+static void declare_outputs(void *context, rg_node *node)
+{
+    for (int i = 0; i < node->output_count && !node->is_invalid; i++)
+        if (node->outputs[i])
+            declare(context, node->outputs[i]);
+}
+
+static size_t finish(rg_rewriter *rw)
+{
+    writer w = {rw->model};
+    rg_graph_walk(rw->model->graph, declare_outputs, &w);
+    return w.written;
+}
+
+const rg_pass rg_write_shapes_pass = {
+    .name = "write-shapes",
+    .doc = "Records the inferred type and shape of each value in the file, for viewers to show.",
+    .finish = finish,
+};
