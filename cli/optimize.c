@@ -109,6 +109,6 @@ const cli_command cli_optimize = {
     .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &weights_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
-                  "model.onnx optimized.onnx --rules mine.yaml --skip div-to-alpha"),
+                  "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),
     .run = optimize,
 };

@@ -199,10 +199,6 @@ def test_a_subgraph_input_may_shadow_an_outer_value(regraft):
 def test_text_cases(regraft):
     paths = sorted((ROOT / "tests" / "cases").glob("*.onnxtxt"))
     assert paths
-    changed = []
     for path in paths:
         data = onnx.parser.parse_model(path.read_text()).SerializeToString()
-        if written_back(regraft, data) != data:
-            changed.append(path.stem)
-    # In these a subgraph's value has an outer value's name, and is renamed.
-    assert changed == ["sub_loop_input_shadows_constant", "sub_loop_rename_capture"]
+        assert written_back(regraft, data) == data, path.stem

@@ -1,10 +1,11 @@
 """For tests of reading and writing alone."""
 
+from pathlib import Path
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-# This rule emits only operators that the default target lacks, so nothing is rewritten.
-NO_REWRITES = ("--only", "flip-batch-transpose")
+NO_REWRITES = ("--rules", Path(__file__).with_name("never.yaml"), "--only", "never")
 
 
 def copy(regraft, source, target, *options, **run_options):
