@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(regraft VERSION 0.1.0 LANGUAGES C)
+project(regraft VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "An ONNX-to-ONNX optimizer driven by readable rules")
 
 option(REGRAFT_TESTS "Build the unit tests" OFF)
 option(REGRAFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REGRAFT_WARNINGS_AS_ERRORS "Stop at a compiler's warning" ${PROJECT_IS_TOP_LEVEL})
+option(REGRAFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,12 +17,16 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers;-Werror;-fno-math-errno>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers;-fno-math-errno>")
+if(REGRAFT_WARNINGS_AS_ERRORS)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
+endif()
 if(REGRAFT_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=address,undefined,float-cast-overflow;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Generated.cmake)
 
@@ -29,20 +36,23 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
 add_library(regraft_core OBJECT ${core_sources} ${generated_sources})
 target_include_directories(regraft_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(regraft_core SYSTEM PUBLIC ${generated_dir})
+target_include_directories(regraft_core SYSTEM PRIVATE ${regraft_blas_INCLUDE_DIRS})
 target_link_libraries(regraft_core PUBLIC ${core_libraries})
+set_property(SOURCE ops/blas.c PROPERTY COMPILE_DEFINITIONS RG_BLAS_LIBRARY="${blas_library}")
 
-# The library: api/regraft.h and its implementation.
-file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
-add_library(regraft_library STATIC ${api_sources} $<TARGET_OBJECTS:regraft_core>)
-set_target_properties(regraft_library PROPERTIES OUTPUT_NAME regraft)
-target_compile_definitions(regraft_library PRIVATE RG_VERSION="${PROJECT_VERSION}")
-target_link_libraries(regraft_library PRIVATE regraft_core)
+# The implementation of api/regraft.h.
+file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS api/*.c)
+add_library(regraft_api OBJECT ${api_sources})
+target_compile_definitions(regraft_api PRIVATE RG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(regraft_api PUBLIC regraft_core)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(regraft ${cli_sources})
-target_include_directories(regraft PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(regraft PRIVATE regraft_library)
-target_link_options(regraft PRIVATE LINKER:--gc-sections)
+include(cmake/Libraries.cmake)
+include(cmake/Command.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+elseif(REGRAFT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(REGRAFT_TESTS)
   enable_testing()

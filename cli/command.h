@@ -1,5 +1,6 @@
-/* Commands and their options are data. Parsing, checking and --help all follow from it, so a new
- * command is one file that defines a cli_command, and one row in main.c. */
+/* Commands and their options are data. Parsing, checking, --help, the manual page and shell
+ * completion all follow from it, so a new command is one file that defines a cli_command, and one
+ * row in commands.c. */
 #ifndef RG_CLI_COMMAND_H
 #define RG_CLI_COMMAND_H
 
@@ -23,6 +24,7 @@ typedef struct cli_option {
     const char *letter;         /* "-o", or NULL */
     const char *value;          /* its name in --help; NULL for a flag */
     const char *const *choices; /* the only values allowed, the default first; or NULL */
+    const char *const *hints;   /* values for a shell to offer, where others are allowed too */
     cli_repetition repetition;
     const char *help; /* lines of at most 53 columns */
 } cli_option;
@@ -50,6 +52,11 @@ typedef struct cli_command {
     cli_exit (*run)(const cli_args *args);
 } cli_command;
 
+/* Both lists end in NULL. The purpose follows the program's name in a sentence. */
+extern const cli_command *const cli_commands[];
+extern const char *const cli_exit_meanings[];
+extern const char cli_purpose[];
+
 /* `words` follow the command's name and end in NULL. Complains and returns false on bad usage.
  * Either way `args` is to be freed. */
 bool cli_parse(const cli_command *command, char **words, cli_args *args);
@@ -64,8 +71,7 @@ int cli_choice(const cli_args *args, const cli_option *option);        /* an ind
 /* Complains, points to the --help of `command` (NULL for the program's), and gives CLI_UNUSABLE. */
 cli_exit cli_misuse(const cli_command *command, const char *format, ...) CLI_PRINTF(2, 3);
 
-/* `commands` ends in NULL. */
-void cli_print_overview(FILE *stream, const cli_command *const *commands);
+void cli_print_overview(FILE *stream);
 void cli_print_help(const cli_command *command);
 
 #endif

@@ -43,24 +43,21 @@ void cli_print_help(const cli_command *command)
         print_example(stdout, command, *example);
 }
 
-void cli_print_overview(FILE *stream, const cli_command *const *commands)
+void cli_print_overview(FILE *stream)
 {
-    fputs("regraft optimizes ONNX models with rules that you can read and add to.\n", stream);
+    fprintf(stream, "regraft %s.\n", cli_purpose);
     print_heading(stream, "Usage");
     fputs("  regraft COMMAND [ARGUMENT]...\n"
           "  regraft COMMAND --help\n"
           "  regraft --version\n",
           stream);
     print_heading(stream, "Commands");
-    for (const cli_command *const *command = commands; *command; command++)
+    for (const cli_command *const *command = cli_commands; *command; command++)
         fprintf(stream, "  %-12s %s\n", (*command)->name, (*command)->summary);
     print_heading(stream, "Examples");
-    for (const cli_command *const *command = commands; *command; command++)
+    for (const cli_command *const *command = cli_commands; *command; command++)
         print_example(stream, *command, (*command)->examples[0]);
     print_heading(stream, "Exit status");
-    fputs("  0  done\n"
-          "  1  a check said no\n"
-          "  2  bad usage, or an input or output that cannot be used\n"
-          "  3  a requested run or check was impossible\n",
-          stream);
+    for (int status = 0; cli_exit_meanings[status]; status++)
+        fprintf(stream, "  %d  %s\n", status, cli_exit_meanings[status]);
 }

@@ -4,14 +4,6 @@
 
 #include "cli/command.h"
 
-extern const cli_command cli_optimize, cli_rules_list, cli_rules_test, cli_run, cli_show,
-    cli_verify;
-
-/* In the order of --help. */
-static const cli_command *const commands[] = {
-    &cli_optimize, &cli_verify, &cli_run, &cli_rules_list, &cli_rules_test, &cli_show, NULL,
-};
-
 static bool is_word(const char *word, const char *expected)
 {
     return word && strcmp(word, expected) == 0;
@@ -61,7 +53,7 @@ static cli_exit dispatch(char **words)
     words += wants_help;
 
     const cli_command *relative = NULL; /* one whose first word was given */
-    for (const cli_command *const *command = commands; *command; command++) {
+    for (const cli_command *const *command = cli_commands; *command; command++) {
         bool is_whole;
         int count = match_name(*command, words, &is_whole);
         if (is_whole)
@@ -72,7 +64,7 @@ static cli_exit dispatch(char **words)
 
     wants_help |= relative && is_help(words[1]);
     if (wants_help || !words[0]) {
-        cli_print_overview(wants_help ? stdout : stderr, commands);
+        cli_print_overview(wants_help ? stdout : stderr);
         return wants_help ? CLI_DONE : CLI_UNUSABLE;
     }
     if (relative)

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
@@ -97,6 +99,9 @@ static cli_exit optimize(const cli_args *args)
         return cli_misuse(args->command, "the output is named twice: '%s' and '%s'", second, named);
     if (!named && !second)
         return cli_misuse(args->command, "the output is not named: add -o OUT.onnx");
+    /* Short of running the whole model, a thread for each core costs more than it saves. */
+    if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
+        setenv("OPENBLAS_NUM_THREADS", "1", false);
     return cli_conclude(optimize_file(args, args->operands.items[0], named ? named : second));
 }
 

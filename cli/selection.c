@@ -3,6 +3,7 @@
 const cli_option cli_target_option = {
     .name = "--target",
     .value = "NAME",
+    .hints = CLI_WORDS("onnx", "onnxruntime", "onnxruntime-cuda"),
     .help = "Which operators may be emitted: onnx (the default),\n"
             "onnxruntime or onnxruntime-cuda",
 };

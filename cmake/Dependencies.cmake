@@ -5,18 +5,40 @@ if(NOT PKG_CONFIG_FOUND)
   message(FATAL_ERROR "pkg-config is missing: install pkg-config, or run scripts/build")
 endif()
 
-function(require_library target module package)
-  pkg_check_modules(${target} QUIET IMPORTED_TARGET GLOBAL ${module})
-  if(NOT ${target}_FOUND)
+# A wheel must work where our dependencies are missing, so it takes their archives.
+if(SKBUILD)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+endif()
+
+# Defines PkgConfig::regraft_<name>.
+macro(require_library name module package)
+  pkg_check_modules(regraft_${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+  if(NOT regraft_${name}_FOUND)
     message(FATAL_ERROR "${module} is missing: install ${package}, or run scripts/build")
   endif()
-endfunction()
+endmacro()
 
-require_library(protobuf_c "libprotobuf-c>=1.4.0" libprotobuf-c-dev)
-require_library(yaml yaml-0.1 libyaml-dev)
-require_library(xxhash libxxhash libxxhash-dev)
+# The same, for one that users of the static library must link too.
+macro(link_library name module package)
+  require_library(${name} ${module} ${package})
+  list(APPEND core_libraries PkgConfig::regraft_${name})
+  list(APPEND core_link_flags ${regraft_${name}_LDFLAGS})
+endmacro()
+
+set(core_libraries m pthread ${CMAKE_DL_LIBS})
+list(TRANSFORM core_libraries PREPEND -l OUTPUT_VARIABLE core_link_flags)
+link_library(protobuf_c "libprotobuf-c>=1.4.0" libprotobuf-c-dev)
+link_library(yaml yaml-0.1 libyaml-dev)
+link_library(xxhash libxxhash libxxhash-dev)
+link_library(json jansson libjansson-dev)
+
+# Opened at the first product: see ops/blas.h.
 require_library(blas openblas libopenblas-dev)
-set(core_libraries PkgConfig::protobuf_c PkgConfig::yaml PkgConfig::xxhash PkgConfig::blas m)
+if(SKBUILD)
+  set(blas_library libregraft_blas.so)
+else()
+  set(blas_library libopenblas.so.0)
+endif()
 
 find_program(PROTOC_C protoc-c)
 if(NOT PROTOC_C)

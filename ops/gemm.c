@@ -1,7 +1,8 @@
 #include "ops/gemm.h"
 
-#include <cblas.h>
 #include <limits.h>
+
+#include "ops/blas.h"
 
 typedef struct blas_matrix {
     void *data;
@@ -36,12 +37,15 @@ static bool run_in_blas(const rg_gemm *gemm)
         y.transpose != CblasNoTrans)
         return false;
 
+    const rg_blas *blas = rg_blas_open();
+    if (!blas)
+        return false;
     int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
     if (dtype == RG_F32)
-        cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
+        blas->sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
                     b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
     else
-        cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
+        blas->dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
                     b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
     return true;
 }

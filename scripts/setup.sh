@@ -71,6 +71,7 @@ set_up() {
     need libprotobuf-c-dev has_library libprotobuf-c
     need libyaml-dev has_library yaml-0.1
     need libxxhash-dev has_library libxxhash
+    need libjansson-dev has_library jansson
     need libopenblas-dev has_library openblas
     if [[ $1 != build ]]; then
         need libcmocka-dev has_library cmocka

@@ -1,8 +1,8 @@
 require_library(cmocka cmocka libcmocka-dev)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(test_support STATIC ${support_sources} $<TARGET_OBJECTS:regraft_core>)
-target_link_libraries(test_support PUBLIC regraft_library regraft_core PkgConfig::cmocka)
+add_library(test_support STATIC ${support_sources} ${library_objects})
+target_link_libraries(test_support PUBLIC regraft_core PkgConfig::regraft_cmocka)
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS test_sources)
