@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/gemm.h"
+#include "ops/require.h"
 #include "ops/walk.h"
 
 /* ---- Heads ---- */
@@ -30,6 +31,53 @@ bool rg_heads_infer(rg_infer *in, int index, const char *attribute, rg_shape *sh
     shape->dims[RG_TOKENS_AXIS] = given.dims[1];
     shape->dims[RG_SIZE_AXIS] = rg_dim_floor_div(in->dims, hidden, rg_dim_of(count));
     return true;
+}
+
+static bool unify_axis(rg_infer *in, rg_shape a, rg_shape b, int axis)
+{
+    static const char *const what[] = {"the batch sizes", "the numbers of heads",
+                                       "the numbers of keys and values", "the head sizes"};
+    if (!rg_infer_unify(in, &a.dims[axis], b.dims[axis], what[axis]))
+        return false;
+    b.dims[axis] = a.dims[axis];
+    return true;
+}
+
+/* Lengthens the shape of the keys or values by that of their cache. */
+static bool add_past(rg_infer *in, int index, rg_shape present)
+{
+    rg_dim *dims = present.dims,
+           past = rg_infer_has_input(in, index) ? RG_UNKNOWN_DIM : rg_dim_of(0);
+    if (!RG_REQUIRE_SHAPE(in, index, &dims[RG_BATCH_AXIS], &dims[RG_HEADS_AXIS], &past,
+                          &dims[RG_SIZE_AXIS]))
+        return false;
+    dims[RG_TOKENS_AXIS] = rg_dim_add(in->dims, past, dims[RG_TOKENS_AXIS]);
+    return true;
+}
+
+bool rg_heads_unify(rg_infer *in, rg_shape q, rg_shape k, rg_shape v, int past)
+{
+    if (!unify_axis(in, k, v, RG_TOKENS_AXIS) ||
+        (past >= 0 && !(add_past(in, past, k) && add_past(in, past + 1, v))))
+        return false;
+
+    rg_dim heads = q.dims[RG_HEADS_AXIS], shared = k.dims[RG_HEADS_AXIS];
+    if (rg_dim_is_number(heads) && rg_dim_is_number(shared) &&
+        (shared.number == 0 || heads.number % shared.number != 0))
+        return rg_infer_fail(in, "%lld query heads cannot share %lld key heads",
+                             (long long)heads.number, (long long)shared.number);
+    return unify_axis(in, q, k, RG_BATCH_AXIS) && unify_axis(in, q, k, RG_SIZE_AXIS) &&
+           unify_axis(in, k, v, RG_BATCH_AXIS) && unify_axis(in, k, v, RG_HEADS_AXIS) &&
+           unify_axis(in, k, v, RG_TOKENS_AXIS);
+}
+
+rg_shape rg_heads_merged(rg_infer *in, rg_shape shape, rg_dim size)
+{
+    rg_shape merged = rg_shape_new(in->arena, 3);
+    merged.dims[0] = shape.dims[RG_BATCH_AXIS];
+    merged.dims[1] = shape.dims[RG_TOKENS_AXIS];
+    merged.dims[2] = rg_dim_mul(in->dims, shape.dims[RG_HEADS_AXIS], size);
+    return merged;
 }
 
 rg_heads rg_heads_of(const rg_tensor *tensor, int64_t count)
@@ -66,11 +114,23 @@ static void copy_tokens(rg_tensor *to, int64_t first_token, rg_heads from)
     rg_walk_copy(&walk, to, from.tensor);
 }
 
-void rg_heads_append(rg_tensor *present, const rg_tensor *past, rg_heads recent)
+rg_heads rg_heads_append(rg_arena *arena, const rg_tensor *past, rg_heads recent,
+                         rg_tensor *present, rg_dtype dtype)
 {
+    int64_t before = past ? past->dims[RG_TOKENS_AXIS] : 0;
+    if (past && !present)
+        present =
+            rg_tensor_new(arena, past->dtype,
+                          RG_INTS(recent.batch, recent.count, before + recent.tokens, recent.size));
     if (past)
         copy_tokens(present, 0, rg_heads_of(past, recent.count));
-    copy_tokens(present, past ? past->dims[RG_TOKENS_AXIS] : 0, recent);
+    if (present)
+        copy_tokens(present, before, recent);
+
+    rg_heads all = present ? rg_heads_of(present, recent.count) : recent;
+    if (all.tensor->dtype != dtype)
+        all.tensor = rg_tensor_convert(arena, all.tensor, dtype);
+    return all;
 }
 
 /* ---- Attention ---- */
@@ -171,7 +231,7 @@ static void weigh(const rg_attention *attention, const query *row)
     }
     record(attention, row, RG_MASKED);
 
-    if (sees_any)
+    if (sees_any || attention->blind_gives_nan)
         normalize(scores, keys);
     else
         memset(scores, 0, (size_t)keys * sizeof *scores);

@@ -22,15 +22,24 @@ typedef struct rg_heads {
 /* `count` serves only a tensor of rank 3. */
 rg_heads rg_heads_of(const rg_tensor *tensor, int64_t count);
 
-/* Fills `present` with the tokens of `past`, if there is one, and then those of `recent`. */
-void rg_heads_append(rg_tensor *present, const rg_tensor *past, rg_heads recent);
+/* The tokens of `past`, if there is one, and then those of `recent`, in the type `dtype`. They are
+ * also stored in `present`, unless that is NULL. */
+rg_heads rg_heads_append(rg_arena *arena, const rg_tensor *past, rg_heads recent,
+                         rg_tensor *present, rg_dtype dtype);
+
+/* Checks that queries, keys and values belong together, and shares what is known of their sizes.
+ * The inputs `past` and `past + 1` are the caches, which lengthen `k` and `v`; -1 for none. */
+bool rg_heads_unify(rg_infer *in, rg_shape q, rg_shape k, rg_shape v, int past);
+
+/* The second form of a shape in the first, with heads of `size` elements. */
+rg_shape rg_heads_merged(rg_infer *in, rg_shape shape, rg_dim size);
 
 /* ---- Attention ---- */
 
 /* Numbered as ONNX's qk_matmul_output_mode. */
 typedef enum rg_score_stage { RG_SCALED, RG_CAPPED, RG_MASKED, RG_NORMALIZED } rg_score_stage;
 
-/* y = softmax(cap(scale * q·kᵀ) + mask)·v. A query that sees no key gives zeros. */
+/* y = softmax(cap(scale * q·kᵀ) + mask)·v. A query that sees no key gives zeros, or NaN. */
 typedef struct rg_attention {
     rg_heads q, k, v, y; /* of one working type; consecutive heads of q share one of k and v */
     double scale;
@@ -40,6 +49,7 @@ typedef struct rg_attention {
      * a number is added. If `mask_may_be_short`, keys beyond its last axis are not seen. */
     const rg_tensor *mask;
     bool mask_may_be_short;
+    bool blind_gives_nan;
 
     /* Query i stands at position `past + i`. With `key_counts`, one for each batch entry, later
      * keys are not seen, and the last query stands at the last key that is. */

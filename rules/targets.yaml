@@ -213,13 +213,17 @@
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
+    ms.Attention: *floats
     ms.BiasGelu: *floats
     ms.FastGelu: *floats
     ms.FusedConv: *floats
     ms.FusedGemm: *floats
     ms.FusedMatMul: *floats
     ms.Gelu: *floats
+    ms.GroupQueryAttention: *floats
+    ms.MultiHeadAttention: *floats
     ms.QuickGelu: *floats
+    ms.RotaryEmbedding: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats
 
@@ -227,10 +231,13 @@
   doc: Also the com.microsoft operators of onnxruntime's CUDA provider.
   extends: onnx
   operators:
-    ms.BiasGelu: [f16, bf16, f32, f64]
-    ms.FastGelu: [f16, bf16, f32]
-    ms.FusedMatMul: [f16, bf16, f32, f64]
-    ms.Gelu: *reals
-    ms.QuickGelu: [f16, bf16, f32, f64]
-    ms.SkipLayerNormalization: *floats
-    ms.SkipSimplifiedLayerNormalization: *floats
+    ms.Attention: &cuda-floats [f16, bf16, f32]
+    ms.BiasGelu: &cuda-reals [f16, bf16, f32, f64]
+    ms.FastGelu: *cuda-reals
+    ms.FusedMatMul: *cuda-reals
+    ms.Gelu: *cuda-reals
+    ms.MultiHeadAttention: *cuda-floats
+    ms.QuickGelu: *cuda-reals
+    ms.RotaryEmbedding: *cuda-floats
+    ms.SkipLayerNormalization: *cuda-floats
+    ms.SkipSimplifiedLayerNormalization: *cuda-floats

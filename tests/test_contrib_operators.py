@@ -84,12 +84,83 @@ def test_simplified_layer_normalization(batch):
     batch.compare(17)
 
 
+def attention_bias(batch, normal, queries, keys):
+    """None, or one that broadcasts somehow and has a row that is fully masked in some way."""
+    bias = normal(batch.pick(1, 2), batch.pick(1, 4), queries, keys)
+    bias[0, :, 0] = batch.pick(0, np.finfo(bias.dtype).min, -np.inf)
+    return batch.pick(None, bias, bias)
+
+
+def scale(batch):
+    return batch.pick({}, {"scale": 0.0}, {"scale": 0.7}, {"scale": -0.2})
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_multi_head_attention(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    for queries, keys, past, _ in itertools.product([1, 3], [1, 5], [None, 0, 2], range(3)):
+        width = batch.pick(24, 8) if past is None else 24
+        operands = normal(2, queries, 24), normal(2, keys, 24), normal(2, keys, width)
+        mask = attention_bias(batch, normal, queries, keys + (past or 0))
+        cache = [] if past is None else [normal(2, 4, past, 6), normal(2, 4, past, 6)]
+        operands += (batch.pick(None, normal(48 + width)), None, mask, *cache)
+        options = {"num_heads": 4, **scale(batch), **MS}
+        batch.add("MultiHeadAttention", *operands, outputs=3 if cache else 1, **options)
+        split = normal(2, queries, 24), normal(2, 4, keys, 6), normal(2, 4, keys, 6)
+        mask = attention_bias(batch, normal, queries, keys)
+        batch.add("MultiHeadAttention", *split, None, None, mask, **options)
+    batch.compare(17)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_attention_with_projection(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    for tokens, sizes, _ in itertools.product([1, 5], [None, [8, 8, 16]], range(4)):
+        columns = sum(sizes or [36])
+        operands = normal(2, tokens, 7), normal(7, columns), normal(columns), None, None
+        options = {"num_heads": 4, "qkv_hidden_sizes": sizes, **scale(batch), **MS}
+        batch.add("Attention", *operands, attention_bias(batch, normal, tokens, tokens), **options)
+    batch.compare(17)
+
+
+def test_group_query_attention(batch):
+    normal = batch.normal
+    for tokens, shared, causal, _ in itertools.product([1, 5], [1, 2, 4], [0, 1], range(2)):
+        operands = [normal(2, tokens, 8 * heads) for heads in (4, shared, shared)]
+        lengths = np.full(2, tokens - 1, "int32"), np.int32(tokens)
+        mask = attention_bias(batch, normal, tokens, tokens)
+        options = {"num_heads": 4, "kv_num_heads": shared, "causal": causal, **scale(batch), **MS}
+        batch.add(
+            "GroupQueryAttention", *operands, None, None, *lengths, *[None] * 3, mask, **options
+        )
+    batch.compare(17)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rotary_embedding(batch, dtype):
+    normal = partial(batch.normal, dtype=dtype)
+    for shape, pairs, interleaved in itertools.product([(2, 3, 32), (2, 4, 3, 8)], [4, 2], [0, 1]):
+        for positions in (np.int64([2]), batch.rng.integers(0, 5, (2, 3))):
+            options = {"num_heads": 4, "rotary_embedding_dim": 4} if pairs == 2 else {}
+            operands = normal(*shape), positions, normal(5, pairs), normal(5, pairs)
+            batch.add("RotaryEmbedding", *operands, interleaved=interleaved, **options, **MS)
+    batch.compare(17)
+
+
+def test_a_mode_for_serving_is_refused_by_name(batch):
+    x = batch.normal(1, 2, 4)
+    batch.add("MultiHeadAttention", x, x, x, None, np.int32([1]), num_heads=2, **MS)
+    assert "'key_padding_mask'" in batch.run(17, status=3).stderr
+
+
 @pytest.mark.parametrize(
     ("op", "shapes", "options", "message"),
     [
         ("BiasGelu", [(2, 4), (1,)], {}, "differ"),
         ("SkipLayerNormalization", [(2, 2, 3, 4), (3, 4), (4,)], {}, "rank"),
         ("FusedConv", [(1, 2, 3), (2, 2, 1), (2,), (1, 2, 1)], {}, "Z has the shape"),
+        ("MultiHeadAttention", [(1, 2, 4)] * 3 + [(4,)], {"num_heads": 2}, "'bias'"),
+        ("Attention", [(1, 2, 4), (4, 7)], {"num_heads": 2}, "the weights' columns"),
         ("FusedGemm", [(2, 2), (2, 2)], {"activation": "LeakyRelu"}, "lacks a parameter"),
     ],
 )

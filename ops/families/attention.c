@@ -12,28 +12,6 @@ enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE, SCORES };
 enum { SHORT_MASKS_SINCE = 24 };
 
-static bool unify_axis(rg_infer *in, rg_shape a, rg_shape b, int axis)
-{
-    static const char *const what[] = {"the batch sizes", "the numbers of heads",
-                                       "the numbers of keys and values", "the head sizes"};
-    if (!rg_infer_unify(in, &a.dims[axis], b.dims[axis], what[axis]))
-        return false;
-    b.dims[axis] = a.dims[axis];
-    return true;
-}
-
-/* Lengthens the shape of the keys or values by that of their cache. */
-static bool add_past(rg_infer *in, int index, rg_shape present)
-{
-    rg_dim *dims = present.dims,
-           past = rg_infer_has_input(in, index) ? RG_UNKNOWN_DIM : rg_dim_of(0);
-    if (!RG_REQUIRE_SHAPE(in, index, &dims[RG_BATCH_AXIS], &dims[RG_HEADS_AXIS], &past,
-                          &dims[RG_SIZE_AXIS]))
-        return false;
-    dims[RG_TOKENS_AXIS] = rg_dim_add(in->dims, past, dims[RG_TOKENS_AXIS]);
-    return true;
-}
-
 static bool check_options(rg_infer *in)
 {
     int64_t stage = rg_infer_int(in, "qk_matmul_output_mode", 0);
@@ -54,19 +32,8 @@ static bool check_options(rg_infer *in)
 
 static bool infer_operands(rg_infer *in, rg_shape *q, rg_shape *k, rg_shape *v)
 {
-    if (!rg_heads_infer(in, Q, "q_num_heads", q) || !rg_heads_infer(in, K, "kv_num_heads", k) ||
-        !rg_heads_infer(in, V, "kv_num_heads", v) || !unify_axis(in, *k, *v, RG_TOKENS_AXIS) ||
-        !add_past(in, PAST_KEY, *k) || !add_past(in, PAST_VALUE, *v))
-        return false;
-
-    rg_dim heads = q->dims[RG_HEADS_AXIS], shared = k->dims[RG_HEADS_AXIS];
-    if (rg_dim_is_number(heads) && rg_dim_is_number(shared) &&
-        (shared.number == 0 || heads.number % shared.number != 0))
-        return rg_infer_fail(in, "%lld query heads cannot share %lld key heads",
-                             (long long)heads.number, (long long)shared.number);
-    return unify_axis(in, *q, *k, RG_BATCH_AXIS) && unify_axis(in, *q, *k, RG_SIZE_AXIS) &&
-           unify_axis(in, *k, *v, RG_BATCH_AXIS) && unify_axis(in, *k, *v, RG_HEADS_AXIS) &&
-           unify_axis(in, *k, *v, RG_TOKENS_AXIS) &&
+    return rg_heads_infer(in, Q, "q_num_heads", q) && rg_heads_infer(in, K, "kv_num_heads", k) &&
+           rg_heads_infer(in, V, "kv_num_heads", v) && rg_heads_unify(in, *q, *k, *v, PAST_KEY) &&
            RG_REQUIRE_SHAPE(in, KEY_COUNTS, &q->dims[RG_BATCH_AXIS]);
 }
 
@@ -86,11 +53,7 @@ static rg_shape result_shape(rg_infer *in, rg_shape q, rg_dim size)
     if (!rg_shape_has_rank(given))
         return given;
     y.dims[RG_SIZE_AXIS] = size;
-    if (given.rank == 4)
-        return y;
-    y.dims[1] = q.dims[RG_TOKENS_AXIS];
-    y.dims[2] = rg_dim_mul(in->dims, q.dims[RG_HEADS_AXIS], size);
-    return rg_shape_slice(y, 0, 3);
+    return given.rank == 4 ? y : rg_heads_merged(in, q, size);
 }
 
 static bool infer_attention(rg_infer *in)
@@ -109,22 +72,9 @@ static bool infer_attention(rg_infer *in)
 /* All keys or values, those of the cache first, in the working type. Fills their output. */
 static rg_heads with_past(rg_eval *ev, int index, int past_index, int present_index, rg_dtype dtype)
 {
-    rg_arena *arena = ev->in->arena;
     rg_heads heads = rg_heads_of(rg_eval_input(ev, index), rg_infer_int(ev->in, "kv_num_heads", 0));
-    const rg_tensor *past = rg_eval_input(ev, past_index);
-    rg_tensor *present = rg_eval_output(ev, present_index);
-    if (past && !present) {
-        int64_t tokens = past->dims[RG_TOKENS_AXIS] + heads.tokens;
-        present = rg_tensor_new(arena, past->dtype,
-                                RG_INTS(heads.batch, heads.count, tokens, heads.size));
-    }
-    if (present) {
-        rg_heads_append(present, past, heads);
-        heads = rg_heads_of(present, heads.count);
-    }
-    if (heads.tensor->dtype != dtype)
-        heads.tensor = rg_tensor_convert(arena, heads.tensor, dtype);
-    return heads;
+    return rg_heads_append(ev->in->arena, rg_eval_input(ev, past_index), heads,
+                           rg_eval_output(ev, present_index), dtype);
 }
 
 /* The softmax always runs in f64, which serves any softmax_precision. */
