@@ -1,4 +1,5 @@
-#include "engine/optimize.h"
+#include "api/optimize.h"
+
 #include "api/report.h"
 #include "api/rules.h"
 #include "api/verify.h"
@@ -9,6 +10,7 @@ typedef struct optimizing {
     const rg_rules *rules;
     const rg_optimize_options *options;
     rg_report *report;
+    const struct rg_watcher *watcher;
 } optimizing;
 
 static bool relay_progress(void *context, size_t done, size_t pending)
@@ -48,6 +50,7 @@ static bool optimize(rg_call *call, void *arguments)
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
     rg_engine_options engine = {.target = options.target,
+                                .watcher = job->watcher,
                                 .only = rg_names_of(options.only),
                                 .skip = rg_names_of(options.skip),
                                 .progress = relay_progress,
@@ -74,4 +77,10 @@ rg_error *rg_optimize(rg_model *model, const rg_rules *rules, const rg_optimize_
     else
         rg_report_free(job.report);
     return error;
+}
+
+bool rg_optimize_watched(rg_call *call, rg_model *model, const rg_rules *rules,
+                         const rg_optimize_options *options, const struct rg_watcher *watcher)
+{
+    return optimize(call, &(optimizing){model, rules, options, .watcher = watcher});
 }

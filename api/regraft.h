@@ -121,6 +121,9 @@ typedef struct rg_rule_info {
 /* The passes, then the rules in the order of loading; NULL past the end. */
 RG_API const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index);
 
+/* A rule or a definition as its file has it, followed by the definitions that it uses. */
+RG_API rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text);
+
 /* ---- Optimizing ---- */
 
 typedef struct rg_report rg_report;
@@ -171,6 +174,32 @@ typedef struct rg_rule_count {
 
 /* The rules and passes that fired, in the rule set's order; NULL past the end. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
+
+/* ---- Explaining ---- */
+
+typedef struct rg_explanation rg_explanation;
+
+/* Optimizes a copy of the model, and tells what one rule did and why it did no more. `at`, unless
+ * NULL, names a node or one of its outputs: only the attempts that reach it are told. The
+ * explanation outlives the model and the rules. */
+RG_API rg_error *rg_explain(const rg_model *model, const rg_rules *rules, const char *rule,
+                            const char *at, const rg_optimize_options *options,
+                            rg_explanation **explanation);
+RG_API void rg_explanation_free(rg_explanation *explanation);
+
+/* The same thing, which happened at one or more nodes. */
+typedef struct rg_finding {
+    bool fired;
+    const char *const *nodes; /* those at the pattern's root, then NULL */
+    size_t matched;           /* how many operators of the pattern were found */
+    const char *file;
+    int line;
+    const char *text;   /* there: the pattern that fired, or the guard or sub-pattern that failed */
+    const char *reason; /* continues `text`, as in "is false: x is f32[3]"; NULL if it fired */
+} rg_finding;
+
+/* Firings, then misses from the nearest on; NULL past the end. */
+RG_API const rg_finding *rg_explanation_at(const rg_explanation *explanation, size_t index);
 
 /* ---- Testing rules ---- */
 

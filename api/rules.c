@@ -1,6 +1,7 @@
 #include "api/rules.h"
 
 #include "base/vec.h"
+#include "engine/explain/show.h"
 
 struct rg_rules {
     rg_arena *arena;
@@ -88,6 +89,29 @@ rg_error *rg_rules_add(rg_rules *rules, const char *path)
 const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)
 {
     return index < rules->infos.count ? &rules->infos.items[index] : NULL;
+}
+
+typedef struct showing {
+    const rg_rules *rules;
+    const char *name;
+    rg_buffer **text;
+} showing;
+
+static bool show(rg_call *call, void *arguments)
+{
+    const showing *job = arguments;
+    const rg_ruleset *set = rg_rules_unwrap(job->rules, call->error);
+    rg_text text = {.arena = rg_call_result_arena(call)};
+    if (!set || !rg_ruleset_show(set, job->name, &text, call->error))
+        return false;
+    *job->text = rg_call_result_buffer(call, rg_text_str(&text));
+    return true;
+}
+
+rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text)
+{
+    *text = NULL;
+    return rg_call_run(NULL, show, &(showing){rules, name, text});
 }
 
 rg_names rg_names_of(const char *const *items)

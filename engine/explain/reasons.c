@@ -115,11 +115,10 @@ static bool outdoes(const rg_reason *a, const rg_reason *b)
     return a->matched > b->matched || a->stage > b->stage || (is_same && a->depth >= b->depth);
 }
 
-void rg_reasons_note(void *context, const rg_miss *miss)
+rg_reason rg_reason_of(const rg_miss *miss)
 {
-    rg_reasons *reasons = context;
     const rg_attempt *attempt = miss->attempt;
-    rg_reason reason = {
+    return (rg_reason){
         .kind = miss->kind,
         .tried = attempt->clause,
         .owner = miss->scope ? miss->scope->clause : attempt->clause,
@@ -129,6 +128,12 @@ void rg_reasons_note(void *context, const rg_miss *miss)
         .depth = attempt->depth,
         .is_summary = miss->kind == RG_MISS_EMIT && !miss->detail,
     };
+}
+
+void rg_reasons_note(void *context, const rg_miss *miss)
+{
+    rg_reasons *reasons = context;
+    rg_reason reason = rg_reason_of(miss);
     for (size_t i = 0; i < reasons->furthest.count; i++)
         if (outdoes(&reasons->furthest.items[i], &reason))
             return;
@@ -138,7 +143,6 @@ void rg_reasons_note(void *context, const rg_miss *miss)
         if (!outdoes(&reason, &reasons->furthest.items[i]))
             reasons->furthest.items[kept++] = reasons->furthest.items[i];
     reasons->furthest.count = kept;
-    reason.node = attempt->root ? rg_escape(reasons->arena, rg_node_label(attempt->root)) : "";
     reason.words = rg_miss_describe(reasons->arena, miss);
     rg_vec_push(reasons->arena, &reasons->furthest, reason);
 }

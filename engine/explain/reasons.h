@@ -25,6 +25,9 @@ typedef struct rg_reasons {
     furthest; /* none of them outdoes another of its case in `matched` and `stage` */
 } rg_reasons;
 
+/* Without its `node` and `words`. */
+rg_reason rg_reason_of(const rg_miss *miss);
+
 /* A watcher's `missed`, whose context is an rg_reasons. */
 void rg_reasons_note(void *reasons, const rg_miss *miss);
 

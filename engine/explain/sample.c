@@ -25,18 +25,14 @@ typedef struct sampler {
 
 /* ---- Types ---- */
 
+/* As in exported files, a formula such as `past + seq` is the name of one symbol. */
 static rg_dim read_dim(rg_attempt *attempt, const rg_expr *expr)
 {
     if (expr->kind == RG_EXPR_INTEGER)
         return rg_dim_of(expr->integer);
-    if (expr->kind == RG_EXPR_NAME)
-        return rg_dim_symbol(attempt->dims, expr->name);
-    if (expr->kind < RG_EXPR_ADD || expr->kind > RG_EXPR_MULTIPLY)
+    if (expr->kind != RG_EXPR_NAME && (expr->kind < RG_EXPR_ADD || expr->kind > RG_EXPR_MULTIPLY))
         return RG_UNKNOWN_DIM;
-    rg_object size =
-        rg_calculate(attempt, expr->kind, rg_object_of_dim(read_dim(attempt, expr->items[0])),
-                     rg_object_of_dim(read_dim(attempt, expr->items[1])));
-    return size.kind == RG_INTEGER ? size.integer : RG_UNKNOWN_DIM;
+    return rg_dim_symbol(attempt->dims, rg_span_line(attempt->arena, expr->span));
 }
 
 static bool is_name(const rg_expr *expr, const char *name)
@@ -59,7 +55,7 @@ static bool read_shape(rg_attempt *attempt, const rg_expr *sizes, rg_shape *shap
         if (is_name(size, "_"))
             continue;
         rg_dim dim = shape->dims[i] = read_dim(attempt, size);
-        if (!rg_dim_is_known(dim) || (rg_dim_is_number(dim) && dim.number < 0))
+        if (!rg_dim_is_known(dim))
             return REFUSE(attempt, size, "a size is a whole number, a name or _");
         elements *= rg_dim_is_number(dim) ? (double)dim.number : 1;
     }

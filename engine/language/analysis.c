@@ -136,8 +136,6 @@ bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const 
 
 /* ---- Uses ---- */
 
-static bool clauses_use(const rg_clauses *clauses, const rg_clause *wanted);
-
 static bool expr_uses(const rg_expr *expr, const rg_clause *wanted)
 {
     if (!expr)
@@ -146,7 +144,7 @@ static bool expr_uses(const rg_expr *expr, const rg_clause *wanted)
         if (expr_uses(expr->items[i], wanted))
             return true;
     return (expr->kind == RG_EXPR_FORM || expr->kind == RG_EXPR_FUNCTION) &&
-           clauses_use(&expr->define->clauses, wanted);
+           rg_clauses_use(&expr->define->clauses, wanted);
 }
 
 static bool guards_use(const rg_exprs *guards, const rg_clause *wanted)
@@ -157,7 +155,7 @@ static bool guards_use(const rg_exprs *guards, const rg_clause *wanted)
     return false;
 }
 
-static bool clauses_use(const rg_clauses *clauses, const rg_clause *wanted)
+bool rg_clauses_use(const rg_clauses *clauses, const rg_clause *wanted)
 {
     for (size_t i = 0; i < clauses->count; i++) {
         const rg_clause *clause = clauses->items[i];
@@ -167,9 +165,4 @@ static bool clauses_use(const rg_clauses *clauses, const rg_clause *wanted)
             return true;
     }
     return false;
-}
-
-bool rg_rule_uses(const rg_rule *rule, const rg_clause *clause)
-{
-    return clauses_use(&rule->cases, clause);
 }

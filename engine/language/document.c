@@ -13,6 +13,7 @@ typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     rg_map anchors;
+    int last_line;
 } reader;
 
 static void close_reader(void *resource)
@@ -66,7 +67,12 @@ static bool fail_to_parse(const reader *r)
 static bool next_event(reader *r)
 {
     yaml_event_delete(&r->event);
-    return yaml_parser_parse(&r->parser, &r->event) || fail_to_parse(r);
+    if (!yaml_parser_parse(&r->parser, &r->event))
+        return fail_to_parse(r);
+    yaml_mark_t end = r->event.end_mark; /* a | block ends where the next line starts */
+    if (r->event.type == YAML_SCALAR_EVENT || r->event.type == YAML_ALIAS_EVENT)
+        r->last_line = (int)end.line - (end.column == 0);
+    return true;
 }
 
 const rg_yaml *rg_yaml_get(const rg_yaml *mapping, const char *key)
@@ -185,6 +191,7 @@ static const rg_yaml *read_node(reader *r, int depth)
     if (!(node->kind == RG_YAML_TEXT ? read_text(r, source)
                                      : read_items(r, node, depth, is_flow_list)))
         return NULL;
+    node->last_line = r->last_line;
     if (*anchor)
         rg_map_put(&r->anchors, rg_str_of(anchor), node);
     return node;

@@ -10,6 +10,7 @@ typedef struct rg_yaml {
     enum { RG_YAML_TEXT, RG_YAML_LIST, RG_YAML_MAPPING } kind;
     const rg_source *source;              /* its text is empty for a list or a mapping */
     RG_VEC(const struct rg_yaml *) items; /* of a mapping: key, value, key, value, ... */
+    int last_line;                        /* on which a text inside it ends */
 } rg_yaml;
 
 /* A list of the file's documents, or NULL. Aliases share their node, merge keys are applied, and

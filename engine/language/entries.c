@@ -213,6 +213,7 @@ static bool read_rule(loader *l, const rg_yaml *entry)
     static const char *const keys[] = {"rule",  "doc",      "match",     "where", "emit",  "cases",
                                        "phase", "enabling", "tolerance", "fires", "skips", NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
+    rule->extent = (rg_extent){entry->source, entry->last_line};
     return require_keys(l, entry, keys) &&
            read_name(l, rg_yaml_get(entry, "rule"), &rule->name, &rule->span) &&
            read_doc(l, entry, &rule->doc) && read_cases(l, entry, rule) &&
@@ -258,6 +259,7 @@ static bool read_define(loader *l, const rg_yaml *entry)
     static const char *const keys[] = {"define", "doc", "forms", NULL};
     static const char *const form_keys[] = {"is", "where", "emit-if", NULL};
     rg_define *define = RG_NEW(l->arena, rg_define);
+    define->extent = (rg_extent){entry->source, entry->last_line};
     if (!require_keys(l, entry, rg_yaml_get(entry, "value") ? function_keys : keys) ||
         !read_head(l, entry, define) || !read_doc(l, entry, &define->doc))
         return false;

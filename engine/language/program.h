@@ -43,6 +43,7 @@ typedef enum rg_phase {
 typedef struct rg_rule {
     const char *name, *doc;
     rg_span span; /* of its name */
+    rg_extent extent;
     rg_clauses cases;
     rg_phase phase;
     bool is_enabling;
@@ -53,6 +54,7 @@ typedef struct rg_rule {
 typedef struct rg_define {
     const char *name, *doc;
     rg_span span;
+    rg_extent extent;
     const rg_expr *head; /* the call that lists the parameters */
     rg_clauses clauses;  /* the forms, cheapest first, or a function's only one */
     bool is_function;

@@ -24,6 +24,12 @@ typedef struct rg_span {
     int start, end; /* in the source's text */
 } rg_span;
 
+/* The lines of a whole entry. */
+typedef struct rg_extent {
+    const rg_source *start;
+    int last_line;
+} rg_extent;
+
 typedef struct rg_place {
     int line, column; /* from 1, and in characters */
     rg_str whole_line;

@@ -67,7 +67,7 @@ static bool is_needed(suite *s, const rg_clause *owner, const rg_expr *guard)
 {
     for (size_t i = s->witnesses.count; i-- > 0;) {
         witness w = s->witnesses.items[i];
-        if (rg_rule_uses(w.rule, owner) &&
+        if (rg_clauses_use(&w.rule->cases, owner) &&
             rg_examine(&s->examiner, w.rule, w.example, guard).grade == RG_GRADE_FAILED)
             return true;
     }
