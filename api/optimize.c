@@ -2,6 +2,7 @@
 
 #include "api/report.h"
 #include "api/rules.h"
+#include "api/verdicts.h"
 #include "api/verify.h"
 #include "ir/clone.h"
 
@@ -46,6 +47,8 @@ static bool optimize(rg_call *call, void *arguments)
 
     if ((unsigned)options.verify > RG_VERIFY_MODEL)
         return rg_fail(call->error, "%d is not an rg_verify_level", (int)options.verify);
+    if (options.strict && options.verify == RG_VERIFY_OFF)
+        return rg_fail(call->error, "checks cannot be both strict and off");
     const rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
@@ -57,11 +60,17 @@ static bool optimize(rg_call *call, void *arguments)
                                 .progress_context = &options};
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model);
+    rg_checker checker = rg_checker_new(arena, call->scratch);
+    checker.is_off = options.verify == RG_VERIFY_OFF;
+    engine.judge = rg_checker_judge(&checker);
     rg_outcome outcome = {0};
     if (!rg_engine_optimize(job->model, rules, &engine, arena, &outcome, call->error))
         return false;
+    if (options.strict && !rg_require_verified(&checker, call->scratch, call->error))
+        return false;
     if (original && !verify_result(call, original, job->model, &options, report))
         return false;
+    rg_report_set_verdicts(report, &checker);
     rg_report_finish(report, job->model, &outcome);
     job->report = report;
     return true;

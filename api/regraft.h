@@ -148,6 +148,7 @@ typedef struct rg_optimize_options {
     bool (*is_cancelled)(void *context);
     void *context;
     rg_verify_level verify;
+    bool strict; /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -174,6 +175,23 @@ typedef struct rg_rule_count {
 
 /* The rules and passes that fired, in the rule set's order; NULL past the end. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
+
+typedef enum rg_verdict {
+    RG_VERDICT_UNCHECKED,
+    RG_VERDICT_VERIFIED, /* by a numeric test, which is not a proof */
+    RG_VERDICT_REFUTED,  /* and so it was not made */
+} rg_verdict;
+
+typedef struct rg_rewrite_verdict {
+    const char *rule;
+    const char *node; /* the name of the node that it fired at, or of that node's output */
+    rg_verdict verdict;
+    const char *reason; /* a few words that many rewrites share; NULL if it is verified */
+    const char *detail; /* lines with the counter-example or the obstacle, or NULL */
+} rg_rewrite_verdict;
+
+/* The rewrites by rules, in the order in which they were made or refuted; NULL past the end. */
+RG_API const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index);
 
 /* ---- Explaining ---- */
 

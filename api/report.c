@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "api/verdicts.h"
 #include "ir/print.h"
 
 struct rg_report {
@@ -9,6 +10,7 @@ struct rg_report {
     RG_VEC(rg_operator_count *) operators;
     rg_map operators_by_name;
     RG_VEC(rg_rule_count) rules;
+    RG_VEC(rg_rewrite_verdict) verdicts;
     const rg_verification *verification;
 };
 
@@ -89,6 +91,17 @@ const rg_operator_count *rg_report_operator(const rg_report *report, size_t inde
 const rg_rule_count *rg_report_rule(const rg_report *report, size_t index)
 {
     return index < report->rules.count ? &report->rules.items[index] : NULL;
+}
+
+void rg_report_set_verdicts(rg_report *report, const rg_checker *checker)
+{
+    for (size_t i = 0; i < checker->log.count; i++)
+        rg_vec_push(report->arena, &report->verdicts, rg_verdict_of(&checker->log.items[i]));
+}
+
+const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index)
+{
+    return index < report->verdicts.count ? &report->verdicts.items[index] : NULL;
 }
 
 void rg_report_set_verification(rg_report *report, const rg_verification *verification)

@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
+#include "cli/verdicts.h"
 
 static const cli_option output_option = {
     .name = "--output",
@@ -32,12 +33,18 @@ static const cli_option verify_option = {
             "off: check nothing",
 };
 
+static const cli_option strict_option = {
+    .name = "--strict",
+    .help = "Write nothing if a rewrite is refuted or unchecked",
+};
+
 static rg_error *rewrite(const cli_args *args, rg_model *model, const rg_rules *rules,
                          rg_report **report)
 {
     cli_bar bar = cli_bar_start();
     rg_optimize_options options = cli_optimize_options(args);
     options.verify = (rg_verify_level)cli_choice(args, &verify_option);
+    options.strict = cli_has(args, &strict_option);
     options.on_progress = cli_bar_update;
     options.context = &bar;
     rg_error *error = rg_optimize(model, rules, &options, report);
@@ -83,6 +90,7 @@ static rg_error *optimize_file(const cli_args *args, const char *input, const ch
         error = save(args, model, output, &size);
     if (!error) {
         warn_of_loops(report);
+        cli_warn_of_refutations(report);
         cli_print_summary(
             &(cli_summary){report, output, rg_model_loaded_size(model), size, cli_now() - start});
     }
@@ -111,7 +119,8 @@ const cli_command cli_optimize = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
-    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &weights_option),
+    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &strict_option,
+                           &weights_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),

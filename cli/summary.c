@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/terminal.h"
+#include "cli/verdicts.h"
 
 enum { LEAST_NAME_WIDTH = 20, NUMBER_WIDTH = 10 };
 
@@ -98,6 +99,7 @@ void cli_print_summary(const cli_summary *summary)
               as_size(summary->bytes_after).text);
     putchar('\n');
     print_rules(summary->report, width);
+    cli_print_verdicts(summary->report);
     const rg_verification *verification = rg_report_verification(summary->report);
     if (verification)
         printf("\nThe result agrees with the input on %zu set%s of inputs.\n", verification->trials,

@@ -25,7 +25,8 @@ typedef struct rg_judge {
 } rg_judge;
 
 /* Applies the same case of the same rule at a node of another model, which is bound and inferred,
- * whatever it costs, and leaves that model sorted and named. False if it does not fire there. */
-bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root);
+ * in the first way that `judge` accepts and whatever it costs, and leaves that model sorted and
+ * named. False if it does not fire there. */
+bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge);
 
 #endif

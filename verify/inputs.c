@@ -1,28 +1,22 @@
 #include "verify/inputs.h"
 
-#include <math.h>
-
+#include "verify/draw.h"
 #include "verify/feed.h"
 
 enum { MOST_FLAGS = 4, SEQUENCE_LENGTH = 3, MOST_GUESSED_ELEMENTS = 1 << 24 };
 
-typedef enum padding { PAD_NOTHING, PAD_RIGHT, PAD_LEFT } padding;
-
 typedef struct recipe {
     int sizes; /* a variant of verify/sizes.h */
-    double spread;
-    int64_t largest_integer;
-    padding padding;
-    bool is_positive, overrides, has_nan;
-    const char *numbers; /* in words, where they are not the usual ones */
+    rg_style style;
+    bool overrides;
 } recipe;
 
 static const recipe recipes[] = {
-    {0, 1, 9, PAD_RIGHT},
-    {1, 4, 1000, PAD_LEFT, .overrides = true, .numbers = "larger numbers"},
-    {RG_SMALLEST_SIZES, 1, 9, PAD_NOTHING},
-    {2, 1, 9, PAD_RIGHT, .is_positive = true, .overrides = true, .numbers = "positive numbers"},
-    {3, 1, 2, PAD_NOTHING, .has_nan = true, .numbers = "a NaN in each input"},
+    {0, {1, 9, RG_PAD_RIGHT}},
+    {1, {4, 1000, RG_PAD_LEFT, "larger numbers"}, .overrides = true},
+    {RG_SMALLEST_SIZES, {1, 9, RG_PAD_NOTHING}},
+    {2, {1, 9, RG_PAD_RIGHT, "positive numbers", .is_positive = true}, .overrides = true},
+    {3, {1, 2, RG_PAD_NOTHING, "a NaN in each input", .has_nan = true}},
 };
 
 typedef struct maker {
@@ -30,10 +24,9 @@ typedef struct maker {
     const rg_input_plan *plan;
     const recipe *recipe;
     rg_sizes sizes;
-    rg_random random;
+    rg_drawer drawer;
     int trial, flags_seen;
-    bool is_tame; /* an earlier attempt was rejected */
-    bool has_mask, has_override, has_floats;
+    bool has_override;
 } maker;
 
 static bool is_flag(const rg_value *input)
@@ -52,45 +45,14 @@ static bool next_flag(maker *m)
 
 /* ---- Elements ---- */
 
-static int64_t between(maker *m, int64_t least, int64_t most)
-{
-    return least + rg_random_below(&m->random, most - least + 1);
-}
-
-static void fill_floats(maker *m, rg_tensor *tensor)
-{
-    const recipe *r = m->recipe;
-    for (int64_t i = 0; i < tensor->count; i++)
-        rg_tensor_set_real(tensor, i,
-                           r->is_positive ? rg_random_uniform(&m->random, 0.05, 1)
-                                          : r->spread * rg_random_normal(&m->random));
-    if (r->has_nan && tensor->count)
-        rg_tensor_set_real(tensor, rg_random_below(&m->random, tensor->count), NAN);
-    m->has_floats = true;
-}
-
 /* Near the default and of its sign, so that a variance stays one and a network stays scaled. */
 static void vary_floats(maker *m, rg_tensor *tensor, const rg_tensor *fallback)
 {
     for (int64_t i = 0; i < tensor->count; i++) {
         double usual = rg_tensor_real(fallback, i);
-        double factor = rg_random_uniform(&m->random, 0.5, 1.5);
+        double factor = rg_random_uniform(&m->drawer.random, 0.5, 1.5);
         rg_tensor_set_real(tensor, i, factor * (usual == 0 ? 0.1 : usual));
     }
-}
-
-static void fill_mask(maker *m, rg_tensor *tensor, double kept, double padded)
-{
-    int64_t length = tensor->rank ? tensor->dims[tensor->rank - 1] : 1;
-    for (int64_t start = 0; start < tensor->count; start += length) {
-        bool is_last_row = start + length == tensor->count;
-        int64_t pad = m->recipe->padding && length > 1 ? between(m, is_last_row, length / 2) : 0;
-        for (int64_t i = 0; i < length; i++) {
-            bool is_padding = m->recipe->padding == PAD_LEFT ? i < pad : i >= length - pad;
-            rg_tensor_set_real(tensor, start + i, is_padding ? padded : kept);
-        }
-    }
-    m->has_mask = true;
 }
 
 static int64_t index_bound(const maker *m, const rg_role *role)
@@ -98,59 +60,22 @@ static int64_t index_bound(const maker *m, const rg_role *role)
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < role->bounds.count; i++) {
         rg_dim bound = rg_sizes_evaluate(&m->sizes, role->bounds.items[i]);
-        least = rg_min(least, rg_dim_is_number(bound) ? bound.number : m->is_tame ? 1 : 2);
+        least = rg_min(least, rg_dim_is_number(bound) ? bound.number : m->drawer.is_tame ? 1 : 2);
     }
     return role->bounds.count ? rg_max(least, 1) : 1;
-}
-
-static int64_t draw_integer(maker *m, rg_use_kind kind, rg_dtype dtype, int64_t bound, int64_t at)
-{
-    int bits = rg_dtype_bits(dtype) - rg_dtype_is_signed(dtype);
-    int64_t limit = bits < 63 ? ((int64_t)1 << bits) - 1 : INT64_MAX;
-    if (kind == RG_USE_INDEX)
-        return rg_random_below(&m->random, rg_min(bound, limit));
-    if (kind == RG_USE_TARGET)
-        return at == 0 ? -1 : 1;
-    if (m->is_tame && kind == RG_USE_SMALL)
-        return (m->sizes.attempt + m->trial) % 2;
-    if (m->is_tame || kind == RG_USE_SMALL)
-        return between(m, 1, rg_min(3, limit));
-
-    int64_t most = bits <= 8 ? limit : m->recipe->largest_integer;
-    int64_t least = rg_dtype_is_signed(dtype) && !m->recipe->is_positive ? -most : 0;
-    int64_t number = between(m, least, most);
-    return kind == RG_USE_DIVISOR && number == 0 ? 1 : number;
-}
-
-static void fill_strings(maker *m, rg_tensor *tensor)
-{
-    static const char *const strings[] = {"1", "-2", "3.5", "40"}; /* that Cast can read too */
-    for (int64_t i = 0; i < tensor->count; i++)
-        ((rg_str *)tensor->data)[i] =
-            rg_str_of(strings[rg_random_below(&m->random, RG_COUNT(strings))]);
 }
 
 static const rg_tensor *make_tensor(maker *m, const rg_value *input, rg_dtype dtype)
 {
     rg_tensor *tensor = rg_tensor_new(m->arena, dtype, rg_sizes_of_input(&m->sizes, input));
     const rg_role *role = &m->plan->roles[input->id];
-    if (dtype == RG_STRING) {
-        fill_strings(m, tensor);
-    } else if (dtype == RG_BOOL && tensor->count == 1 && role->kind != RG_USE_MASK) {
+    bool is_mask = role->kind == RG_USE_MASK || role->kind == RG_USE_BIAS_MASK;
+    if (dtype == RG_BOOL && tensor->count == 1 && !is_mask)
         rg_tensor_set_int(tensor, 0, next_flag(m));
-    } else if (role->kind == RG_USE_MASK || role->kind == RG_USE_BIAS_MASK) {
-        fill_mask(m, tensor, role->kind == RG_USE_MASK, role->kind == RG_USE_MASK ? 0 : -1e4);
-    } else if (rg_dtype_is_float(dtype) && input->initializer) {
+    else if (rg_dtype_is_float(dtype) && input->initializer && !is_mask)
         vary_floats(m, tensor, input->initializer);
-    } else if (rg_dtype_is_float(dtype) && !(m->is_tame && role->kind >= RG_USE_SMALL)) {
-        fill_floats(m, tensor);
-    } else {
-        int64_t bound = index_bound(m, role);
-        for (int64_t i = 0; i < tensor->count; i++)
-            rg_tensor_set_int(tensor, i,
-                              dtype == RG_BOOL ? between(m, 0, 1)
-                                               : draw_integer(m, role->kind, dtype, bound, i));
-    }
+    else
+        rg_draw(&m->drawer, tensor, role->kind, index_bound(m, role));
     return tensor;
 }
 
@@ -174,7 +99,7 @@ static bool wants_override(const maker *m, const rg_value *input)
     if (is_flag(input))
         return true;
     bool is_free = rg_dtype_is_float(dtype_of(input)) && m->sizes.attempt < 2;
-    return m->recipe->overrides && (is_free || !m->is_tame);
+    return m->recipe->overrides && (is_free || !m->drawer.is_tame);
 }
 
 static rg_datum make_input(maker *m, const rg_value *input)
@@ -216,31 +141,23 @@ static bool is_affordable(const maker *m)
 
 static const char *describe(const maker *m)
 {
-    const char *parts[] = {
-        rg_sizes_describe(&m->sizes),
-        m->has_floats ? m->recipe->numbers : NULL,
-        !m->has_mask || !m->recipe->padding ? NULL
-        : m->recipe->padding == PAD_LEFT    ? "padded on the left"
-                                            : "padded on the right",
-        m->has_override ? "initializers overridden" : NULL,
-    };
     rg_text text = {.arena = m->arena};
-    for (size_t i = 0; i < RG_COUNT(parts); i++)
-        if (parts[i] && *parts[i])
-            rg_text_printf(&text, "%s%s", text.length ? ", " : "", parts[i]);
+    rg_list_add(&text, rg_sizes_describe(&m->sizes));
+    rg_drawer_describe(&m->drawer, &text);
+    rg_list_add(&text, m->has_override ? "initializers overridden" : NULL);
     return rg_text_string(&text);
 }
 
 rg_inputs rg_inputs_generate(rg_arena *arena, const rg_input_plan *plan, int trial, int attempt)
 {
     const recipe *r = &recipes[(size_t)trial % RG_COUNT(recipes)];
-    maker m = {arena,
-               plan,
-               r,
-               rg_sizes_choose(arena, plan->sizes, r->sizes, attempt),
-               {rg_hash(&trial, sizeof trial, plan->seed)},
-               trial,
-               .is_tame = attempt > 0};
+    maker m = {
+        arena,
+        plan,
+        r,
+        rg_sizes_choose(arena, plan->sizes, r->sizes, attempt),
+        {r->style, {rg_hash(&trial, sizeof trial, plan->seed)}, attempt > 0, attempt + trial},
+        trial};
     if (!is_affordable(&m))
         return (rg_inputs){0};
 

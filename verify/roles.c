@@ -119,11 +119,16 @@ static bool mentions(const char *name, const char *word)
     return name && strcasestr(name, word);
 }
 
+bool rg_is_called_mask(const rg_value *value)
+{
+    return mentions(value->name, "mask");
+}
+
 /* A matrix of integers that is used as truth values, or anything that is called a mask. */
 static rg_use_kind mask_kind(const rg_value *input)
 {
     rg_type type = input->fact.type;
-    bool is_mask = mentions(input->name, "mask") && type.shape.rank > 0, is_added = false;
+    bool is_mask = rg_is_called_mask(input) && type.shape.rank > 0, is_added = false;
     RG_EACH_USE (use, input) {
         const rg_node *user = use->user;
         if (!user)

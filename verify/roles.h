@@ -24,6 +24,8 @@ typedef struct rg_role {
 /* By value id, for an inferred model. */
 const rg_role *rg_roles_find(rg_arena *arena, const rg_model *model);
 
+bool rg_is_called_mask(const rg_value *value);
+
 /* Whether an axis of an input is the length of a cache, which is empty at first. */
 bool rg_axis_is_cache(const rg_value *input, int axis);
 

@@ -60,6 +60,7 @@ static rg_datum *run(const contest *c, const rg_model *model, const rg_datum *fe
     rg_interpret_options options = c->running;
     options.widen = widen;
     options.executor = widen ? NULL : options.executor;
+    options.check_facts &= !widen && model == c->pairing->before;
     rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
     return rg_interpret(model, feed, outputs, &options, results, c->error) ? outputs : NULL;
 }

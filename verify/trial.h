@@ -11,8 +11,11 @@
 
 typedef struct rg_pairing {
     const rg_model *before, *after;
-    double tolerance;             /* see rg_compare */
-    rg_interpret_options running; /* the seed, executor, progress and limits of every run */
+    double tolerance; /* see rg_compare */
+
+    /* The seed, executor, progress and limits of every run. With `check_facts`, a feed that
+     * contradicts the old model's facts is rejected. */
+    rg_interpret_options running;
 } rg_pairing;
 
 typedef enum rg_trial_outcome {

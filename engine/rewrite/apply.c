@@ -161,11 +161,11 @@ bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clau
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }
 
-bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root)
+bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
 {
     rg_model *model = root->graph->model;
     rg_arena *arena = rg_arena_child(model->arena);
-    rg_rewriter rw = {model, &(rg_engine_options){0}, arena, arena};
+    rg_rewriter rw = {model, &(rg_engine_options){.judge = judge}, arena, arena};
     rg_error error;
     bool fired =
         rg_try_case(&rw, rewrite->target, rewrite->clause, root, &(rg_budget){.is_waived = true}) &&

@@ -1,0 +1,219 @@
+#include "verify/rewrites/binding.h"
+
+#include <math.h>
+
+#include "ops/op.h"
+#include "verify/draw.h"
+#include "verify/rewrites/specimen.h"
+
+enum { MOST_SIZES = 32, PRODUCTS_PER_ELEMENT = 32 };
+
+/* ---- Numbers ---- */
+
+void rg_numbers_add(rg_arena *arena, rg_numbers *numbers, int64_t number)
+{
+    size_t at = 0;
+    while (at < numbers->count && numbers->items[at] < number)
+        at++;
+    if (at < numbers->count && numbers->items[at] == number)
+        return;
+    rg_vec_push(arena, numbers, number);
+    memmove(&numbers->items[at + 1], &numbers->items[at],
+            (numbers->count - 1 - at) * sizeof number);
+    numbers->items[at] = number;
+}
+
+static rg_shape contents_of(const rg_value *value)
+{
+    rg_fact fact = value->fact;
+    return (rg_shape){fact.contents ? (int)rg_shape_static_count(fact.type.shape) : 0,
+                      (rg_dim *)fact.contents};
+}
+
+static void add_sizes(rg_arena *arena, rg_numbers *sizes, rg_shape list)
+{
+    for (int i = 0; i < list.rank && sizes->count < MOST_SIZES; i++) {
+        int64_t number = rg_dim_is_number(list.dims[i]) ? list.dims[i].number : 0;
+        if (number > -INT32_MAX && number < INT32_MAX && (number > 1 || number < -1))
+            rg_numbers_add(arena, sizes, number < 0 ? -number : number);
+    }
+}
+
+rg_numbers rg_model_sizes(rg_arena *arena, const rg_model *model)
+{
+    rg_values values = rg_model_values(arena, model);
+    rg_numbers sizes = {0};
+    for (size_t i = 0; i < values.count; i++)
+        add_sizes(arena, &sizes, values.items[i]->fact.type.shape);
+    for (size_t i = 0; i < values.count; i++)
+        add_sizes(arena, &sizes, contents_of(values.items[i]));
+    return sizes;
+}
+
+/* ---- The ladder ---- */
+
+static size_t index_of(const rg_ladder *ladder, rg_dim symbol)
+{
+    size_t at = 0;
+    while (at < ladder->symbols.count && !rg_dim_equal(ladder->symbols.items[at], symbol))
+        at++;
+    return at;
+}
+
+static rg_dim note_symbol(void *context, rg_dim symbol)
+{
+    rg_ladder *ladder = context;
+    if (index_of(ladder, symbol) == ladder->symbols.count)
+        rg_vec_push(ladder->model->arena, &ladder->symbols, symbol);
+    return symbol;
+}
+
+static void note_symbols(rg_ladder *ladder, rg_shape list)
+{
+    rg_dims *dims = ladder->model->dims;
+    for (int i = 0; i < list.rank; i++)
+        rg_dim_substitute(dims, rg_dim_resolve(dims, list.dims[i]), note_symbol, ladder);
+}
+
+rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
+{
+    rg_ladder ladder = {model, rg_model_values(arena, model),
+                        .units = rg_model_sizes(arena, model)};
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        note_symbols(&ladder, model->graph->inputs.items[i]->fact.type.shape);
+        note_symbols(&ladder, contents_of(model->graph->inputs.items[i]));
+    }
+    static const int64_t usual_units[] = {1, 2, 4, 6, 16};
+    for (size_t i = 0; i < RG_COUNT(usual_units); i++)
+        rg_numbers_add(arena, &ladder.units, usual_units[i]);
+    ladder.attempt_count = 3 * (int)ladder.units.count;
+    return ladder;
+}
+
+static bool is_sliced(const rg_ladder *ladder, rg_dim symbol)
+{
+    RG_EACH_NODE (node, ladder->model->graph) {
+        if (!rg_node_is(node, "Slice") || !rg_node_input(node, 0) || !rg_node_output(node, 0))
+            continue;
+        rg_shape whole = rg_node_input(node, 0)->fact.type.shape;
+        rg_shape part = rg_node_output(node, 0)->fact.type.shape;
+        for (int i = 0; whole.rank == part.rank && i < whole.rank; i++)
+            if (rg_dim_equal(whole.dims[i], symbol) && !rg_dim_equal(part.dims[i], symbol))
+                return true;
+    }
+    return false;
+}
+
+bool rg_ladder_needs(const rg_ladder *ladder, rg_sizing sizing)
+{
+    for (size_t i = 0; sizing == RG_SIZES_LONG && i < ladder->symbols.count; i++)
+        if (is_sliced(ladder, ladder->symbols.items[i]))
+            return true;
+    return sizing != RG_SIZES_LONG && (sizing != RG_SIZES_ONE || ladder->symbols.count);
+}
+
+/* ---- Sizes ---- */
+
+/* Each unit has three attempts: distinct multiples of it, one multiple for all, and itself. */
+static int64_t size_at(const rg_binding *binding, size_t index)
+{
+    static const int64_t rising[] = {2, 3, 5, 4, 7}, falling[] = {3, 7, 2, 5, 4};
+    const int64_t *multiples = binding->sizing == RG_SIZES_FALLING ? falling : rising;
+    int64_t unit = binding->ladder->units.items[binding->attempt / 3];
+    if (binding->sizing == RG_SIZES_ONE || (binding->attempt % 3 == 2 && unit > 1))
+        return unit;
+    return unit * multiples[binding->attempt % 3 ? 1 : index % RG_COUNT(rising)];
+}
+
+static rg_dim size_of_symbol(void *context, rg_dim symbol)
+{
+    const rg_binding *binding = context;
+    const rg_ladder *ladder = binding->ladder;
+    size_t index = index_of(ladder, symbol);
+    if (index == ladder->symbols.count)
+        return RG_UNKNOWN_DIM;
+    bool is_long = binding->sizing == RG_SIZES_LONG && is_sliced(ladder, symbol);
+    return rg_dim_of(size_at(binding, index) + (is_long ? rg_vec_last(&ladder->units) : 0));
+}
+
+rg_dim rg_binding_evaluate(const rg_binding *binding, rg_dim dim)
+{
+    rg_dims *dims = binding->ladder->model->dims;
+    if (dim.kind != RG_DIM_SYMBOLIC)
+        return dim;
+    return rg_dim_substitute(dims, rg_dim_resolve(dims, dim), size_of_symbol, (void *)binding);
+}
+
+rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_value *input)
+{
+    static const int ranks[] = {3, 2, 4, 1};
+    rg_shape shape = input->fact.type.shape;
+    if (!rg_shape_has_rank(shape)) {
+        int rank = ranks[(binding->attempt + binding->sizing) % RG_COUNT(ranks)];
+        shape = rg_shape_new(arena, (int)rg_max(rank, input->fact.least_rank));
+    }
+    int64_t *dims = RG_NEW_ARRAY(arena, int64_t, shape.rank);
+    for (int i = 0; i < shape.rank; i++) {
+        rg_dim dim = rg_binding_evaluate(binding, shape.dims[i]);
+        dims[i] = rg_dim_is_number(dim) ? dim.number : size_at(binding, (size_t)(shape.rank - i));
+    }
+    return (rg_ints){dims, shape.rank};
+}
+
+bool rg_binding_is_roomy(const rg_binding *binding)
+{
+    int64_t least = binding->sizing == RG_SIZES_ONE ? 0 : 1;
+    for (size_t i = 0; i < binding->ladder->values.count; i++) {
+        rg_shape shape = binding->ladder->values.items[i]->fact.type.shape;
+        for (int j = 0; j < shape.rank; j++) {
+            rg_dim dim = rg_binding_evaluate(binding, shape.dims[j]);
+            if (rg_dim_is_number(dim) && dim.number < least && !rg_dim_is(shape.dims[j], 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+void rg_binding_describe(const rg_binding *binding, rg_text *list)
+{
+    for (size_t i = 0; i < binding->ladder->symbols.count; i++) {
+        rg_dim symbol = binding->ladder->symbols.items[i];
+        if (rg_dim_name(symbol))
+            rg_list_add(list, rg_sprintf(list->arena, "%s=%lld",
+                                         rg_escape(list->arena, rg_dim_name(symbol)),
+                                         (long long)rg_binding_evaluate(binding, symbol).number));
+    }
+}
+
+/* ---- Cost ---- */
+
+static double element_count(const rg_binding *binding, const rg_value *value)
+{
+    rg_shape shape = value ? value->fact.type.shape : (rg_shape){0};
+    double count = value && !rg_shape_has_rank(shape) ? pow((double)size_at(binding, 1), 4) : 1;
+    for (int i = 0; i < shape.rank; i++) {
+        rg_dim dim = rg_binding_evaluate(binding, shape.dims[i]);
+        count *= fabs((double)(rg_dim_is_number(dim) ? dim.number : size_at(binding, 1)));
+    }
+    return count;
+}
+
+double rg_binding_work(const rg_binding *binding)
+{
+    double work = 0;
+    for (size_t i = 0; i < binding->ladder->values.count; i++)
+        work += element_count(binding, binding->ladder->values.items[i]);
+    RG_EACH_NODE (node, binding->ladder->model->graph)
+        if (rg_node_has(node, RG_HEAVY)) /* exact for two matrices */
+            work += sqrt(element_count(binding, rg_node_input(node, 0)) *
+                         element_count(binding, rg_node_input(node, 1)) *
+                         element_count(binding, rg_node_output(node, 0))) /
+                    PRODUCTS_PER_ELEMENT;
+    return work;
+}
+
+double rg_usual_work(const rg_model *model)
+{
+    rg_ladder ladder = rg_ladder_of(model->arena, model);
+    return rg_binding_work(&(rg_binding){&ladder});
+}

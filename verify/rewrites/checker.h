@@ -1,0 +1,33 @@
+/* The check of each rewrite on its own: a judge for the engine. It is a numeric test, not a proof.
+ *
+ * Only the matched region and its replacement run. A region that is costly runs on a smaller scale,
+ * with stand-ins for its weights, and is rewritten anew by the same rule. Regions that are alike
+ * share one check. docs/verification.md has the details. */
+#ifndef RG_VERIFY_REWRITES_CHECKER_H
+#define RG_VERIFY_REWRITES_CHECKER_H
+
+#include "engine/check.h"
+#include "verify/rewrites/experiment.h"
+
+/* A rewrite that was made, or that was refuted and dropped. */
+typedef struct rg_checked {
+    const char *rule, *node;
+    rg_judgment judgment;
+} rg_checked;
+
+typedef struct rg_checker {
+    rg_interpret_options running; /* may be set before the first check */
+    bool is_off;                  /* every rewrite is listed, as unchecked */
+    RG_VEC(rg_checked) log; /* a refuted rewrite is listed once, however often it is offered */
+
+    rg_arena *log_arena, *arena;
+    rg_dims *dims;
+    rg_map judgments, refuted;
+} rg_checker;
+
+/* The log and its strings are allocated in `log_arena`, and all else in `scratch`. */
+rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch);
+
+rg_judge rg_checker_judge(rg_checker *checker);
+
+#endif

@@ -1,0 +1,129 @@
+#include "verify/rewrites/experiment.h"
+
+#include "verify/rewrites/probe.h"
+
+enum {
+    ENOUGH_WORK = 1 << 20, /* after which further probes are left out */
+    ENOUGH_ELEMENTS = 24,  /* for each probe; one on tiny tensors is repeated until it has them */
+    MOST_REPEATS = 6,
+};
+
+typedef struct experiment {
+    const rg_pairing *pairing;
+    rg_arena *arena;
+    rg_prober prober;
+    uint64_t feeds;
+    double work;
+    int attempt;          /* the first on the ladder that is not known to be rejected */
+    bool has_run;         /* on a feed that the old side accepted */
+    bool *is_informative; /* for each output: it was not all NaN on some feed */
+    const char *rejection;
+    rg_judgment judgment; /* has a reason once there is no point in going on */
+} experiment;
+
+static int64_t largest_input(const experiment *e, const rg_datum *feed)
+{
+    int64_t count = e->pairing->before->graph->inputs.count ? 0 : ENOUGH_ELEMENTS;
+    for (size_t i = 0; i < e->pairing->before->graph->inputs.count; i++)
+        count = rg_max(count, feed[i].tensor ? feed[i].tensor->count : ENOUGH_ELEMENTS);
+    return count;
+}
+
+static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed *feed)
+{
+    if (trial->outcome == RG_TRIAL_DIFFERS) {
+        rg_text text = {.arena = e->arena};
+        rg_text_add(&text, trial->reason);
+        rg_probe_describe(&text, feed);
+        e->judgment = (rg_judgment){RG_REFUTED, "it changes the result", rg_text_string(&text)};
+    } else if (trial->outcome == RG_TRIAL_REJECTED) {
+        if (!e->rejection)
+            e->rejection = rg_strdup(e->arena, rg_str_of(trial->reason));
+    } else {
+        e->has_run = true;
+        for (size_t i = 0; i < e->pairing->before->graph->outputs.count; i++)
+            e->is_informative[i] |= !trial->outputs[i].is_all_nan;
+    }
+}
+
+/* Returns the size of the largest input, or -1 if the old side rejects the feed. */
+static int64_t try_feed(experiment *e, const rg_probe *probe, rg_binding binding)
+{
+    rg_arena *arena = rg_arena_child(e->arena);
+    rg_probe_feed feed = rg_probe_draw(arena, &e->prober, probe, binding, e->feeds++);
+    rg_trial trial = {0};
+    rg_error error;
+    if (rg_trial_run(e->pairing, feed.data, arena, &trial, &error))
+        note_trial(e, &trial, &feed);
+    else
+        e->judgment = (rg_judgment){RG_UNCHECKED, "it cannot be evaluated",
+                                    rg_strdup(e->arena, rg_str_of(error.message))};
+    int64_t size = trial.outcome == RG_TRIAL_REJECTED ? -1 : largest_input(e, feed.data);
+    rg_arena_free(arena);
+    return size;
+}
+
+/* Returns whether the old side accepts these sizes. */
+static bool try_binding(experiment *e, const rg_probe *probe, rg_binding binding)
+{
+    double work = rg_binding_work(&binding);
+    if (!rg_binding_is_roomy(&binding) || e->work + work > (e->has_run ? 2 : 3) * RG_MOST_WORK ||
+        work > RG_MOST_WORK)
+        return false;
+    e->work += work;
+
+    int64_t elements = try_feed(e, probe, binding);
+    bool repeats = e->prober.computes && probe->sizing != RG_SIZES_ONE;
+    for (int i = 1; repeats && elements > 0 && i * elements < ENOUGH_ELEMENTS && i < MOST_REPEATS &&
+                    !e->judgment.reason;
+         i++)
+        try_feed(e, probe, binding);
+    return elements >= 0;
+}
+
+static void run_probe(experiment *e, const rg_probe *probe)
+{
+    const rg_ladder *ladder = &e->prober.ladder;
+    if ((probe->tests_arithmetic && !e->prober.computes) || !rg_ladder_needs(ladder, probe->sizing))
+        return;
+    if (probe->sizing == RG_SIZES_ONE) {
+        try_binding(e, probe, (rg_binding){ladder, probe->sizing});
+        return;
+    }
+    for (int attempt = e->attempt; attempt < ladder->attempt_count; attempt++) {
+        bool had_run = e->has_run;
+        if (try_binding(e, probe, (rg_binding){ladder, probe->sizing, attempt})) {
+            e->attempt = had_run ? e->attempt : attempt;
+            return;
+        }
+    }
+}
+
+static bool is_informative(const experiment *e)
+{
+    for (size_t i = 0; i < e->pairing->before->graph->outputs.count; i++)
+        if (!e->is_informative[i])
+            return false;
+    return true;
+}
+
+rg_judgment rg_experiment(const rg_pairing *pairing, rg_arena *arena)
+{
+    experiment e = {pairing, arena, rg_prober_new(arena, pairing->before, pairing->after),
+                    .is_informative =
+                        RG_NEW_ARRAY(arena, bool, pairing->before->graph->outputs.count)};
+    const rg_value *obstacle = rg_prober_obstacle(&e.prober);
+    if (obstacle)
+        return (rg_judgment){RG_UNCHECKED, "an input of its type cannot be made up",
+                             rg_type_string(arena, obstacle->fact.type)};
+
+    for (size_t i = 0; i < rg_probe_count && !e.judgment.reason; i++)
+        if (e.work < ENOUGH_WORK || !is_informative(&e))
+            run_probe(&e, &rg_probes[i]);
+    if (e.judgment.reason)
+        return e.judgment;
+    if (!e.has_run)
+        return (rg_judgment){RG_UNCHECKED, "no valid inputs were found", e.rejection};
+    return is_informative(&e) ? (rg_judgment){RG_VERIFIED}
+                              : (rg_judgment){RG_UNCHECKED, "the result is always NaN"};
+}

@@ -1,0 +1,125 @@
+#include "verify/rewrites/shrink.h"
+
+#include "ops/op.h"
+#include "verify/rewrites/binding.h"
+
+enum { LEAST_FACTOR = 4, MOST_TRIES = 48, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
+
+typedef struct search {
+    rg_arena *arena;
+    const rg_region *region;
+    int64_t grain;
+    rg_scale scale;
+    rg_specimen specimen; /* on that scale */
+    rg_numbers sizes;     /* in the specimen */
+    int tries;
+} search;
+
+static int64_t gcd(int64_t a, int64_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
+/* The smallest come first, since they keep the most relations true. */
+static rg_numbers common_factors(const search *s)
+{
+    rg_numbers factors = {0};
+    for (size_t i = 0; i < s->sizes.count; i++)
+        for (size_t j = i; j < s->sizes.count; j++)
+            rg_numbers_add(s->arena, &factors, gcd(s->sizes.items[i], s->sizes.items[j]));
+    return factors;
+}
+
+static bool keeps_sizes_apart(const search *s, rg_shrinkage step)
+{
+    rg_numbers shrunk = {0};
+    for (size_t i = 0; i < s->sizes.count; i++)
+        rg_numbers_add(
+            s->arena, &shrunk,
+            rg_dim_shrink(s->specimen.model->dims, rg_dim_of(s->sizes.items[i]), step).number);
+    return shrunk.count == s->sizes.count;
+}
+
+static bool keeps_count(const rg_node *node)
+{
+    const rg_value *input = rg_node_input(node, 0), *output = rg_node_output(node, 0);
+    rg_dims *dims = node->graph->model->dims;
+    return input && output &&
+           rg_dim_equal(rg_shape_count(dims, input->fact.type.shape),
+                        rg_shape_count(dims, output->fact.type.shape));
+}
+
+/* An axis that has all but vanished would hide faults. */
+static bool keeps_axes(const rg_value *old, const rg_value *new)
+{
+    rg_shape a = old->fact.type.shape, b = new->fact.type.shape;
+    for (int i = 0; a.rank == b.rank && i < a.rank; i++)
+        if (rg_dim_is_number(b.dims[i]) && b.dims[i].number < 2 &&
+            !rg_dim_equal(a.dims[i], b.dims[i]))
+            return false;
+    return a.rank == b.rank;
+}
+
+static bool is_faithful(const rg_model *larger, const rg_model *smaller)
+{
+    const rg_node *old = larger->graph->first;
+    RG_EACH_NODE (node, smaller->graph) {
+        if (node->is_invalid || (keeps_count(old) && !keeps_count(node) &&
+                                 (rg_node_is(node, "Reshape") || rg_node_is(node, "Slice"))))
+            return false;
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i] && !keeps_axes(old->outputs[i], node->outputs[i]))
+                return false;
+        old = old->next;
+    }
+    return true;
+}
+
+static bool try_step(search *s, rg_shrinkage step)
+{
+    step.to = rg_max(s->grain, LEAST_FACTOR);
+    while (2 * step.to <= step.from && !keeps_sizes_apart(s, step))
+        step.to += s->grain;
+    if (2 * step.to > step.from || ++s->tries > MOST_TRIES)
+        return false;
+
+    rg_vec_push(s->arena, &s->scale, step);
+    rg_specimen smaller = rg_specimen_new(s->arena, s->region, s->scale, RG_NO_STAND_INS);
+    bool is_better = rg_usual_work(smaller.model) < rg_usual_work(s->specimen.model) &&
+                     is_faithful(s->specimen.model, smaller.model);
+    if (is_better)
+        s->specimen = smaller;
+    else
+        s->scale.count--;
+    return is_better;
+}
+
+static bool has_square(const search *s, int64_t factor)
+{
+    for (size_t i = 0; i < s->sizes.count; i++)
+        if (s->sizes.items[i] % (factor * factor) == 0)
+            return true;
+    return false;
+}
+
+static bool take_step(search *s)
+{
+    s->sizes = rg_model_sizes(s->arena, s->specimen.model);
+    rg_numbers factors = common_factors(s);
+    for (size_t i = 0; i < factors.count; i++) {
+        int64_t factor = factors.items[i];
+        if ((has_square(s, factor) && try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER})) ||
+            try_step(s, (rg_shrinkage){factor, 0, 1}))
+            return true;
+    }
+    return false;
+}
+
+rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
+{
+    search s = {arena, region, grain};
+    s.specimen = rg_specimen_new(arena, region, s.scale, RG_NO_STAND_INS);
+    while (rg_usual_work(s.specimen.model) > SMALL_ENOUGH && take_step(&s))
+        continue;
+    return s.scale;
+}

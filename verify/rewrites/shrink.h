@@ -1,0 +1,13 @@
+/* Finds a scale on which a region is cheap to run and is still the same kind of region.
+ *
+ * Replacing one factor in every number that has it keeps sums and most products true: if 768 is 12
+ * heads of 64, then 20 is 4 heads of 5. Inference decides whether a step really did. */
+#ifndef RG_VERIFY_REWRITES_SHRINK_H
+#define RG_VERIFY_REWRITES_SHRINK_H
+
+#include "verify/rewrites/specimen.h"
+
+/* Each factor that is put in is a multiple of `grain`. Numbers that differ go on differing. */
+rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain);
+
+#endif

@@ -1,0 +1,270 @@
+#include "verify/rewrites/specimen.h"
+
+#include "ir/elements.h"
+#include "ops/propagate.h"
+#include "verify/rewrites/stand_in.h"
+
+typedef struct builder {
+    rg_specimen *specimen;
+    rg_model *model;
+    rg_dims *real_dims;
+    rg_scale scale;
+    rg_stand_ins stand_ins;
+    rg_map symbols, names;
+} builder;
+
+/* ---- Numbers ---- */
+
+rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
+{
+    if (rg_dim_is_number(dim) && (dim.number >= INT32_MAX || dim.number <= -INT32_MAX))
+        return dim; /* it means "to the end" */
+    rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
+    for (int i = 0; i < step.times && rg_dim_is(rg_dim_mod(dims, dim, from), 0); i++) {
+        dim = rg_dim_floor_div(dims, dim, from);
+        factor = rg_dim_mul(dims, factor, rg_dim_of(step.to));
+    }
+    return rg_dim_mul(dims, dim, factor);
+}
+
+static rg_dim own_symbol(void *context, rg_dim symbol)
+{
+    builder *b = context;
+    if (rg_dim_name(symbol))
+        return rg_dim_symbol(b->model->dims, rg_dim_name(symbol));
+    void **slot = rg_map_slot(&b->symbols, RG_KEY(symbol.polynomial));
+    if (!*slot) {
+        rg_dim fresh = rg_dim_fresh(b->model->dims);
+        *slot = RG_COPY_ARRAY(b->model->arena, rg_dim, &fresh, 1);
+    }
+    return *(rg_dim *)*slot;
+}
+
+static rg_dim own_dim(builder *b, rg_dim dim)
+{
+    dim = rg_dim_substitute(b->model->dims, rg_dim_resolve(b->real_dims, dim), own_symbol, b);
+    for (size_t i = 0; i < b->scale.count; i++)
+        dim = rg_dim_shrink(b->model->dims, dim, b->scale.items[i]);
+    return dim;
+}
+
+static rg_shape own_list(builder *b, rg_shape list)
+{
+    list = rg_shape_copy(b->model->arena, list);
+    for (int i = 0; i < list.rank; i++)
+        list.dims[i] = own_dim(b, list.dims[i]);
+    return list;
+}
+
+static rg_ints own_ints(builder *b, rg_ints ints)
+{
+    rg_shape_to_ints(b->model->arena, own_list(b, rg_shape_from_ints(b->model->arena, ints)),
+                     &ints);
+    return ints;
+}
+
+static rg_fact own_fact(builder *b, rg_fact real)
+{
+    rg_fact fact = {real.type, .least_rank = real.least_rank};
+    fact.type.shape = own_list(b, real.type.shape);
+    int64_t count = rg_shape_static_count(fact.type.shape);
+    if (real.contents && count == rg_shape_static_count(real.type.shape))
+        fact.contents = own_list(b, (rg_shape){(int)count, (rg_dim *)real.contents}).dims;
+    return fact;
+}
+
+/* ---- The boundary ---- */
+
+/* Models are paired by name, and the real names need not exist or differ yet. */
+static const char *own_name(builder *b, const rg_value *value)
+{
+    const char *name = value->name ? value->name : "value";
+    while (rg_map_get(&b->names, rg_str_of(name)))
+        name = rg_sprintf(b->model->arena, "%s_%zu", name, b->names.count);
+    rg_map_put(&b->names, rg_str_of(name), value);
+    return name;
+}
+
+static const rg_tensor *own_parameter(builder *b, const rg_tensor *real)
+{
+    if (!b->scale.count || (real->dtype != RG_I64 && real->dtype != RG_I32))
+        return real;
+    rg_arena *arena = b->model->arena;
+    rg_ints items = own_ints(b, (rg_ints){rg_tensor_ints(arena, real), (int)real->count});
+    return rg_tensor_view(arena, rg_tensor_from_ints(arena, real->dtype, items),
+                          rg_tensor_dims(real));
+}
+
+/* NULL for a value that is to be an input. */
+static const rg_tensor *own_constant(builder *b, const rg_value *value)
+{
+    const rg_tensor *real = value->fact.constant;
+    if (!real)
+        return NULL;
+    rg_ints dims = own_ints(b, rg_tensor_dims(real));
+    if (!rg_is_weight(value) && rg_ints_equal(dims, rg_tensor_dims(real)))
+        return own_parameter(b, real);
+    if (b->stand_ins == RG_NO_STAND_INS)
+        return NULL;
+    if (b->stand_ins == RG_RANDOM_STAND_INS && rg_dtype_is_arithmetic_float(real->dtype))
+        return rg_random_stand_in(b->model->arena, real, dims, b->model->value_count);
+    return rg_cropped_stand_in(b->model->arena, real, dims);
+}
+
+static void add_boundary_value(builder *b, const rg_value *real)
+{
+    const rg_tensor *constant = own_constant(b, real);
+    rg_graph *graph = b->model->graph;
+    rg_value *value = constant ? rg_graph_add_initializer(graph, own_name(b, real), constant)
+                               : rg_graph_add_input(graph, own_name(b, real), (rg_type){0});
+    value->fact = constant ? rg_fact_of_tensor(b->model->arena, constant) : own_fact(b, real->fact);
+    rg_cloner_map(&b->specimen->cloner, real, value);
+}
+
+/* ---- Nodes ---- */
+
+static rg_node *append_copy(rg_specimen *specimen, const rg_node *real)
+{
+    rg_node *node = rg_clone_node(&specimen->cloner, real, specimen->model->graph);
+    node->schema = real->schema;
+    node->op = real->op;
+    node->callee = real->callee;
+    rg_graph_insert(node, NULL);
+    return node;
+}
+
+static bool may_hold_sizes(const char *name)
+{
+    return !strstr(name, "type") && !strstr(name, "axis") && !rg_streq(name, "axes") &&
+           !rg_streq(name, "perm") && !rg_streq(name, "to");
+}
+
+static void shrink_attrs(builder *b, rg_node *node)
+{
+    for (size_t i = 0; b->scale.count && i < node->attrs.count; i++) {
+        rg_attr attr = node->attrs.items[i];
+        if (!may_hold_sizes(attr.name))
+            continue;
+        if (attr.kind == RG_ATTR_INT)
+            attr.i = own_dim(b, rg_dim_of(attr.i)).number;
+        else if (attr.kind == RG_ATTR_INTS)
+            attr.ints = own_ints(b, attr.ints);
+        rg_node_set_attr(node, attr);
+    }
+}
+
+/* What the real graph knows of a result may come from outside the region. Its numbers need not fit
+ * a smaller scale, so inference speaks first. */
+static void add_matched_node(builder *b, const rg_node *real)
+{
+    rg_node *node = append_copy(b->specimen, real);
+    shrink_attrs(b, node);
+    for (int i = 0; i < node->output_count; i++) {
+        rg_value *output = node->outputs[i];
+        if (output)
+            *output = (rg_value){own_name(b, real->outputs[i]), output->id, node->graph, node};
+    }
+    rg_node_infer_deeply(node, b->model->arena);
+    for (int i = 0; i < node->output_count; i++) {
+        rg_value *output = node->outputs[i];
+        if (!output)
+            continue;
+        rg_fact known = own_fact(b, real->outputs[i]->fact);
+        rg_shape found = output->fact.type.shape;
+        for (int j = 0; found.rank == known.type.shape.rank && j < found.rank; j++)
+            if (rg_dim_has_fresh(found.dims[j]))
+                rg_dims_learn_equal(b->model->dims, found.dims[j], known.type.shape.dims[j]);
+        rg_value_refine(output, known);
+    }
+}
+
+static rg_model *empty_model_like(rg_arena *arena, const rg_model *real)
+{
+    rg_model *model = rg_model_create(arena, rg_max(real->ir_version, 4));
+    model->functions = real->functions;
+    model->functions_by_key = real->functions_by_key;
+    for (size_t i = real->opsets.count; i-- > 0;)
+        rg_model_import(model, real->opsets.items[i].domain, real->opsets.items[i].version);
+    return model;
+}
+
+rg_specimen rg_specimen_new(rg_arena *arena, const rg_region *region, rg_scale scale,
+                            rg_stand_ins stand_ins)
+{
+    const rg_rewrite *rewrite = region->rewrite;
+    const rg_model *real = rewrite->root->graph->model;
+    rg_specimen specimen = {region, empty_model_like(arena, real), {.values = {arena}}};
+    builder b = {&specimen, specimen.model, real->dims, scale, stand_ins, {arena}, {arena}};
+    for (size_t i = 0; i < region->boundary.count; i++)
+        add_boundary_value(&b, region->boundary.items[i]);
+    for (size_t i = 0; i < region->nodes.count; i++)
+        add_matched_node(&b, region->nodes.items[i]);
+    for (size_t i = 0; i < rewrite->from.count; i++)
+        rg_graph_add_output(b.model->graph,
+                            rg_cloner_lookup(&specimen.cloner, rewrite->from.items[i]));
+    if (rg_dims_learned_count(b.model->dims))
+        rg_model_infer(b.model);
+    return specimen;
+}
+
+/* ---- The replacement ---- */
+
+static void adopt_new_constant(rg_specimen *specimen, const rg_value *real)
+{
+    if (real && rg_cloner_lookup(&specimen->cloner, real) == real)
+        rg_cloner_map(&specimen->cloner, real,
+                      rg_graph_add_initializer(specimen->model->graph, NULL, real->fact.constant));
+}
+
+void rg_specimen_graft(rg_specimen *specimen)
+{
+    const rg_rewrite *rewrite = specimen->region->rewrite;
+    rg_graph *graph = specimen->model->graph;
+    for (size_t i = 0; i < rewrite->added.count; i++) {
+        const rg_node *real = rewrite->added.items[i];
+        for (int j = 0; j < real->input_count; j++)
+            adopt_new_constant(specimen, real->inputs[j].value);
+        append_copy(specimen, real);
+    }
+    for (size_t i = 0; i < rewrite->to.count; i++) {
+        adopt_new_constant(specimen, rewrite->to.items[i]);
+        rg_use_set(&graph->outputs.items[i]->use,
+                   rg_cloner_lookup(&specimen->cloner, rewrite->to.items[i]));
+    }
+    for (rg_node *node = graph->last, *previous; node; node = previous) {
+        previous = node->previous;
+        if (rg_node_is_unused(node))
+            rg_node_remove(node);
+    }
+}
+
+static bool is_same_rewrite(void *context, const rg_rewrite *replayed)
+{
+    const rg_specimen *specimen = context;
+    rg_region region = rg_region_of(specimen->model->arena, replayed);
+    return rg_region_outline(&region) == rg_region_outline(specimen->region);
+}
+
+bool rg_specimen_replay(rg_specimen *specimen)
+{
+    const rg_region *region = specimen->region;
+    rg_node *root = specimen->model->graph->first;
+    for (size_t i = 0; region->nodes.items[i] != region->rewrite->root; i++)
+        root = root->next;
+    return rg_rewrite_replay(region->rewrite, root, (rg_judge){is_same_rewrite, specimen});
+}
+
+rg_values rg_model_values(rg_arena *arena, const rg_model *model)
+{
+    const rg_graph *graph = model->graph;
+    rg_values values = {0};
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        rg_vec_push(arena, &values, graph->inputs.items[i]);
+    for (size_t i = 0; i < graph->initializers.count; i++)
+        rg_vec_push(arena, &values, graph->initializers.items[i]);
+    RG_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                rg_vec_push(arena, &values, node->outputs[i]);
+    return values;
+}

@@ -1,0 +1,47 @@
+/* A region as a model of its own, perhaps with smaller dimensions and with stand-ins for weights.
+ *
+ * Its inputs are the region's boundary, and its outputs are the values that the rewrite replaces.
+ * It knows all that the real graph knows about them, in the same symbols, and it has learned what
+ * its own nodes require, even if the real ones lie in a subgraph. */
+#ifndef RG_VERIFY_REWRITES_SPECIMEN_H
+#define RG_VERIFY_REWRITES_SPECIMEN_H
+
+#include "ir/clone.h"
+#include "verify/rewrites/region.h"
+
+/* In every dimension and integer parameter, up to `times` factors of `from` become `to`. */
+typedef struct rg_shrinkage {
+    int64_t from, to;
+    int times;
+} rg_shrinkage;
+
+typedef RG_VEC(rg_shrinkage) rg_scale;
+
+rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step);
+
+/* What stands in for weights, and for the constants whose shapes the scale changes. */
+typedef enum rg_stand_ins {
+    RG_NO_STAND_INS,      /* inputs, which is enough to ask about shapes */
+    RG_RANDOM_STAND_INS,  /* for floats; other types are cropped */
+    RG_CROPPED_STAND_INS, /* the leading corner, which on the real scale is the weight itself */
+} rg_stand_ins;
+
+typedef struct rg_specimen {
+    const rg_region *region;
+    rg_model *model;
+    rg_cloner cloner; /* maps the region's values to the model's */
+} rg_specimen;
+
+rg_specimen rg_specimen_new(rg_arena *arena, const rg_region *region, rg_scale scale,
+                            rg_stand_ins stand_ins);
+
+/* Puts the real replacement into a specimen that has the real scale and weights. */
+void rg_specimen_graft(rg_specimen *specimen);
+
+/* Has the rule rewrite the specimen. False unless it does so as it did the real region. */
+bool rg_specimen_replay(rg_specimen *specimen);
+
+/* The inputs, initializers and results of a model's main graph. */
+rg_values rg_model_values(rg_arena *arena, const rg_model *model);
+
+#endif

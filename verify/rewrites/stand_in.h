@@ -1,0 +1,16 @@
+/* Small tensors that take the place of weights. Making one reads little of the weight. */
+#ifndef RG_VERIFY_REWRITES_STAND_IN_H
+#define RG_VERIFY_REWRITES_STAND_IN_H
+
+#include "ir/tensor.h"
+
+/* Floats that keep a product's results near the size of its inputs. They are positive if the
+ * weight seems to be, as a variance must. */
+const rg_tensor *rg_random_stand_in(rg_arena *arena, const rg_tensor *weight, rg_ints dims,
+                                    uint64_t seed);
+
+/* The leading corner, which of a uniform, triangular or counting weight is one too. No dimension
+ * may be larger than the weight's. */
+const rg_tensor *rg_cropped_stand_in(rg_arena *arena, const rg_tensor *weight, rg_ints dims);
+
+#endif
