@@ -79,7 +79,7 @@ static bool visit(driver *d, rg_node *node, size_t pending)
     rg_arena_clear(d->rw.scratch);
 
     const rg_engine_options *options = d->rw.options;
-    return ++d->visits % VISITS_PER_REPORT != 0 || !options->progress ||
+    return d->visits++ % VISITS_PER_REPORT != 0 || !options->progress ||
            options->progress(options->progress_context, d->visits, pending) ||
            rg_fail_as(d->error, RG_FAULT_CANCELLED, "cancelled");
 }
