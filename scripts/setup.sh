@@ -2,12 +2,15 @@
 # What the scripts share: installing what is missing, and building. Sourcing it sets `root`.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-python=$root/.venv/bin/python
 jobs=$(nproc)
 missing=()
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 2; }
+
+# use_venv FOLDER: the Python environment that the functions below work on.
+use_venv() { venv=$1 python=$root/$1/bin/python; }
+use_venv .venv
 
 has_program() { command -v "$1" >/dev/null; }
 has_library() { pkg-config --exists "$1" 2>/dev/null; }
@@ -46,16 +49,16 @@ create_venv() {
     base=$(find_python)
     need "$base-venv" "$base" -c 'import ensurepip' 2>/dev/null
     install_missing
-    say "Creating .venv"
-    "$base" -m venv --clear "$root/.venv"
+    say "Creating $venv"
+    "$base" -m venv --clear "$root/$venv"
 }
 
-# install_requirements NAME: brings .venv up to requirements/NAME.txt.
+# install_requirements NAME: brings the environment up to requirements/NAME.txt.
 install_requirements() {
     "$python" -c 'import pip' 2>/dev/null || create_venv
-    local stamp=$root/.venv/installed-$1
+    local stamp=$root/$venv/installed-$1
     cat "$root"/requirements/*.txt | cmp -s - "$stamp" && return
-    say "Installing requirements/$1.txt into .venv"
+    say "Installing requirements/$1.txt into $venv"
     "$python" -m pip install -q --disable-pip-version-check -r "$root/requirements/$1.txt"
     cat "$root"/requirements/*.txt >"$stamp"
 }

@@ -1,0 +1,109 @@
+"""What an optimized model holds, and whether onnxruntime gets the original's outputs from it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+
+from corpus import Arrays, Model
+from tools import last_line
+
+
+@dataclass(frozen=True)
+class Judgement:
+    operators: dict[str, int]
+    bytes: int
+    standard: bool
+    checker_says: str = ""
+    runtime_says: str = ""
+    error: float = 0.0  # the largest of any output, over that output's largest value
+    half_precision: bool = False
+
+    @property
+    def nodes(self) -> int:
+        return sum(self.operators.values())
+
+
+def open_session(path: Path, optimizations: bool = False) -> ort.InferenceSession:
+    options = ort.SessionOptions()
+    if not optimizations:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+
+
+def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            for graph in (attribute.g, *attribute.graphs):
+                yield from all_nodes(graph.node)
+
+
+def census(path: Path) -> tuple[dict[str, int], bool]:
+    """The operators other than Constant, and whether ONNX or the model defines them all."""
+    model = onnx.load(path, load_external_data=False)
+    bodies = [model.graph.node, *(function.node for function in model.functions)]
+    nodes = [node for body in bodies for node in all_nodes(body)]
+    local = {(function.domain, function.name) for function in model.functions}
+    opsets = {opset.domain: opset.version for opset in model.opset_import}
+    standard = all(
+        (node.domain, node.op_type) in local
+        or onnx.defs.has(node.op_type, opsets.get(node.domain, 1), node.domain)
+        for node in nodes
+    )
+    return dict(Counter(node.op_type for node in nodes if node.op_type != "Constant")), standard
+
+
+def outputs_of(path: Path, model: Model) -> Arrays:
+    session = open_session(path)
+    return {
+        f"{turn} {port.name}": array
+        for turn, feed in enumerate([*model.feeds(), model.single_feed()])
+        for port, array in zip(session.get_outputs(), session.run(None, feed), strict=True)
+    }
+
+
+def distance(got: Arrays, wanted: Arrays) -> float:
+    def layout(arrays: Arrays) -> list[object]:
+        return [(name, array.dtype, array.shape) for name, array in arrays.items()]
+
+    if layout(got) != layout(wanted):
+        return math.inf
+    errors = [
+        np.abs(np.subtract(got[name], want, dtype=np.float32)).max() / np.abs(want).max()
+        for name, want in wanted.items()
+    ]
+    return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max())
+
+
+def judge_original(model: Model, reference: Path) -> Judgement:
+    """Also saves its outputs as the reference."""
+    outputs = outputs_of(model.path, model)
+    np.savez(reference, allow_pickle=False, **outputs)
+    operators, standard = census(model.path)
+    half = any(array.dtype == np.float16 for array in outputs.values())
+    return Judgement(operators, model.path.stat().st_size, standard, half_precision=half)
+
+
+def judge(path: Path, model: Model, reference: Path) -> Judgement:
+    operators, standard = census(path)
+    size = sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
+    checker_says, runtime_says, error = "", "", math.inf
+    try:
+        onnx.checker.check_model(path, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as refusal:
+        checker_says = str(refusal).strip().partition("\n")[0][:200]
+    try:
+        got = outputs_of(path, model)
+    except Exception as refusal:  # onnxruntime's errors share no narrower base
+        runtime_says = last_line(str(refusal))
+    else:
+        error = distance(got, dict(np.load(reference)))
+    return Judgement(operators, size, standard, checker_says, runtime_says, error)
