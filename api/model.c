@@ -7,14 +7,17 @@
 #include "ops/propagate.h"
 
 typedef struct loading {
-    const char *path;
+    const char *path; /* of the file or, for bytes, of the folder */
+    const rg_str *bytes;
     rg_model **model;
 } loading;
 
 static bool load(rg_call *call, void *arguments)
 {
     const loading *job = arguments;
-    rg_model *model = rg_onnx_read_file(rg_call_result_arena(call), job->path, call->error);
+    rg_arena *arena = rg_call_result_arena(call);
+    rg_model *model = job->bytes ? rg_onnx_read_memory(arena, *job->bytes, job->path, call->error)
+                                 : rg_onnx_read_file(arena, job->path, call->error);
     if (!model)
         return false;
     rg_model_bind(model);
@@ -25,7 +28,13 @@ static bool load(rg_call *call, void *arguments)
 rg_error *rg_model_load(const char *path, rg_model **model)
 {
     *model = NULL;
-    return rg_call_run(NULL, load, &(loading){path, model});
+    return rg_call_run(NULL, load, &(loading){path, NULL, model});
+}
+
+rg_error *rg_model_load_memory(const void *bytes, size_t size, const char *folder, rg_model **model)
+{
+    *model = NULL;
+    return rg_call_run(NULL, load, &(loading){folder, &(rg_str){bytes, size}, model});
 }
 
 void rg_model_free(rg_model *model)
@@ -68,7 +77,19 @@ typedef struct saving {
     const char *path;
     const rg_save_options *options;
     uint64_t *size;
+    rg_buffer **bytes; /* in place of a path */
 } saving;
+
+static bool save_to_memory(rg_call *call, const saving *job, const rg_save_options *options)
+{
+    if (options->weights != RG_WEIGHTS_AUTO && options->weights != RG_WEIGHTS_INLINE)
+        return rg_fail(call->error, "external data needs an output that is a file");
+    rg_str bytes;
+    if (!rg_onnx_write_memory(job->model, rg_call_result_arena(call), &bytes, call->error))
+        return false;
+    *job->bytes = rg_call_result_buffer(call, bytes);
+    return true;
+}
 
 static bool save(rg_call *call, void *arguments)
 {
@@ -86,7 +107,9 @@ static bool save(rg_call *call, void *arguments)
         return rg_fail(call->error, "%d is not an rg_weights", (int)options.weights);
     if (!rg_model_check(job->model, call->error))
         return rg_fail_within(call->error, "%s: not written, because of a bug in regraft",
-                              job->path);
+                              job->bytes ? "the model" : job->path);
+    if (job->bytes)
+        return save_to_memory(call, job, &options);
 
     rg_onnx_write_options writing = {.weights = placements[options.weights],
                                      .is_cancelled = options.is_cancelled,
@@ -98,4 +121,10 @@ rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options
                         uint64_t *size)
 {
     return rg_call_run(model->arena, save, &(saving){model, path, options, size});
+}
+
+rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *options, rg_buffer **bytes)
+{
+    *bytes = NULL;
+    return rg_call_run(model->arena, save, &(saving){model, NULL, options, NULL, bytes});
 }

@@ -4,6 +4,7 @@
 #include "api/rules.h"
 #include "api/verdicts.h"
 #include "api/verify.h"
+#include "api/watch.h"
 #include "ir/clone.h"
 
 typedef struct optimizing {
@@ -14,12 +15,9 @@ typedef struct optimizing {
     const struct rg_watcher *watcher;
 } optimizing;
 
-static bool relay_progress(void *context, size_t done, size_t pending)
+static bool relay_progress(void *watch, size_t done, size_t pending)
 {
-    const rg_optimize_options *options = context;
-    if (options->on_progress)
-        options->on_progress(options->context, &(rg_progress){"rewriting", done, done + pending});
-    return !options->is_cancelled || !options->is_cancelled(options->context);
+    return rg_watch_relay(watch, done, done + pending);
 }
 
 static bool verify_result(rg_call *call, const rg_model *original, const rg_model *result,
@@ -52,12 +50,13 @@ static bool optimize(rg_call *call, void *arguments)
     const rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
+    rg_watch watch = {"rewriting", options.on_progress, options.is_cancelled, options.context};
     rg_engine_options engine = {.target = options.target,
                                 .watcher = job->watcher,
                                 .only = rg_names_of(options.only),
                                 .skip = rg_names_of(options.skip),
                                 .progress = relay_progress,
-                                .progress_context = &options};
+                                .progress_context = &watch};
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model);
     rg_checker checker = rg_checker_new(arena, call->scratch);

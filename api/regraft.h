@@ -65,6 +65,11 @@ typedef struct rg_model rg_model;
 /* The file and its external data are mapped, so they must not be modified while the model lives.
  * Replacing them, as rg_model_save does, is safe. */
 RG_API rg_error *rg_model_load(const char *path, rg_model **model);
+
+/* The bytes are not copied, and must outlive the model. External data is looked for in `folder`,
+ * and refused if that is NULL. */
+RG_API rg_error *rg_model_load_memory(const void *bytes, size_t size, const char *folder,
+                                      rg_model **model);
 RG_API void rg_model_free(rg_model *model);
 
 /* The size in bytes of what the model was loaded from, with its external data. */
@@ -93,6 +98,10 @@ typedef struct rg_save_options {
 RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
                                uint64_t *size);
 
+/* The same into memory, where all weights are inline. */
+RG_API rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *options,
+                                      rg_buffer **bytes);
+
 /* ---- Rules ---- */
 
 /* Optimizing only reads a rule set, so threads may share one that nobody is adding to. */
@@ -109,6 +118,9 @@ RG_API void rg_rules_free(rg_rules *rules);
 /* Adds a YAML file, the .yaml and .yml files of a folder, or a shipped pack. After a failure, all
  * that can fail on this set does. */
 RG_API rg_error *rg_rules_add(rg_rules *rules, const char *path);
+
+/* Adds YAML text, likewise. `name` stands for the file in messages. */
+RG_API rg_error *rg_rules_add_text(rg_rules *rules, const char *name, const char *text);
 
 /* A rule, or one of the engine's own passes. */
 typedef struct rg_rule_info {
@@ -260,18 +272,34 @@ RG_API const rg_rule_test *rg_rule_tests_at(const rg_rule_tests *tests, size_t i
 
 /* ---- Running ---- */
 
+/* A named tensor. A list of them ends in one without a name. */
+typedef struct rg_array {
+    const char *name;
+    int32_t type; /* ONNX's TensorProto.DataType: 1 for float, 7 for int64 */
+    size_t rank;
+    const int64_t *sizes;
+    const void *data; /* row-major; an rg_buffer for each string, a byte for each 4-bit number */
+} rg_array;
+
 typedef struct rg_run_options {
     size_t size;
-    bool check_shapes; /* fail if a value contradicts the type or shape inferred for it */
+    const rg_array *inputs;
+    const char *input_folder;  /* or else: holds input_N.pb or NAME.npy for each input */
+    const char *output_folder; /* receives output_N.pb, and is made if it is missing */
+    bool check_shapes;         /* fail if a value contradicts the type or shape inferred for it */
     void (*on_progress)(void *context, const rg_progress *progress);
     bool (*is_cancelled)(void *context);
     void *context;
 } rg_run_options;
 
-/* Reads each input from input_N.pb or NAME.npy in the folder `inputs`, and writes output_N.pb in
- * the folder `outputs`, which is made if it is missing. */
-RG_API rg_error *rg_model_run(const rg_model *model, const char *inputs, const char *outputs,
-                              const rg_run_options *options);
+typedef struct rg_outputs rg_outputs;
+
+/* `outputs` may be NULL, and must be if one is a sequence. They outlive the model. */
+RG_API rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs);
+RG_API void rg_outputs_free(rg_outputs *outputs);
+
+/* In the model's order; NULL past the end. */
+RG_API const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index);
 
 /* ---- Verifying ---- */
 
@@ -283,12 +311,19 @@ typedef struct rg_axis_size {
 
 typedef struct rg_verify_options {
     size_t size;
-    const char *inputs;       /* a folder as for rg_model_run; by default inputs are generated */
+    const rg_array *inputs; /* as for rg_run; by default inputs are generated */
+    const char *input_folder;
     const rg_axis_size *dims; /* for generated inputs; ends in one without a name */
     const char *save_inputs;  /* a folder for the inputs on which the models differ */
     void (*on_progress)(void *context, const rg_progress *progress);
     bool (*is_cancelled)(void *context);
     void *context;
+
+    /* Another runtime, to run the models in our place. It points `outputs` at a list of arrays and
+     * returns NULL, or returns why the model rejects the inputs. Either must last until its next
+     * call. `model` is one of the two that were given. */
+    const char *(*run)(void *context, const rg_model *model, const rg_array *inputs,
+                       const rg_array **outputs);
 } rg_verify_options;
 
 typedef struct rg_verification {

@@ -66,24 +66,33 @@ void rg_rules_free(rg_rules *rules)
 
 typedef struct adding {
     rg_rules *rules;
-    const char *path;
+    const char *name;
+    const char *text; /* NULL when the name is a path */
 } adding;
 
 static bool add(rg_call *call, void *arguments)
 {
     const adding *job = arguments;
-    if (!rg_rules_unwrap(job->rules, call->error) ||
-        !rg_ruleset_add_path(job->rules->set, job->path, call->error))
+    rg_ruleset *set = job->rules->set;
+    if (!rg_rules_unwrap(job->rules, call->error))
+        return false;
+    if (job->text ? !rg_ruleset_add_text(set, job->name, rg_str_of(job->text), call->error)
+                  : !rg_ruleset_add_path(set, job->name, call->error))
         return false;
     describe_entries(job->rules);
     return true;
 }
 
-rg_error *rg_rules_add(rg_rules *rules, const char *path)
+rg_error *rg_rules_add_text(rg_rules *rules, const char *name, const char *text)
 {
-    rg_error *error = rg_call_run(rules->arena, add, &(adding){rules, path});
+    rg_error *error = rg_call_run(rules->arena, add, &(adding){rules, name, text});
     rules->is_broken = error != NULL;
     return error;
+}
+
+rg_error *rg_rules_add(rg_rules *rules, const char *path)
+{
+    return rg_rules_add_text(rules, path, NULL);
 }
 
 const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)

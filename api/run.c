@@ -1,14 +1,33 @@
-/* Running a model on files. */
-#include "api/call.h"
+/* Running a model on arrays or files. */
+#include "api/arrays.h"
 #include "api/watch.h"
 #include "ops/interpreter.h"
 #include "verify/feed.h"
 
+struct rg_outputs {
+    rg_arena *arena;
+    const rg_array *arrays;
+    size_t count;
+};
+
 typedef struct running {
     const rg_model *model;
-    const char *inputs, *outputs;
     const rg_run_options *options;
+    rg_outputs **outputs;
 } running;
+
+static bool hand_out(rg_call *call, const rg_graph *graph, const rg_datum *data,
+                     rg_outputs **outputs)
+{
+    rg_arena *arena = rg_call_result_arena(call);
+    rg_values values = rg_output_values(call->scratch, graph);
+    const rg_array *arrays = rg_arrays_of_data(arena, data, values, call->error);
+    if (arrays) {
+        *outputs = RG_NEW(arena, rg_outputs);
+        **outputs = (rg_outputs){arena, arrays, values.count};
+    }
+    return arrays != NULL;
+}
 
 static bool run(rg_call *call, void *arguments)
 {
@@ -18,20 +37,35 @@ static bool run(rg_call *call, void *arguments)
         return false;
     const rg_model *model = rg_runnable_copy(call->scratch, job->model, call->error);
     const rg_datum *feed =
-        model ? rg_feed_read(call->scratch, model->graph, job->inputs, call->error) : NULL;
+        model ? rg_feed_of_options(call, model->graph, options.inputs, options.input_folder) : NULL;
     if (!feed)
         return false;
 
     rg_watch watch = {"running", options.on_progress, options.is_cancelled, options.context};
     rg_interpret_options how = {
         .check_facts = options.check_shapes, .progress = rg_watch_relay, .context = &watch};
-    rg_datum *outputs = RG_NEW_ARRAY(call->scratch, rg_datum, model->graph->outputs.count);
-    return rg_interpret(model, feed, outputs, &how, call->scratch, call->error) &&
-           rg_outputs_write(call->scratch, model->graph, outputs, job->outputs, call->error);
+    rg_arena *results = job->outputs ? rg_call_result_arena(call) : call->scratch;
+    rg_datum *data = RG_NEW_ARRAY(call->scratch, rg_datum, model->graph->outputs.count);
+    return rg_interpret(model, feed, data, &how, results, call->error) &&
+           (!options.output_folder || rg_outputs_write(call->scratch, model->graph, data,
+                                                       options.output_folder, call->error)) &&
+           (!job->outputs || hand_out(call, model->graph, data, job->outputs));
 }
 
-rg_error *rg_model_run(const rg_model *model, const char *inputs, const char *outputs,
-                       const rg_run_options *options)
+rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs)
 {
-    return rg_call_run(NULL, run, &(running){model, inputs, outputs, options});
+    if (outputs)
+        *outputs = NULL;
+    return rg_call_run(NULL, run, &(running){model, options, outputs});
+}
+
+void rg_outputs_free(rg_outputs *outputs)
+{
+    if (outputs)
+        rg_arena_free(outputs->arena);
+}
+
+const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index)
+{
+    return index < outputs->count ? &outputs->arrays[index] : NULL;
 }

@@ -1,6 +1,8 @@
 #include "api/verify.h"
 
+#include "api/arrays.h"
 #include "api/watch.h"
+#include "verify/feed.h"
 #include "verify/model.h"
 
 typedef struct owned_verification {
@@ -12,7 +14,7 @@ typedef struct owned_verification {
 static bool read_sizes(rg_call *call, const rg_verify_options *options, rg_named_sizes *sizes)
 {
     for (const rg_axis_size *dim = options->dims; dim && dim->name; dim++) {
-        if (options->inputs)
+        if (options->inputs || options->input_folder)
             return rg_fail(call->error, "the sizes of axes cannot be set when inputs are given");
         if (dim->size < 0)
             return rg_fail(call->error, "the size of '%s' is negative", dim->name);
@@ -21,17 +23,57 @@ static bool read_sizes(rg_call *call, const rg_verify_options *options, rg_named
     return true;
 }
 
+typedef struct outsider {
+    const rg_model *models[2];
+    const rg_verify_options *options;
+    rg_watch *watch;
+} outsider;
+
+static bool run_outside(void *context, bool is_after, const rg_datum *feed, rg_datum *outputs,
+                        rg_arena *results, rg_error *error)
+{
+    const outsider *self = context;
+    const rg_model *model = self->models[is_after];
+    const rg_array *inputs = rg_arrays_of_data(results, feed, model->graph->inputs, error);
+    const rg_array *arrays = NULL;
+    if (!inputs)
+        return false;
+    const char *refusal = self->options->run(self->options->context, model, inputs, &arrays);
+    if (rg_watch_is_cancelled(self->watch))
+        return rg_fail_as(error, RG_FAULT_CANCELLED, "cancelled");
+    if (refusal)
+        return rg_fail(error, "%s", rg_escape(results, refusal));
+
+    rg_values values = rg_output_values(results, model->graph);
+    const rg_datum *data = rg_data_of_arrays(results, arrays, values, "output", error);
+    for (size_t i = 0; data && i < values.count; i++) {
+        if (data[i].kind == RG_DATUM_ABSENT)
+            return rg_fail(error, "output '%s' is missing",
+                           rg_escape(results, values.items[i]->name));
+        outputs[i] = rg_datum_copy(results, data[i]);
+    }
+    return data != NULL;
+}
+
 rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const rg_model *second,
                                      const rg_verify_options *options)
 {
     rg_watch watch = {"verifying", options->on_progress, options->is_cancelled, options->context};
-    rg_check_options checking = {.inputs = options->inputs,
+    outsider outside = {{first, second}, options, &watch};
+    rg_check_options checking = {.runner = {options->run ? run_outside : NULL, &outside},
                                  .save_inputs = options->save_inputs,
                                  .running = {.progress = rg_watch_relay, .context = &watch}};
+    if (!read_sizes(call, options, &checking.sizes))
+        return NULL;
+    if (options->inputs || options->input_folder) {
+        checking.feed =
+            rg_feed_of_options(call, first->graph, options->inputs, options->input_folder);
+        if (!checking.feed)
+            return NULL;
+    }
     rg_arena *arena = rg_call_result_arena(call);
     rg_equivalence found;
-    if (!read_sizes(call, options, &checking.sizes) ||
-        !rg_check_models(first, second, &checking, arena, &found, call->error))
+    if (!rg_check_models(first, second, &checking, arena, &found, call->error))
         return NULL;
 
     owned_verification *owned = RG_NEW(arena, owned_verification);

@@ -3,21 +3,34 @@
 #define RG_API_WATCH_H
 
 #include "api/regraft.h"
+#include "base/clock.h"
 
 typedef struct rg_watch {
     const char *phase;
     void (*on_progress)(void *context, const rg_progress *progress);
     bool (*is_cancelled)(void *context);
     void *context;
+    double next_call;
 } rg_watch;
 
-/* A `progress` callback whose context is an rg_watch. */
+static inline bool rg_watch_is_cancelled(const rg_watch *watch)
+{
+    return watch->is_cancelled && watch->is_cancelled(watch->context);
+}
+
+/* A `progress` callback whose context is an rg_watch. It passes on the first call, and then at most
+ * a hundred a second: the caller's callbacks may have to wait for a lock, as Python's do. */
 static inline bool rg_watch_relay(void *context, size_t done, size_t total)
 {
-    const rg_watch *watch = context;
+    rg_watch *watch = context;
+    if (rg_now() < watch->next_call)
+        return true;
     if (watch->on_progress)
         watch->on_progress(watch->context, &(rg_progress){watch->phase, done, total});
-    return !watch->is_cancelled || !watch->is_cancelled(watch->context);
+    if (rg_watch_is_cancelled(watch))
+        return false;
+    watch->next_call = rg_now() + 0.01;
+    return true;
 }
 
 #endif

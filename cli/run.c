@@ -34,10 +34,12 @@ static cli_exit run(const cli_args *args)
 
     cli_bar bar = cli_bar_start();
     rg_run_options options = {.size = sizeof options,
+                              .input_folder = inputs,
+                              .output_folder = outputs,
                               .check_shapes = cli_has(args, &check_shapes_option),
                               .on_progress = cli_bar_update,
                               .context = &bar};
-    error = rg_model_run(model, inputs, outputs, &options);
+    error = rg_run(model, &options, NULL);
     cli_bar_erase(&bar);
     rg_model_free(model);
     return cli_conclude_about(path, error);

@@ -43,7 +43,7 @@ static void print_outputs(const rg_verification *verification)
 
 static void print_how_to_reproduce(const rg_verify_options *options)
 {
-    const char *folder = options->inputs ? options->inputs : options->save_inputs;
+    const char *folder = options->input_folder ? options->input_folder : options->save_inputs;
     fputs(folder ? "\nTo reproduce it, give"
                  : "\nTo reproduce it, repeat this command with --save-inputs DIR, and give",
           stdout);
@@ -85,7 +85,7 @@ static cli_exit compare(const cli_args *args, const rg_model *first, const rg_mo
 {
     cli_bar bar = cli_bar_start();
     rg_verify_options options = {.size = sizeof options,
-                                 .inputs = cli_value(args, &inputs_option),
+                                 .input_folder = cli_value(args, &inputs_option),
                                  .dims = dims,
                                  .save_inputs = cli_value(args, &save_inputs_option),
                                  .on_progress = cli_bar_update,

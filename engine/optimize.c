@@ -13,7 +13,7 @@
 #include "ir/sort.h"
 #include "ops/propagate.h"
 
-enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 1024 };
+enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 16 };
 
 typedef struct driver {
     rg_rewriter rw;

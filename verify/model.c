@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ir/clone.h"
+#include "ops/propagate.h"
 #include "verify/culprit.h"
 #include "verify/feed.h"
 
@@ -89,7 +91,8 @@ static void note_outputs(checker *c, const rg_difference *differences)
 static bool explain(checker *c, const rg_trial *trial, rg_inputs inputs, rg_arena *arena)
 {
     rg_equivalence *result = c->result;
-    const char *culprit = rg_find_culprit(&c->pairing, inputs.feed, arena);
+    const char *culprit =
+        c->pairing.runner.run ? NULL : rg_find_culprit(&c->pairing, inputs.feed, arena);
     rg_text text = {.arena = c->arena};
     rg_text_add(&text, trial->reason);
     if (culprit)
@@ -121,10 +124,8 @@ static bool try_feed(checker *c, rg_inputs inputs, rg_arena *arena)
 
 static bool try_given_feed(checker *c)
 {
-    rg_inputs inputs = {
-        rg_feed_read(c->scratch, c->pairing.before->graph, c->options->inputs, c->error), ""};
     c->trial_count = 1;
-    return inputs.feed && try_feed(c, inputs, c->scratch) &&
+    return try_feed(c, (rg_inputs){(rg_datum *)c->options->feed, ""}, c->scratch) &&
            (c->result->trials ||
             rg_fail(c->error, "the first model rejects the inputs: %s", c->rejection));
 }
@@ -165,6 +166,12 @@ static bool try_generated_feeds(checker *c)
 
 static const rg_model *prepare(checker *c, const rg_model *model, const char *which)
 {
+    if (c->pairing.runner.run) {
+        rg_model *inferred = rg_clone_model(c->scratch, model);
+        rg_model_bind(inferred);
+        rg_model_infer(inferred);
+        return inferred;
+    }
     const rg_model *copy = rg_runnable_copy(c->scratch, model, c->error);
     if (!copy)
         rg_fail_within(c->error, "the %s model", which);
@@ -182,7 +189,7 @@ static bool check(checker *c, const rg_model *before, const rg_model *after)
         return true;
 
     c->is_informative = RG_NEW_ARRAY(c->scratch, bool, before->graph->outputs.count);
-    if (!(c->options->inputs ? try_given_feed(c) : try_generated_feeds(c)))
+    if (!(c->options->feed ? try_given_feed(c) : try_generated_feeds(c)))
         return false;
     for (size_t i = 0; !c->result->difference && i < c->result->outputs.count; i++)
         if (!c->is_informative[i])
@@ -197,9 +204,13 @@ bool rg_check_models(const rg_model *before, const rg_model *after, const rg_che
                      rg_arena *arena, rg_equivalence *result, rg_error *error)
 {
     *result = (rg_equivalence){0};
-    checker c = {options, {.tolerance = options->tolerance, .running = options->running},
-                 arena,   rg_arena_child(arena),
-                 result,  error};
+    checker c = {
+        options,
+        {.tolerance = options->tolerance, .running = options->running, .runner = options->runner},
+        arena,
+        rg_arena_child(arena),
+        result,
+        error};
     c.pairing.running.progress = report_progress;
     c.pairing.running.context = &c;
     bool done = check(&c, before, after);

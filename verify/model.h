@@ -6,11 +6,12 @@
 #include "verify/trial.h"
 
 typedef struct rg_check_options {
-    const char *inputs;           /* a folder with the one feed to use, or NULL to generate feeds */
+    const rg_datum *feed;         /* the one to use, or NULL to generate feeds */
     rg_named_sizes sizes;         /* for generated feeds */
     const char *save_inputs;      /* a folder for the feed on which the models differ, or NULL */
     double tolerance;             /* see rg_compare */
     rg_interpret_options running; /* its `progress` is told of the check as a whole */
+    rg_runner runner;             /* optional */
 } rg_check_options;
 
 typedef struct rg_output_check {

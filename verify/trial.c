@@ -16,6 +16,7 @@ typedef struct contest {
     size_t count; /* of outputs */
     rg_datum *before, *after;
     rg_noise *noises;
+    bool is_noise_unknown;
 } contest;
 
 /* ---- Pairing ---- */
@@ -62,7 +63,12 @@ static rg_datum *run(const contest *c, const rg_model *model, const rg_datum *fe
     options.executor = widen ? NULL : options.executor;
     options.check_facts &= !widen && model == c->pairing->before;
     rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
-    return rg_interpret(model, feed, outputs, &options, results, c->error) ? outputs : NULL;
+    rg_runner outside = c->pairing->runner;
+    bool done = outside.run && !widen
+                    ? outside.run(outside.context, model != c->pairing->before, feed, outputs,
+                                  results, c->error)
+                    : rg_interpret(model, feed, outputs, &options, results, c->error);
+    return done ? outputs : NULL;
 }
 
 /* Nearly the same problem, in which everything rounds differently. NULL without float inputs. */
@@ -109,6 +115,12 @@ static bool sample_noise_nearby(contest *c, int sample)
 
 /* ---- Judging ---- */
 
+static double tolerance_of(const contest *c, const rg_tensor *output)
+{
+    bool is_rough = c->is_noise_unknown && output;
+    return fmax(c->pairing->tolerance, is_rough ? sqrt(rg_dtype_epsilon(output->dtype)) : 0);
+}
+
 /* Returns whether all that differs may be rounding. */
 static bool judge(const contest *c, rg_trial *trial)
 {
@@ -117,7 +129,8 @@ static bool judge(const contest *c, rg_trial *trial)
     trial->reason = NULL;
     for (size_t i = 0; i < c->count; i++) {
         rg_difference difference = trial->outputs[i] =
-            rg_compare(c->arena, c->before[i], c->after[i], &c->noises[i], c->pairing->tolerance);
+            rg_compare(c->arena, c->before[i], c->after[i], &c->noises[i],
+                       tolerance_of(c, c->before[i].tensor));
         const char *name = c->pairing->before->graph->outputs.items[i]->use.value->name;
         name = name ? rg_sprintf(c->arena, "'%s'", rg_escape(c->arena, name))
                     : rg_sprintf(c->arena, "%zu", i);
@@ -149,6 +162,11 @@ static bool judge_against_noise(contest *c, rg_trial *trial)
     if (!needs_noise)
         return true;
     if (!sample_noise(c, c->feed, c->before, c->arena)) {
+        c->is_noise_unknown = c->pairing->runner.run && c->error->fault != RG_FAULT_CANCELLED;
+        if (c->is_noise_unknown) {
+            judge(c, trial);
+            return true;
+        }
         if (c->error->fault == RG_FAULT_INVALID)
             c->error->fault = RG_FAULT_UNSUPPORTED;
         return rg_fail_within(c->error, "%s; the float64 run that could explain it failed",

@@ -9,6 +9,14 @@
 #include "ops/interpreter.h"
 #include "verify/compare.h"
 
+/* Another runtime. It fills `outputs` as rg_interpret would, and fails as that does. The float64
+ * runs are still ours; where we cannot make them, half of a float's digits must agree. */
+typedef struct rg_runner {
+    bool (*run)(void *context, bool is_after, const rg_datum *feed, rg_datum *outputs,
+                rg_arena *results, rg_error *error);
+    void *context;
+} rg_runner;
+
 typedef struct rg_pairing {
     const rg_model *before, *after;
     double tolerance; /* see rg_compare */
@@ -16,6 +24,7 @@ typedef struct rg_pairing {
     /* The seed, executor, progress and limits of every run. With `check_facts`, a feed that
      * contradicts the old model's facts is rejected. */
     rg_interpret_options running;
+    rg_runner runner; /* optional */
 } rg_pairing;
 
 typedef enum rg_trial_outcome {
