@@ -109,3 +109,11 @@ const rg_minifloat *rg_dtype_minifloat(rg_dtype dtype)
     const rg_minifloat *format = &describe(dtype)->minifloat;
     return format->exponent_bits ? format : NULL;
 }
+
+double rg_dtype_largest(rg_dtype dtype)
+{
+    const rg_minifloat *format = rg_dtype_minifloat(dtype);
+    if (format)
+        return rg_minifloat_decode(*format, rg_minifloat_largest(*format));
+    return dtype == RG_F32 ? FLT_MAX : DBL_MAX;
+}

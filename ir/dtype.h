@@ -67,6 +67,9 @@ bool rg_dtype_is_arithmetic_float(rg_dtype dtype);
 /* The gap between 1 and the next float; 0 for other types. */
 double rg_dtype_epsilon(rg_dtype dtype);
 
+/* The largest finite value of a float type. */
+double rg_dtype_largest(rg_dtype dtype);
+
 /* The layout of a float narrower than f32, or NULL. */
 const rg_minifloat *rg_dtype_minifloat(rg_dtype dtype);
 

@@ -248,19 +248,23 @@ static bool read_head(loader *l, const rg_yaml *entry, rg_define *define)
     define->name = head->name;
     define->span = head->span;
     define->is_function = !rg_yaml_get(entry, "forms");
-    return define->is_function != (isupper((unsigned char)*define->name) != 0) ||
+    define->builds = rg_yaml_get(entry, "emit") != NULL;
+    return (!define->is_function || define->builds) ==
+               (isupper((unsigned char)*define->name) != 0) ||
            rg_span_fail(l->arena, l->error, head->span,
-                        "a Capitalised name has 'forms', and a lower-case one has a 'value'");
+                        "a Capitalised name has 'forms' or 'emit', and a lower-case one has a "
+                        "'value'");
 }
 
 static bool read_define(loader *l, const rg_yaml *entry)
 {
-    static const char *const function_keys[] = {"define", "doc", "value", NULL};
-    static const char *const keys[] = {"define", "doc", "forms", NULL};
+    const char *body = rg_yaml_get(entry, "value")  ? "value"
+                       : rg_yaml_get(entry, "emit") ? "emit"
+                                                    : "forms";
     static const char *const form_keys[] = {"is", "where", "emit-if", NULL};
     rg_define *define = RG_NEW(l->arena, rg_define);
     define->extent = (rg_extent){entry->source, entry->last_line};
-    if (!require_keys(l, entry, rg_yaml_get(entry, "value") ? function_keys : keys) ||
+    if (!require_keys(l, entry, (const char *[]){"define", "doc", body, NULL}) ||
         !read_head(l, entry, define) || !read_doc(l, entry, &define->doc))
         return false;
 
@@ -274,7 +278,7 @@ static bool read_define(loader *l, const rg_yaml *entry)
     if (!define->is_function)
         return read_clauses(l, rg_yaml_get(entry, "forms"), &define->clauses, form_keys, read_form);
     rg_vec_push(l->arena, &define->clauses, RG_NEW(l->arena, rg_clause));
-    return read_block(l, entry, "value", &define->clauses.items[0]->result);
+    return read_block(l, entry, body, &define->clauses.items[0]->result);
 }
 
 /* ---- Targets ---- */

@@ -58,6 +58,7 @@ typedef struct rg_define {
     const rg_expr *head; /* the call that lists the parameters */
     rg_clauses clauses;  /* the forms, cheapest first, or a function's only one */
     bool is_function;
+    bool builds; /* a function with `emit` in place of `value`: it makes nodes */
     enum { RG_UNRESOLVED, RG_RESOLVING, RG_RESOLVED } state;
 } rg_define;
 

@@ -158,6 +158,8 @@ static bool resolve_defined_call(resolver *r, rg_expr *call, rg_define *define, 
     if (!resolve_define(r, define, call) ||
         !require_plain_arguments(r, call, define->head->count, define->head->count))
         return false;
+    if (define->builds && use != EMITTING)
+        return FAIL(r, call, "%s has no 'forms', so it can only be emitted", call->name);
     if (!define->is_function && use == EMITTING && !is_emittable(define))
         return FAIL(r, call,
                     "%s can be matched but not emitted: its parameters do not determine "
@@ -445,7 +447,8 @@ static bool resolve_define(const resolver *outer, rg_define *define, const rg_ex
         if (!declare_parameters(&r, define->head))
             return false;
         memset(r.bound, define->is_function, (size_t)define->head->count);
-        if (!(define->is_function ? resolve_result(&r, r.clause->result, COMPUTING)
+        purpose use = define->builds ? EMITTING : COMPUTING;
+        if (!(define->is_function ? resolve_result(&r, r.clause->result, use)
                                   : resolve_form(&r, define->head)))
             return false;
     }

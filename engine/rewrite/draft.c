@@ -132,17 +132,37 @@ static bool compute_node(rg_draft *draft, const rg_node *node, rg_error *error)
     return done;
 }
 
-static bool is_finite(const rg_tensor *tensor)
+static bool is_read_elementwise(const rg_value *value)
 {
-    double run[RG_RUN];
-    bool finite = true;
-    for (int64_t start = 0; start < tensor->count; start += RG_RUN) {
-        int64_t count = rg_min(RG_RUN, tensor->count - start);
-        rg_load_reals(tensor, start, 1, count, run);
-        for (int64_t i = 0; i < count; i++)
-            finite &= isfinite(run[i]) != 0;
+    RG_EACH_USE (use, value)
+        if (use->user && rg_node_has(use->user, RG_ELEMENTWISE))
+            return true;
+    return false;
+}
+
+/* Rounding must not overflow, nor lose digits to underflow. An element that goes into a sum of
+ * products is measured against the largest, and any other against itself. */
+static bool check_rounding(const rg_tensor *exact, const rg_value *constant, rg_error *error)
+{
+    double wanted[RG_RUN], kept[RG_RUN], largest = 0, worst = 0;
+    double epsilon = rg_dtype_epsilon(constant->initializer->dtype);
+    bool finite = true, each_is_close = true;
+    for (int64_t start = 0; start < exact->count; start += RG_RUN) {
+        int64_t count = rg_min(RG_RUN, exact->count - start);
+        rg_load_reals(exact, start, 1, count, wanted);
+        rg_load_reals(constant->initializer, start, 1, count, kept);
+        for (int64_t i = 0; i < count; i++) {
+            double size = fabs(wanted[i]), lost = fabs(kept[i] - wanted[i]);
+            finite &= isfinite(kept[i]) != 0;
+            each_is_close &= lost <= epsilon * size;
+            largest = size > largest ? size : largest;
+            worst = lost > worst ? lost : worst;
+        }
     }
-    return finite;
+    if (!finite)
+        return rg_fail(error, "a new weight is not finite");
+    return each_is_close || (worst <= epsilon * largest && !is_read_elementwise(constant)) ||
+           rg_fail(error, "a new weight underflows");
 }
 
 static bool is_among(const rg_values *values, const rg_value *value)
@@ -162,8 +182,7 @@ static bool round_value(rg_draft *draft, rg_value *value, rg_values *results, rg
     rg_value_replace_uses(value, constant);
     for (size_t i = 0; i < results->count; i++)
         results->items[i] = results->items[i] == value ? constant : results->items[i];
-    return exact->dtype != RG_F64 || is_finite(constant->initializer) ||
-           rg_fail(error, "a new weight is not finite");
+    return exact->dtype != RG_F64 || check_rounding(exact, constant, error);
 }
 
 static bool gives_result(const rg_node *node, const rg_values *results)

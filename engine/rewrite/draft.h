@@ -46,7 +46,7 @@ void rg_draft_roll_back(rg_draft *draft, size_t count);
 void rg_draft_discard(rg_draft *draft);
 
 /* Turns computed values into constants, also in `results`, and drops the nodes that nothing reads.
- * Fails if one cannot be evaluated or is not finite. */
+ * Fails if one cannot be evaluated, is not finite or underflows. */
 bool rg_draft_compute(rg_draft *draft, rg_values *results, rg_error *error);
 
 /* Lists the constants that are read, or are among `results`, as initializers. */

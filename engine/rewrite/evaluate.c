@@ -232,9 +232,9 @@ static rg_object call_function(rg_attempt *attempt, const rg_define *define, rg_
     for (int i = 0; i < arguments.count; i++)
         scope.slots[i] = arguments.items[i];
     rg_object result = rg_evaluate(attempt, &scope, scope.clause->result);
-    return is_known(result) ? result
-                            : (rg_object){RG_DEFERRED, arguments.count, .items = arguments.items,
-                                          .function = define};
+    if (is_known(result) || define->builds)
+        return result;
+    return (rg_object){RG_DEFERRED, arguments.count, .items = arguments.items, .function = define};
 }
 
 static rg_object call(rg_attempt *attempt, const rg_scope *scope, const rg_expr *expr)

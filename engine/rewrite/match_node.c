@@ -3,6 +3,7 @@
 #include "engine/rewrite/goal.h"
 #include "engine/rewrite/parameters.h"
 #include "ir/print.h"
+#include "ops/op.h"
 
 /* A node that an operator call is being matched with. */
 typedef struct visit {
@@ -116,6 +117,14 @@ static rg_object positional_inputs(rg_attempt *attempt, const rg_expr *call, vis
     return (rg_object){RG_LIST, named + v->positional, .items = items};
 }
 
+/* `Add(..)` and `Mul(..)` are the way to ask for one order, as `+` and `*` take either. */
+static bool takes_either_order(const rg_expr *call, const rg_node *node)
+{
+    return call->kind == RG_EXPR_OPERATOR && call->positional == 2 && node->input_count == 2 &&
+           rg_node_has(node, RG_COMMUTATIVE) && !rg_node_is(node, "Add") &&
+           !rg_node_is(node, "Mul");
+}
+
 bool rg_pursue_node(rg_attempt *attempt, const rg_goal *goal)
 {
     const rg_expr *call = goal->expr;
@@ -133,6 +142,12 @@ bool rg_pursue_node(rg_attempt *attempt, const rg_goal *goal)
     rg_goal inputs = {
         rg_pursue_items, &keywords, goal->scope, call, positional_inputs(attempt, call, &v),
         {.reader = node}};
+    if (pursue_inside(attempt, node, &inputs))
+        return true;
+    if (!takes_either_order(call, node))
+        return false;
+    const rg_object *given = inputs.subject.items, swapped[2] = {given[1], given[0]};
+    inputs.subject.items = RG_COPY_ARRAY(attempt->arena, rg_object, swapped, 2);
     return pursue_inside(attempt, node, &inputs);
 }
 

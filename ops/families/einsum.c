@@ -1,4 +1,6 @@
 /* Einsum, as a chain of matrix products from left to right. */
+#include "ops/einsum.h"
+
 #include "ops/product.h"
 #include "ops/walk.h"
 #include "ops/working.h"
@@ -119,11 +121,35 @@ static bool parse(rg_infer *in, equation *parsed)
     return parse_output(in, cursor, parsed);
 }
 
-static bool infer_einsum(rg_infer *in)
+static bool has_ranks(const rg_infer *in)
 {
     for (int i = 0; i < in->node->input_count; i++)
         if (!rg_shape_has_rank(rg_infer_shape(in, i)))
-            return true;
+            return false;
+    return true;
+}
+
+const rg_ints *rg_einsum_subscripts(rg_infer *in)
+{
+    equation parsed;
+    if (!has_ranks(in) || !parse(in, &parsed))
+        return NULL;
+    int count = in->node->input_count;
+    rg_ints *terms = RG_NEW_ARRAY(in->arena, rg_ints, count + 1);
+    for (int i = 0; i <= count; i++) {
+        const labels *term = i < count ? &parsed.inputs[i] : &parsed.output;
+        int64_t *items = RG_NEW_ARRAY(in->arena, int64_t, term->count);
+        for (int axis = 0; axis < term->count; axis++)
+            items[axis] = term->items[axis];
+        terms[i] = (rg_ints){items, term->count};
+    }
+    return terms;
+}
+
+static bool infer_einsum(rg_infer *in)
+{
+    if (!has_ranks(in))
+        return true;
     equation parsed;
     if (!parse(in, &parsed))
         return false;

@@ -205,19 +205,11 @@ static bool eval_biased(rg_eval *ev)
     return apply(ev, (rg_formula){how->fn}, sum, NULL, rg_eval_output(ev, 0));
 }
 
-static double largest_float(rg_dtype dtype)
-{
-    const rg_minifloat *format = rg_dtype_minifloat(dtype);
-    if (format)
-        return rg_minifloat_decode(*format, rg_minifloat_largest(*format));
-    return dtype == RG_F32 ? FLT_MAX : DBL_MAX;
-}
-
 /* An absent bound is the end of the type's finite range, so infinities are clipped too. */
 static bool clip_formula(const rg_infer *in, rg_formula *formula)
 {
     rg_dtype dtype = rg_infer_dtype(in, 0);
-    *formula = (rg_formula){RG_FN_CLIP, -largest_float(dtype), largest_float(dtype)};
+    *formula = (rg_formula){RG_FN_CLIP, -rg_dtype_largest(dtype), rg_dtype_largest(dtype)};
     return rg_dtype_is_float(dtype) &&
            (!rg_infer_given(in, "min") || rg_infer_real(in, "min", &formula->a)) &&
            (!rg_infer_given(in, "max") || rg_infer_real(in, "max", &formula->b));
