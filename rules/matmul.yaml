@@ -45,14 +45,21 @@
       where:
         - pa = p[q]
 
+- define: Prescaled(x, k)
+  doc: Scaled(x, k), where a product may take the factor.
+  forms:
+    - is: Scaled(x, k)
+      where:
+        - not is_half_of_gelu(x, k)
+
 - rule: div-to-alpha
   doc: A constant factor on a product, or on one of its operands, moves into its alpha.
   phase: finish
   cases:
     - match: |
         Scaled(Multiple(a, b, alpha, flags), k)
-        | Multiple(Scaled(a, k), b, alpha, flags)
-        | Multiple(a, Scaled(b, k), alpha, flags)
+        | Multiple(Prescaled(a, k), b, alpha, flags)
+        | Multiple(a, Prescaled(b, k), alpha, flags)
       where:
         - k != 0 # a product with alpha 0 may never look at a NaN
       emit: Multiple(a, b, alpha * k, flags)
@@ -61,7 +68,8 @@
         - k != 0
       emit: Gemm(a, b, c, alpha=alpha * k, beta=beta * k, **flags)
     - match: |
-        Gemm(Scaled(a, k), b, c, alpha=alpha, **rest) | Gemm(a, Scaled(b, k), c, alpha=alpha, **rest)
+        Gemm(Prescaled(a, k), b, c, alpha=alpha, **rest)
+        | Gemm(a, Prescaled(b, k), c, alpha=alpha, **rest)
       where:
         - k != 0
       emit: Gemm(a, b, c, alpha=alpha * k, **rest)
@@ -87,6 +95,46 @@
     - MatMul(f32[2,3,4], f32[4,5]) / 8 because target on onnx/17
     - MatMul(f64[2,3,4], f64[4,5]) / 8 because target
     - m = MatMul(f32[3,4], f32[4,5]); m / 8, m because cost
+    - x = f32[3,4]; MatMul(x * (1 + Erf(x / 1.4142135)) * 0.5, f32[4,5]) because not is_half_of_gelu(x, k)
+
+# After div-to-alpha, which writes no new weights and so is tried first.
+- rule: scale-into-weights
+  doc: A constant factor on a column of a product scales that column of its weights.
+  phase: finish
+  cases:
+    - match: |
+        y = MatMul(x, w)
+        Times(y, c, power)
+      where:
+        - is_const(w, c) and is_float(w)
+        - rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
+      emit: MatMul(x, ScaledColumns(w, c, power, false))
+    - match: |
+        y = MatMul(x, w)
+        Times(y + b, c, power)
+      where:
+        - is_const(w, b, c) and is_float(w)
+        - rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
+      emit: MatMul(x, ScaledColumns(w, c, power, false)) + Times(b, c, power)
+    - match: |
+        y = Gemm(x, w, b, transB=t, **rest)
+        Times(y, c, power)
+      where:
+        - is_const(w, b, c) and is_float(w)
+        - varies_along(c, y, rank(y) - 1)
+      emit: Gemm(x, ScaledColumns(w, c, power, t), b and Times(b, Reshape(c, shape=[-1]), power), transB=t, **rest)
+  fires:
+    - MatMul(f32[2,3,4], const(f32[4,5])) / 8 => MatMul(_, _)
+    - const(f32[1,1,4]) * (const(f32[4]) + MatMul(f32[2,3,4], const(f32[4,4]))) => MatMul(_, _) + _
+    - Gemm(f32[3,4], const(f32[4,4]), const(f32[3,1]), beta=2, transB=1) * const(f32[4]) => Gemm(_, _, _, beta=2, transB=1)
+  skips:
+    - MatMul(i32[3,4], const(i32[4,5])) / 2 because is_const(w, c) and is_float(w)
+    - MatMul(f32[4,4], const(f32[4])) * const(f32[4]) because rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
+    - (MatMul(f32[3,4], const(f32[4,5])) + f32[5]) * 2 because is_const(w, b, c) and is_float(w)
+    - (MatMul(f32[4,4], const(f32[4,4])) + 1) * const(f32[4,1]) because rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
+    - Gemm(f32[3,4], f32[4,5]) * const(f32[5]) because is_const(w, b, c) and is_float(w)
+    - Gemm(f32[4,4], const(f32[4,4])) * const(f32[4,1]) because varies_along(c, y, rank(y) - 1)
+    - w = const(f32[64,64]); MatMul(f32[3,64], w) * 2, MatMul(f32[3,64], w) because cost
 
 - rule: transpose-into-matmul
   doc: A product can read either operand with its last two axes swapped.
@@ -131,14 +179,25 @@
 - rule: transpose-of-matmul
   doc: (AB)' = B'A', for each matrix of a batch.
   phase: finish
-  match: Transpose(Product(a, b, alpha, pa, pb), perm=p)
-  where:
-    - min(rank(a), rank(b)) >= 2
-    - p == swap_last(sorted(p))
-  emit: Product(b, a, alpha, swap_last(pb), swap_last(pa))
+  cases:
+    - match: Transpose(Product(a, b, alpha, pa, pb), perm=p)
+      where:
+        - min(rank(a), rank(b)) >= 2
+        - p == swap_last(sorted(p))
+      emit: Product(b, a, alpha, swap_last(pb), swap_last(pa))
+    - match: Transpose(Gemm(a, b, c, transA=ta, transB=tb, **rest), perm=[1,0])
+      where:
+        - c and (is_const(c) or prod(shape(c)) == 1)
+      emit: |
+        bias = c if prod(shape(c)) == 1 else Transpose(Reshape(c, shape=[-1, shape(c)[-1]]))
+        Gemm(b, a, bias, transA=not tb, transB=not ta, **rest)
   fires:
+    - Transpose(Gemm(f32[4,4], f32[4,4], const(f32[4]), beta=2, transB=1)) => Gemm(_, _, _, beta=2, transB=1)
+    - Transpose(Gemm(f32[3,4], f32[4,5], const(f32[3,5]))) => Gemm(_, _, _, transA=1, transB=1)
+    - Transpose(Gemm(f32[4,3], f32[4,5], f32[1], transA=1)) => Gemm(_, _, _, transA=1)
     - Transpose(MatMul(f32[3,4], f32[4,5])) => Gemm(_, _, transA=1, transB=1)
     - Transpose(ms.FusedMatMul(f32[2,4,4], f32[4,4], transA=1), perm=[0,2,1]) => ms.FusedMatMul(_, _, transA=1)
   skips:
     - Transpose(MatMul(f32[2,3,4], f32[4])) because min(rank(a), rank(b)) >= 2
     - Transpose(MatMul(f32[2,3,4], f32[4,5])) because p == swap_last(sorted(p))
+    - Transpose(Gemm(f32[3,4], f32[4,5], f32[5])) because c and (is_const(c) or prod(shape(c)) == 1)

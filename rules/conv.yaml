@@ -1,0 +1,138 @@
+# Convolutions absorb the constant scales and shifts of their channels.
+#
+# The weights of Conv are [outputs, inputs / group, ...], and those of ConvTranspose are
+# [inputs, outputs / group, ...]. A rule that would copy large weights is declined for its cost.
+
+- define: Convolution(x, w, b, out, group, rest)
+  doc: Conv or ConvTranspose, whose output channels lie along axis `out` of w.
+  forms:
+    - is: Conv(x, w, b, group=group, **rest)
+      where:
+        - out = 0
+    - is: ConvTranspose(x, w, b, group=group, **rest)
+      where:
+        - out = 1
+
+- define: PerChannel(c, x)
+  doc: c, which varies along the channels of x, as a vector with an entry for each.
+  emit: Expand(Reshape(c, shape=[-1]), shape=[shape(x)[1]])
+
+- define: ScaledFilters(w, k, axis, group)
+  doc: w times the vector k, which has a factor for each channel along that axis of w.
+  emit: |
+    filters = Reshape(w, shape=[group, shape(w)[0] // group, shape(w)[1], -1])
+    factors = Reshape(k, shape=[group, -1, 1, 1] if axis == 0 else [group, 1, -1, 1])
+    Reshape(filters * factors, shape=shape(w))
+
+- rule: conv-batchnorm
+  doc: Batch normalization at inference scales and shifts each output channel.
+  match: Normalized(Convolution(x, w, b, out, group, rest), gamma, beta, mean, var, eps)
+  where:
+    - is_const(w, b, gamma, beta, mean, var)
+  emit: |
+    k, bias = NormAffine(b, gamma, beta, mean, var, eps, dtype(w))
+    Convolution(x, ScaledFilters(w, k, out, group), bias, out, group, rest)
+  fires:
+    - v = const(f32[4], 0.5, 2); y = Conv(f32[1,6,5,5], const(f32[4,3,3,3]), group=2);
+      BatchNormalization(y, const(f32[4]), const(f32[4]), const(f32[4]), v) => Conv(_, _, _, group=2)
+    - v = const(f32[6], 0.5, 2); y = ConvTranspose(f32[N,4,5], const(f32[4,3,2]), const(f32[6]), group=2, strides=[2]);
+      BatchNormalization(y, const(f32[6]), const(f32[6]), const(f32[6]), v, epsilon=0.5)
+      => ConvTranspose(_, _, _, group=2, strides=[2])
+    - v = const(f32[4], 0.5, 2); BatchNormalization(Conv(f16[1,3,5], const(f16[4,3,3])), v, v, v, v) => Conv(_, _, _)
+  skips:
+    - v = const(f32[4], 0.5, 2); BatchNormalization(Conv(f32[1,3,5], f32[4,3,3]), v, v, v, v)
+      because is_const(w, b, gamma, beta, mean, var)
+    - v = const(f32[4], 0.5, 2); y = Conv(f32[1,3,5], const(f32[4,3,3])); BatchNormalization(y, v, v, v, v), y
+      because cost
+    - v = const(f32[4], -2, -1); BatchNormalization(Conv(f32[1,3,5], const(f32[4,3,3])), v, v, v, v) because emit
+
+- rule: conv-scale
+  doc: A factor on an output channel scales its filter and its bias.
+  match: |
+    y = Convolution(x, w, b, out, group, rest)
+    Times(y, c, power)
+  where:
+    - is_const(w, b, c)
+    - varies_along(c, y, 1)
+  emit: |
+    k = Times(1, PerChannel(c, y), power)
+    Convolution(x, ScaledFilters(w, k, out, group), b and b * k, out, group, rest)
+  fires:
+    - const(f32[4,1,1]) * Conv(f32[1,2,4,4], const(f32[4,2,2,2]), const(f32[4])) => Conv(_, _, _)
+    - Conv(f32[1,2,4], const(f32[4,1,2]), group=2) / 3 => Conv(_, _, group=2)
+    - ConvTranspose(f32[1,4,3], const(f32[4,2,2]), group=2) * const(f32[1,4,1]) => ConvTranspose(_, _, group=2)
+  skips:
+    - Conv(f32[1,2,4], f32[3,2,2]) * 2 because is_const(w, b, c)
+    - Conv(f32[1,2,4], const(f32[3,2,2])) * const(f32[3]) because varies_along(c, y, 1)
+    - Conv(f32[1,2,4], const(f32[1,2,2])) * const(f32[3,1]) because varies_along(c, y, 1)
+    - Conv(f16[1,2,4], const(f16[3,2,2], 0.001, 0.002)) * 0.001 because emit
+
+- rule: conv-bias
+  doc: What is added to an output channel joins its bias.
+  match: |
+    y = Convolution(x, w, b, out, group, rest)
+    Plus(y, c, sign)
+  where:
+    - is_const(b, c)
+    - varies_along(c, y, 1)
+  emit: Convolution(x, w, Plus(b or 0, PerChannel(c, y), sign), out, group, rest)
+  fires:
+    - Conv(f32[1,2,4,4], f32[4,2,2,2]) + const(f32[4,1,1]) => Conv(_, _, _)
+    - ConvTranspose(f32[1,4,3], f32[4,2,2], const(f32[4]), group=2) - 3 => ConvTranspose(_, _, _, group=2)
+  skips:
+    - Conv(f32[1,2,4], f32[3,2,2]) + f32[3,1] because is_const(b, c)
+    - Conv(f32[1,2,4], f32[3,2,2]) + const(f32[3]) because varies_along(c, y, 1)
+
+- rule: conv-input-scale
+  doc: A factor on an input channel scales the weights that read it, and leaves the padding zero.
+  match: Convolution(Times(x, c, power), w, b, out, group, rest)
+  where:
+    - is_const(w, c)
+    - varies_along(c, x, 1)
+    - prod(shape(c)) > 1 or not is_half_of_gelu(x, scalar(c))
+  emit: |
+    k = Times(1, PerChannel(c, x), power)
+    Convolution(x, ScaledFilters(w, k, 1 - out, group), b, out, group, rest)
+  fires:
+    - Conv(Relu(f32[1,4,5]) * const(f32[4,1]), const(f32[6,2,2]), group=2, pads=[1,1])
+      => Conv(Relu(_), _, group=2, pads=[1,1])
+    - ConvTranspose(Relu(f32[1,4,3]) / const(f32[4,1], 1, 2), const(f32[4,3,2]), group=2)
+      => ConvTranspose(Relu(_), _, group=2)
+  skips:
+    - Conv(f32[1,2,4] * 2, f32[3,2,2]) because is_const(w, c)
+    - Conv(f32[1,4,4] * const(f32[4]), const(f32[3,4,2])) because varies_along(c, x, 1)
+    - x = f32[1,2,4]; Conv(x * (1 + Erf(x / 1.4142135)) * 0.5, const(f32[3,2,2]))
+      because prod(shape(c)) > 1 or not is_half_of_gelu(x, scalar(c))
+
+- rule: conv-input-shift
+  doc: Without padding, what is added to an input channel adds the same to every output position.
+  match: Conv(Plus(x, c, sign), w, b, group=group, pads=pads, auto_pad=mode, **rest)
+  where:
+    - is_const(w, b, c)
+    - varies_along(c, x, 1)
+    - mode == "VALID" or (mode == "NOTSET" and not any(pads))
+    - dtype(x) in [f32, f64] # the bias must now cancel a larger sum
+  emit: |
+    shift = ReduceSum(ScaledFilters(w, PerChannel(c, x), 1, group), axes=axes(w)[1:], keepdims=0)
+    Conv(x, w, Plus(b or 0, shift, sign), group=group, **rest)
+  fires:
+    - Conv(Relu(f32[1,4,5]) - const(f32[4,1]), const(f32[6,2,2]), group=2) => Conv(Relu(_), _, _, group=2)
+    - Conv(1 + Relu(f32[1,2,5]), const(f32[3,2,2]), const(f32[3]), auto_pad="VALID") => Conv(Relu(_), _, _)
+  skips:
+    - Conv(f32[1,2,4] + 1, f32[3,2,2]) because is_const(w, b, c)
+    - Conv(f32[1,4,4] + const(f32[4]), const(f32[3,4,2])) because varies_along(c, x, 1)
+    - Conv(f32[1,2,4] + 1, const(f32[3,2,2]), pads=[0,1])
+      because mode == "VALID" or (mode == "NOTSET" and not any(pads))
+    - Conv(f16[1,2,4] - 100, const(f16[3,2,2])) because dtype(x) in [f32, f64]
+
+- rule: conv-zero-bias
+  doc: A bias of zeros adds nothing.
+  match: Convolution(x, w, b, out, group, rest)
+  where:
+    - all_equal(b, 0)
+  emit: Convolution(x, w, none, out, group, rest)
+  fires:
+    - Conv(f32[1,2,4], f32[3,2,2], const(f32[3], 0)) => Conv(_, _)
+    - ConvTranspose(f32[1,2,4], f32[2,3,2], const(f32[3], 0)) => ConvTranspose(_, _)
+  skips:
+    - Conv(f32[1,2,4], f32[3,2,2], const(f32[3], [0,0,1])) because all_equal(b, 0)

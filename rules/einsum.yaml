@@ -1,0 +1,88 @@
+# An Einsum that is a simpler operator becomes it, which other rules and more runtimes understand.
+
+- define: positions(wanted, labels)
+  doc: Where each wanted label stands among the labels.
+  value: "[[at for at, label in zip(range(len(labels)), labels) if label == one][0] for one in wanted]"
+
+- define: are_distinct(labels)
+  doc: A label that is repeated within a term takes a diagonal.
+  value: positions(labels, labels) == range(len(labels))
+
+- define: among(labels, others)
+  doc: The labels that the others have too.
+  value: "[label for label in labels if label in others]"
+
+- define: without(labels, others)
+  doc: The labels that the others lack.
+  value: "[label for label in labels if label not in others]"
+
+- define: ends_with(labels, ending)
+  doc: An operand with the labels `ending` lines up with these when it is broadcast.
+  value: len(ending) <= len(labels) and labels[len(labels) - len(ending):] == ending
+
+- rule: einsum-of-one
+  doc: An Einsum of one operand sums the axes that its result lacks, and orders the rest.
+  phase: clean
+  match: y = Einsum(x, equation=_)
+  where:
+    - have, want = subscripts(y)
+    - are_distinct(have)
+  emit: |
+    summed = positions(without(have, want), have)
+    Permuted(ReduceSum(x, axes=summed, keepdims=0) if summed else x, positions(want, among(have, want)))
+  fires:
+    - Einsum(f32[2,3,4], equation="abc->cab") => Transpose(_, perm=[2,0,1])
+    - Einsum(f32[2,3,4], equation="...j->...") => ReduceSum(_, axes=[2], keepdims=0)
+    - Einsum(Abs(f32[2,3]), equation="ij") => Abs(_)
+  skips:
+    - Einsum(f32[3,3], equation="ii->i") because are_distinct(have)
+
+- rule: einsum-to-mul
+  doc: An Einsum that sums nothing, and whose operands broadcast as they stand, multiplies them.
+  phase: clean
+  match: y = Einsum(a, b, equation=_)
+  where:
+    - left, right, result = subscripts(y)
+    - ends_with(result, left) and ends_with(result, right)
+  emit: a * b
+  fires:
+    - Einsum(f32[2,3], f32[3], equation="ij,j->ij") => _ * _
+  skips:
+    - Einsum(f32[3,3], f32[3], equation="ij,i->ij") because ends_with(result, left) and ends_with(result, right)
+
+- define: is_matmul(a, b, result)
+  doc: MatMul takes operands with the labels a and b to that result.
+  value: |
+    batch = a[:-2] if len(a) > len(b) else b[:-2]
+    lines_up = ends_with(batch, a[:-2]) and ends_with(batch, b[:-2])
+    lines_up and result == batch + a[-2:-1] + b[-2:][1:]
+
+- rule: einsum-to-matmul
+  doc: An Einsum that sums two operands over one axis is a matrix product, here with one Transpose at most.
+  phase: clean
+  enabling: true
+  match: y = Einsum(first, second, equation=_)
+  where:
+    - one, two, result = subscripts(y)
+    - a, b, la, lb in [[first, second, one, two], [second, first, two, one]]
+    - inner = without(la, result)
+    - len(inner) == 1 and without(lb, result) == inner
+    - shape(a)[positions(inner, la)] == shape(b)[positions(inner, lb)]
+    - columns = among(result, lb)
+    - ma, mb = among(result, la) + inner, columns[:-1] + inner + columns[-1:]
+    - is_matmul(ma, mb, result)
+    - (la == ma and len(lb) == len(mb)) or (lb == mb and len(la) == len(ma))
+  emit: MatMul(Permuted(a, positions(ma, la)), Permuted(b, positions(mb, lb)))
+  fires:
+    - Einsum(Abs(f32[B,2,3,4]), Exp(f32[B,2,4,5]), equation="bhij,bhjd->bhid") => MatMul(Abs(_), Exp(_))
+    - Einsum(f32[2,4,4], f32[2,4,4], equation="...id,...jd->...ij") => MatMul(_, Transpose(_, perm=[0,2,1]))
+    - Einsum(Exp(f32[4,5]), Abs(f32[2,3,4]), equation="df,bsd->bsf") => MatMul(Abs(_), Exp(_))
+    - Einsum(Abs(f32[3,4]), Exp(f32[4]), equation="ij,j") => MatMul(Abs(_), Exp(_))
+    - Einsum(f32[4], f32[4], equation="i,i") => MatMul(_, _)
+  skips:
+    - Einsum(f32[2,3,4], f32[3,4,5], equation="abc,bcd->ad") because len(inner) == 1 and without(lb, result) == inner
+    - Einsum(f32[3,N], f32[4,5], equation="ij,jk->ik")
+      because shape(a)[positions(inner, la)] == shape(b)[positions(inner, lb)]
+    - Einsum(f32[3,3], f32[3,3], equation="ij,ij->i") because is_matmul(ma, mb, result)
+    - Einsum(f32[2,3,4,5], f32[2,3,4,5], equation="bqhd,bkhd->bhqk")
+      because (la == ma and len(lb) == len(mb)) or (lb == mb and len(la) == len(ma))

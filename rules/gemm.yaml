@@ -1,0 +1,71 @@
+# Matrix products absorb a bias, and the constant scales of their columns.
+#
+# As in matmul.yaml these come last, because other rules look for a plain MatMul.
+
+- define: ScaledColumns(w, c, power, transposed)
+  doc: Times(w, c, power), where c has a factor for each column of a product with w.
+  emit: Times(w, Reshape(c, shape=[-1, 1] if transposed else [-1]), power)
+
+- rule: bias-into-gemm
+  doc: A product of two matrices absorbs what is added to it.
+  phase: finish
+  cases:
+    - match: |
+        y = Product(a, b, alpha, pa, pb)
+        Plus(y, c, sign)
+      where:
+        - rank(a) == rank(b) == 2
+        - fits(c, y)
+      emit: Gemm(a, b, c, alpha=alpha, beta=sign, transA=pa != [0,1], transB=pb != [0,1])
+    - match: |
+        y = Gemm(a, b, bias, beta=beta, **rest)
+        Plus(y, c, sign)
+      where:
+        - bias and is_const(bias, c)
+        - fits(c, y)
+      emit: Gemm(a, b, Plus(bias * beta, c, sign), **rest)
+  fires:
+    - MatMul(f32[N,4], f32[4,5]) + f32[5] => Gemm(_, _, _)
+    - f32[3,5] + Gemm(f32[3,4], f32[5,4], alpha=2, beta=0.25, transB=1) => Gemm(_, _, _, alpha=2, transB=1)
+    - ms.FusedMatMul(f32[4,3], f32[4,5], transA=1) - f32[3,1] => Gemm(_, _, _, beta=-1, transA=1)
+    - Gemm(f32[3,4], f32[4,5], const(f32[5]), beta=2) - const(f32[3,1]) => Gemm(_, _, _)
+  skips:
+    - MatMul(f32[2,3,4], f32[4,5]) + f32[5] because rank(a) == rank(b) == 2
+    - MatMul(f32[N,4], f32[4,5]) + f32[3,5] because fits(c, y)
+    - MatMul(i32[3,4], i32[4,5]) + i32[5] because target
+    - Gemm(f32[3,4], f32[4,5], f32[5]) + f32[5] because bias and is_const(bias, c)
+    - Gemm(f32[N,4], f32[4,5], const(f32[5])) + const(f32[3,5]) because fits(c, y)
+
+- rule: gemm-zero-bias
+  doc: A bias of zeros adds nothing.
+  match: Gemm(a, b, c, beta=_, **rest)
+  where:
+    - all_equal(c, 0)
+  emit: Gemm(a, b, **rest)
+  fires:
+    - Gemm(f32[3,4], f32[5,4], const(f32[5], 0), beta=2, transB=1) => Gemm(_, _, transB=1)
+  skips:
+    - Gemm(f32[3,4], f32[4,2], const(f32[2], [0,1])) because all_equal(c, 0)
+    - Gemm(f32[3,4], f32[4,2], const(f32[2], 0)) because emit on onnx/9
+
+- rule: gemm-batchnorm
+  doc: Batch normalization at inference scales and shifts each column of a product.
+  phase: finish
+  match: |
+    y = Gemm(x, w, b, beta=times, transB=t, **rest) | MatMul(x, w)
+    Normalized(y, gamma, beta, mean, var, eps)
+  where:
+    - is_const(w, b, gamma, beta, mean, var)
+    - rank(x) == rank(w) == 2
+  emit: |
+    k, bias = NormAffine(b and b * times, gamma, beta, mean, var, eps, dtype(w))
+    Gemm(x, ScaledColumns(w, k, 1, t), bias, transB=t, **rest)
+  fires:
+    - v = const(f32[3], 0.5, 2); y = Gemm(f32[N,3], const(f32[3,3]), const(f32[3]), alpha=0.5, beta=2, transB=1);
+      BatchNormalization(y, const(f32[3]), const(f32[3]), const(f32[3]), v) => Gemm(_, _, _, alpha=0.5, transB=1)
+    - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3], const(f32[3,3])), v, v, v, v) => Gemm(_, _, _)
+  skips:
+    - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,4], f32[4,3]), v, v, v, v)
+      because is_const(w, b, gamma, beta, mean, var)
+    - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3,3], const(f32[3,3])), v, v, v, v)
+      because rank(x) == rank(w) == 2

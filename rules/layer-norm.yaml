@@ -1,0 +1,153 @@
+# Layer normalization that is spelled out becomes one operator, which absorbs its scale and bias.
+
+- define: MeanOfSquares(x, over)
+  doc: The mean of the squares of x over some axes.
+  forms:
+    - is: ReduceMean(x * x | Pow(x, 2), axes=over)
+
+- define: Centered(x, over)
+  doc: x minus its mean over some axes.
+  forms:
+    - is: x - ReduceMean(x, axes=over)
+
+- define: Variance(x, over)
+  doc: The variance of x over some axes.
+  forms:
+    - is: MeanOfSquares(Centered(x, over), over)
+    - is: |
+        mean = ReduceMean(x, axes=over)
+        difference = MeanOfSquares(x, over) - (mean * mean | Pow(mean, 2))
+        difference | Clamped(difference, 0, inf)
+
+- define: Deviation(x, over, epsilon, power)
+  doc: The square root of Variance(x, over) + epsilon if power is 1, and its reciprocal if it is -1.
+  forms:
+    - is: |
+        v = Variance(x, over) + epsilon
+        Sqrt(v) | Pow(v, 0.5)
+      where:
+        - power = 1
+    - is: |
+        v = Variance(x, over) + epsilon
+        Reciprocal(Sqrt(v)) | 1 / Sqrt(v) | Pow(v, -0.5)
+      where:
+        - power = -1
+
+- define: Standardized(x, over, epsilon)
+  doc: x shifted and scaled to mean 0 and variance 1 over some axes.
+  forms:
+    - is: Centered(x, over) / Deviation(x, over, epsilon, 1)
+    - is: Centered(x, over) * Deviation(x, over, epsilon, -1)
+
+- define: can_layer_norm(x, over, epsilon)
+  doc: LayerNormalization works on the last axes, takes one epsilon, and computes in f32.
+  value: sorted(over) == axes(x)[-len(over):] and fits(epsilon, x) and dtype(x) != f64
+
+- define: spans_last(c, x, n)
+  doc: c holds one value for each position in the last n axes of x.
+  value: fits(c, x) and shape(c)[-n:] == shape(x)[-n:] and prod(shape(c)[:-n]) == 1
+
+- define: LastAxes(c, n)
+  doc: c without the axes of size 1 before its last n.
+  emit: c if rank(c) <= n else Reshape(c, shape=shape(c)[-n:])
+
+- define: LayerNorm(x, gamma, beta, n, epsilon)
+  doc: LayerNormalization over the last n axes.
+  emit: |
+    LayerNormalization(x, LastAxes(gamma, n), beta and LastAxes(beta, n), axis=-n, epsilon=epsilon)
+
+- rule: layer-norm
+  doc: Layer normalization standardizes the last axes and scales them.
+  phase: recognize
+  cases:
+    - match: |
+        Standardized(x, over, eps) * gamma
+        | Centered(x, over) * Deviation(x, over, eps, -1) * gamma
+        | Centered(x, over) * gamma / Deviation(x, over, eps, 1)
+      where:
+        - can_layer_norm(x, over, eps)
+        - spans_last(gamma, x, len(over))
+      emit: LayerNorm(x, gamma, none, len(over), scalar(eps))
+    - match: |
+        k = Deviation(x, over, eps, -1) * gamma
+        x * k + (beta - ReduceMean(x, axes=over) * k | -ReduceMean(x, axes=over) * k + beta)
+      where:
+        - can_layer_norm(x, over, eps)
+        - spans_last(gamma, x, len(over)) and spans_last(beta, x, len(over))
+      emit: LayerNorm(x, gamma, beta, len(over), scalar(eps))
+  fires:
+    - x = f32[2,8]; d = x - ReduceMean(x, axes=[1]); const(f32[8]) * (d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5))
+      => LayerNormalization(_, _) on onnx/17
+    - x = f32[N,3,4]; d = x - ReduceMean(x, axes=[2,1]);
+      d * Pow(0.25 + ReduceMean(Pow(d, 2), axes=[2,1]), -0.5) * const(f32[1,3,4])
+      => LayerNormalization(_, _, axis=1, epsilon=0.25)
+    - x = f32[2,8]; m = ReduceMean(x, axes=[1]); v = Relu(ReduceMean(x * x, axes=[1]) - m * m);
+      (x - m) * (Reciprocal(Sqrt(v + 1e-5)) * f32[8]) => LayerNormalization(_, _)
+    - x = f32[2,8]; m = ReduceMean(x, axes=[1]); d = x - m; k = 1 / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[8];
+      x * k + (f32[8] - m * k) => LayerNormalization(_, _, _)
+  skips:
+    - x = f32[4,4]; d = x - ReduceMean(x, axes=[0]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5) * f32[4]
+      because can_layer_norm(x, over, eps)
+    - x = f64[2,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 0.25) * f64[4]
+      because can_layer_norm(x, over, eps)
+    - x = f32[4,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[4,1]
+      because spans_last(gamma, x, len(over))
+    - x = f32[4,4]; m = ReduceMean(x, axes=[0]); d = x - m; k = 1 / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5) * f32[4];
+      x * k + (f32[4] - m * k) because can_layer_norm(x, over, eps)
+    - x = f32[4,4]; m = ReduceMean(x, axes=[1]); d = x - m; k = 1 / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[4];
+      x * k + (f32[4,1] - m * k) because spans_last(gamma, x, len(over)) and spans_last(beta, x, len(over))
+
+# A phase later than layer-norm, which needs no tensor of ones.
+- rule: layer-norm-unscaled
+  doc: Standardizing the last axes is layer normalization with a scale of ones.
+  match: Standardized(x, over, eps)
+  where:
+    - can_layer_norm(x, over, eps)
+  emit: |
+    n = len(over)
+    LayerNorm(x, Expand(Cast(1, to=dtype(x)), shape=shape(x)[-n:]), none, n, scalar(eps))
+  fires:
+    - x = f32[N,8]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5)
+      => LayerNormalization(_, _)
+  skips:
+    - x = f32[4,4]; d = x - ReduceMean(x, axes=[0]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5)
+      because can_layer_norm(x, over, eps)
+    - x = f32[4,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5) because over
+
+- rule: layer-norm-bias
+  doc: What is added to a layer normalization joins its bias.
+  phase: recognize
+  match: |
+    y = LayerNormalization(x, gamma, beta, axis=axis, epsilon=eps)
+    y + c
+  where:
+    - uses(y) == 1
+    - spans_last(c, x, rank(x) - axis)
+    - beta == none or is_const(beta, c)
+  emit: LayerNorm(x, gamma, beta + c if beta else c, rank(x) - axis, eps)
+  fires:
+    - LayerNormalization(f32[2,8], f32[8]) + f32[8] => LayerNormalization(_, _, _)
+    - const(f32[1,8]) + LayerNormalization(f32[2,8], f32[8], const(f32[8])) => LayerNormalization(_, _, _)
+  skips:
+    - y = LayerNormalization(f32[2,8], f32[8]); y + f32[8], y because uses(y) == 1
+    - LayerNormalization(f32[8,8], f32[8]) + f32[8,1] because spans_last(c, x, rank(x) - axis)
+    - LayerNormalization(f32[2,8], f32[8], f32[8]) + f32[8] because beta == none or is_const(beta, c)
+
+- rule: layer-norm-scale
+  doc: A constant factor on a layer normalization scales its scale and its bias.
+  match: |
+    y = LayerNormalization(x, gamma, beta, axis=axis, epsilon=eps)
+    Times(y, c, power)
+  where:
+    - uses(y) == 1
+    - is_const(gamma, beta, c)
+    - fits(c, x) and prod(shape(c)[:axis - rank(x)]) == 1
+  emit: LayerNorm(x, Times(gamma, c, power), beta and Times(beta, c, power), rank(x) - axis, eps)
+  fires:
+    - LayerNormalization(f32[2,8], const(f32[8])) * const(f32[1,8]) => LayerNormalization(_, _)
+    - LayerNormalization(f32[2,8], const(f32[8]), const(f32[8])) / 3 => LayerNormalization(_, _, _)
+  skips:
+    - y = LayerNormalization(f32[2,8], const(f32[8])); y * 3, y because uses(y) == 1
+    - LayerNormalization(f32[2,8], f32[8]) * 3 because is_const(gamma, beta, c)
+    - LayerNormalization(f32[8,8], const(f32[8])) * const(f32[8,1])
+      because fits(c, x) and prod(shape(c)[:axis - rank(x)]) == 1

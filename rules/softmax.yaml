@@ -1,0 +1,49 @@
+# Softmax and LogSoftmax that are spelled out become one operator.
+#
+# Only spellings that subtract the maximum count. The others treat an infinite element differently.
+
+- define: BelowPeak(x, axis)
+  doc: x minus its maximum along one axis.
+  forms:
+    - is: x - ReduceMax(x, axes=[axis])
+
+- rule: softmax
+  doc: Softmax divides the exponentials by their sum.
+  phase: recognize
+  match: |
+    e = Exp(BelowPeak(x, axis))
+    total = ReduceSum(e, axes=[axis])
+    e / total | e * (Reciprocal(total) | 1 / total)
+  emit: Softmax(x, axis=axis)
+  fires:
+    - x = f32[2,3,4]; e = Exp(x - ReduceMax(x, axes=[-1])); e / ReduceSum(e, axes=[2]) => Softmax(_)
+    - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e * Reciprocal(ReduceSum(e, axes=[0])) => Softmax(_, axis=0)
+  skips:
+    - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[1]) because axis
+    - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[0]) because target on onnx/11
+
+- rule: log-softmax
+  doc: LogSoftmax is the logarithm of Softmax, without its underflow.
+  phase: recognize
+  match: |
+    d = BelowPeak(x, axis)
+    Log(Softmax(x, axis=axis)) | d - Log(ReduceSum(Exp(d), axes=[axis]))
+  emit: LogSoftmax(x, axis=axis)
+  fires:
+    - Log(Softmax(f32[2,3,4], axis=1)) => LogSoftmax(_, axis=1)
+    - x = f32[2,4]; d = x - ReduceMax(x, axes=[1]); d - Log(ReduceSum(Exp(d), axes=[1])) => LogSoftmax(_)
+  skips:
+    - Log(Softmax(f32[2,4]) + 1e-9) because Softmax(x, axis=axis)
+
+- rule: softmax-shift
+  doc: Softmax and LogSoftmax subtract the maximum themselves.
+  cases:
+    - match: Softmax(BelowPeak(x, axis), axis=axis)
+      emit: Softmax(x, axis=axis)
+    - match: LogSoftmax(BelowPeak(x, axis), axis=axis)
+      emit: LogSoftmax(x, axis=axis)
+  fires:
+    - x = Relu(f32[2,4]); Softmax(x - ReduceMax(x, axes=[-1])) => Softmax(Relu(_))
+    - x = Relu(f32[2,4]); LogSoftmax(x - ReduceMax(x, axes=[0]), axis=0) => LogSoftmax(Relu(_), axis=0)
+  skips:
+    - x = f32[4,4]; Softmax(x - ReduceMax(x, axes=[0])) because axis
