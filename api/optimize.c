@@ -6,6 +6,7 @@
 #include "api/verify.h"
 #include "api/watch.h"
 #include "ir/clone.h"
+#include "ops/declared.h"
 
 typedef struct optimizing {
     rg_model *model;
@@ -35,7 +36,7 @@ static bool verify_result(rg_call *call, const rg_model *original, const rg_mode
                       verification->difference);
 }
 
-static bool optimize(rg_call *call, void *arguments)
+static bool optimize_declared(rg_call *call, void *arguments)
 {
     optimizing *job = arguments;
     rg_optimize_options options;
@@ -73,6 +74,19 @@ static bool optimize(rg_call *call, void *arguments)
     rg_report_finish(report, job->model, &outcome);
     job->report = report;
     return true;
+}
+
+/* The model knows the rule set's own operators only for as long as the call lasts. */
+static bool optimize(rg_call *call, void *arguments)
+{
+    const optimizing *job = arguments;
+    const rg_ruleset *rules = rg_rules_unwrap(job->rules, call->error);
+    if (!rules)
+        return false;
+    rg_model_declare(job->model, rg_ruleset_declared(rules));
+    bool done = optimize_declared(call, arguments);
+    rg_model_declare(job->model, NULL);
+    return done;
 }
 
 rg_error *rg_optimize(rg_model *model, const rg_rules *rules, const rg_optimize_options *options,

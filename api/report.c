@@ -72,8 +72,8 @@ void rg_report_finish(rg_report *report, const rg_model *model, const rg_outcome
 
     for (size_t i = 0; i < outcome->tallies.count; i++) {
         rg_tally tally = outcome->tallies.items[i];
-        bool loops = outcome->ran_out_of_fuel && tally.fuel > 0;
-        rg_vec_push(report->arena, &report->rules, (rg_rule_count){tally.name, tally.fired, loops});
+        rg_vec_push(report->arena, &report->rules,
+                    (rg_rule_count){tally.name, tally.fired, tally.loops});
     }
 }
 

@@ -15,6 +15,9 @@
 
 enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 16 };
 
+/* Rules that loop have the queue to themselves, so they are the ones that fire on this much. */
+enum { LAST_FUEL = 16 };
+
 typedef struct driver {
     rg_rewriter rw;
     rg_engine_options options; /* the caller's, with the growth limit in force */
@@ -57,11 +60,11 @@ static void try_rules(driver *d, rg_node *node)
     const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
-        size_t fuel = d->budget.fuel;
+        bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
         if (is_active(d, candidate.clause->rule->phase) &&
             rg_try_case(&d->rw, d->plan.target, candidate.clause, node, &d->budget)) {
             d->tallies[candidate.entry].fired++;
-            d->tallies[candidate.entry].fuel += fuel - d->budget.fuel;
+            d->tallies[candidate.entry].loops |= is_on_last_fuel;
             return;
         }
     }
@@ -192,6 +195,7 @@ static void report(const driver *d, const rg_ruleset *rules, rg_arena *arena, rg
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
             continue;
+        tally.loops &= d->budget.is_exhausted;
         tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
         rg_vec_push(arena, &outcome->tallies, tally);
     }

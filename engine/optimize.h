@@ -36,7 +36,7 @@ static inline int64_t rg_growth_limit(const rg_engine_options *options)
 typedef struct rg_tally {
     const char *name;
     size_t fired;
-    size_t fuel; /* spent on rewrites that did not lower the cost */
+    bool loops; /* it was among the rules that kept undoing each other */
 } rg_tally;
 
 typedef struct rg_outcome {

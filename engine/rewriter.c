@@ -21,7 +21,7 @@ void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value)
 void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
 {
     if (node->schema)
-        rg_model_import(rw->model, node->domain, rg_schema_newest_opset(node->domain));
+        rg_model_import(rw->model, node->domain, rg_schema_import_version(node->schema));
     rg_graph_insert(node, next);
     node->marks = 0;
     rg_rewriter_touch(rw, node, true);

@@ -191,6 +191,11 @@ const rg_target *rg_ruleset_target(const rg_ruleset *set, const char *name)
     return NULL;
 }
 
+const struct rg_declared *rg_ruleset_declared(const rg_ruleset *set)
+{
+    return set->declared;
+}
+
 size_t rg_ruleset_count(const rg_ruleset *set)
 {
     return rg_pass_count + set->rules.count;

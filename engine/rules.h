@@ -20,6 +20,9 @@ bool rg_ruleset_add_path(rg_ruleset *set, const char *path, rg_error *error);
 /* `name` stands for the file in messages. The text is copied. */
 bool rg_ruleset_add_text(rg_ruleset *set, const char *name, rg_str text, rg_error *error);
 
+/* The operators that the set declares, for rg_model_declare. */
+const struct rg_declared *rg_ruleset_declared(const rg_ruleset *set);
+
 /* One of the engine's own passes, or a rule. */
 typedef struct rg_ruleset_entry {
     const char *name, *doc;

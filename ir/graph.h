@@ -124,7 +124,8 @@ struct rg_model {
     rg_graph *graph;
     RG_VEC(rg_function *) functions;
     rg_map functions_by_key;
-    size_t node_count, value_count; /* ever created: the sizes of side tables indexed by id */
+    const struct rg_declared *declared; /* see ops/declared.h */
+    size_t node_count, value_count;     /* ever created: the sizes of side tables indexed by id */
     const void *origin;
 };
 

@@ -1,5 +1,7 @@
 #include "ops/op.h"
 
+#include "ops/declared.h"
+
 /* Before this opset, arithmetic broadcast by other rules. No record describes those. */
 enum { OLDEST_OPSET = 7 };
 
@@ -29,6 +31,13 @@ void rg_node_bind(rg_node *node)
     if (node->callee)
         return;
 
+    const rg_declared *declared =
+        rg_declared_find(node->graph->model->declared, node->domain, node->op_type);
+    if (declared) {
+        node->schema = &declared->schema;
+        node->op = &declared->op;
+        return;
+    }
     int64_t opset = rg_graph_opset(node->graph, node->domain);
     node->schema = rg_schema_find(node->domain, node->op_type, opset);
     if (!node->schema || has_legacy_broadcast(node->schema))

@@ -45,6 +45,7 @@ static rg_model *instantiate(rg_arena *arena, const rg_node *call)
 {
     const rg_model *caller = call->graph->model;
     rg_model *instance = rg_model_create(arena, caller->ir_version);
+    instance->declared = caller->declared;
     instance->functions = caller->functions;
     instance->functions_by_key = caller->functions_by_key;
     import_all(instance, &call->callee->opsets);

@@ -31,6 +31,11 @@ const rg_schema *rg_schema_find(const char *domain, const char *name, int64_t op
     return count > 0 && opset <= rg_schema_newest_opset(domain) ? &versions[count - 1] : NULL;
 }
 
+int rg_schema_import_version(const rg_schema *schema)
+{
+    return (int)rg_max(rg_schema_newest_opset(schema->domain), schema->since);
+}
+
 static const rg_port *port_at(const rg_port *ports, int count, int index)
 {
     if (index < count)

@@ -37,6 +37,9 @@ extern const size_t rg_schema_count;
 /* The newest opset of a domain that the table describes, or 0. */
 int rg_schema_newest_opset(const char *domain);
 
+/* The version at which a model that lacks the operator's domain imports it. */
+int rg_schema_import_version(const rg_schema *schema);
+
 /* The version in force at an opset. NULL if there is none, or the opset is newer than the table. */
 const rg_schema *rg_schema_find(const char *domain, const char *name, int64_t opset);
 

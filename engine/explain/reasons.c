@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "ir/print.h"
+#include "ops/infer.h"
 
 enum { EMITTING = INT_MAX };
 
@@ -44,6 +45,17 @@ static void print_subject(rg_text *text, rg_object subject)
     rg_object_print(text, subject);
 }
 
+static void print_fault(rg_text *text, rg_object subject)
+{
+    const rg_node *node = subject.kind == RG_TENSOR ? subject.value->producer : NULL;
+    if (!node || !node->is_invalid)
+        return;
+    rg_error error;
+    rg_infer in = rg_infer_begin(node, text->arena, &error);
+    if (!rg_infer_run(&in))
+        rg_text_printf(text, " (%s)", rg_escape(text->arena, error.message));
+}
+
 static void describe_mismatch(rg_text *text, const rg_miss *miss)
 {
     const rg_expr *expr = miss->expr;
@@ -51,6 +63,7 @@ static void describe_mismatch(rg_text *text, const rg_miss *miss)
     rg_text_add(text, "does not match");
     if (miss->detail) {
         rg_text_printf(text, ": %s", miss->detail);
+        print_fault(text, miss->subject);
         return;
     }
     rg_text_add(text, " ");

@@ -190,7 +190,7 @@ static void link_node(const sampler *s, rg_node *node)
     for (int i = 0; s->variation.exports_all && i < node->output_count; i++)
         if (node->outputs[i] && !rg_value_is_output(node->outputs[i]))
             rg_graph_add_output(node->graph, node->outputs[i]);
-    rg_model_import(s->model, node->domain, rg_schema_newest_opset(node->domain));
+    rg_model_import(s->model, node->domain, rg_schema_import_version(node->schema));
     rg_graph_insert(node, NULL);
 }
 
@@ -234,6 +234,7 @@ rg_model *rg_sample_model(rg_arena *arena, const rg_example *example, rg_variati
     const rg_expr *graph = example->graph.result;
     sampler s = {rg_model_create(arena, IR_VERSION), .variation = variation,
                  .culprit = rg_expr_last(graph), .complaint = "does not give tensors"};
+    s.model->declared = example->set->declared;
     rg_model_import(s.model, "", variation.opset ? variation.opset : example->opset);
 
     rg_draft draft = rg_draft_begin(arena, s.model->graph);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "engine/language/declaration.h"
 #include "engine/language/document.h"
 #include "engine/language/program.h"
 #include "engine/language/resolve.h"
@@ -100,6 +101,21 @@ static bool read_guards(loader *l, const rg_yaml *node, rg_exprs *guards)
     return true;
 }
 
+static bool read_count(loader *l, const rg_yaml *node, size_t *count)
+{
+    const char *digits = node->source->text;
+    *count = strtoul(digits, NULL, 10);
+    return (*digits && strlen(digits) < 10 && !digits[strspn(digits, "0123456789")]) ||
+           FAIL(l, node, "expected a whole number");
+}
+
+/* An absent or empty one is a list of none. */
+static bool require_list(loader *l, const rg_yaml *node, const char *first_key)
+{
+    return is_empty(node) || node->kind == RG_YAML_LIST ||
+           FAIL(l, node, "expected a list of entries that start with '- %s:'", first_key);
+}
+
 /* Names go on command lines, in lists with commas. */
 static bool read_name(loader *l, const rg_yaml *node, const char **name, rg_span *span)
 {
@@ -179,6 +195,46 @@ static bool read_tolerance(loader *l, const rg_yaml *node, double *tolerance)
            FAIL(l, node, "expected a relative error between 0 and 1");
 }
 
+static bool read_leaves(loader *l, const rg_yaml *mapping, rg_model_test *test)
+{
+    if (!is_empty(mapping) && mapping->kind != RG_YAML_MAPPING)
+        return FAIL(l, mapping, "expected lines such as 'Erf: 0'");
+    for (size_t i = 0; mapping && i < mapping->items.count; i += 2) {
+        const rg_source *key = mapping->items.items[i]->source;
+        rg_expected_count expected;
+        rg_split_spelling(l->arena, rg_str_of(key->text), &expected.domain, &expected.op_type);
+        if (!rg_require_operator(l->set, l->arena, rg_span_of(key), key->text, l->error) ||
+            !read_count(l, mapping->items.items[i + 1], &expected.count))
+            return false;
+        rg_vec_push(l->arena, &test->leaves, expected);
+    }
+    return true;
+}
+
+static bool read_model(loader *l, const rg_yaml *mapping, rg_rule *rule)
+{
+    static const char *const keys[] = {"path", "target", "fired", "leaves", NULL};
+    if (!require_keys(l, mapping, keys))
+        return false;
+    const rg_yaml *path = rg_yaml_get(mapping, "path"), *fired = rg_yaml_get(mapping, "fired");
+    const rg_yaml *target = rg_yaml_get(mapping, "target");
+    if (!path || !fired)
+        return FAIL(l, mapping, "'%s' is missing", path ? "fired" : "path");
+    rg_vec_push(l->arena, &rule->models,
+                (rg_model_test){path->source, target ? target->source : NULL});
+    rg_model_test *test = &rg_vec_last(&rule->models);
+    return require_text(l, path) && read_count(l, fired, &test->fired) &&
+           read_leaves(l, rg_yaml_get(mapping, "leaves"), test);
+}
+
+static bool read_models(loader *l, const rg_yaml *list, rg_rule *rule)
+{
+    bool done = require_list(l, list, "path");
+    for (size_t i = 0; done && list && i < list->items.count; i++)
+        done = read_model(l, list->items.items[i], rule);
+    return done;
+}
+
 /* A user's entry takes the place of a shipped one, so that no later release can break their file
  * by shipping that name too. */
 static bool may_replace(loader *l, rg_span earlier, rg_span span, const char *name)
@@ -210,8 +266,9 @@ static bool add_rule(loader *l, rg_rule *rule)
 
 static bool read_rule(loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"rule",  "doc",      "match",     "where", "emit",  "cases",
-                                       "phase", "enabling", "tolerance", "fires", "skips", NULL};
+    static const char *const keys[] = {"rule",  "doc",    "match",    "where",     "emit",
+                                       "cases", "phase",  "enabling", "tolerance", "fires",
+                                       "skips", "models", NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
     rule->extent = (rg_extent){entry->source, entry->last_line};
     return require_keys(l, entry, keys) &&
@@ -221,7 +278,8 @@ static bool read_rule(loader *l, const rg_yaml *entry)
            read_flag(l, rg_yaml_get(entry, "enabling"), &rule->is_enabling) &&
            read_tolerance(l, rg_yaml_get(entry, "tolerance"), &rule->tolerance) &&
            read_texts(l, rg_yaml_get(entry, "fires"), &rule->fires) &&
-           read_texts(l, rg_yaml_get(entry, "skips"), &rule->skips) && add_rule(l, rule);
+           read_texts(l, rg_yaml_get(entry, "skips"), &rule->skips) &&
+           read_models(l, rg_yaml_get(entry, "models"), rule) && add_rule(l, rule);
 }
 
 /* ---- Definitions ---- */
@@ -279,6 +337,46 @@ static bool read_define(loader *l, const rg_yaml *entry)
         return read_clauses(l, rg_yaml_get(entry, "forms"), &define->clauses, form_keys, read_form);
     rg_vec_push(l->arena, &define->clauses, RG_NEW(l->arena, rg_clause));
     return read_block(l, entry, body, &define->clauses.items[0]->result);
+}
+
+/* ---- Operators ---- */
+
+static bool read_optional_block(loader *l, const rg_yaml *mapping, const char *key, rg_expr **block)
+{
+    return !rg_yaml_get(mapping, key) || read_block(l, mapping, key, block);
+}
+
+static bool read_outputs(loader *l, const rg_yaml *list, rg_declaration *declaration)
+{
+    static const char *const keys[] = {"type", "shape", NULL};
+    bool done = require_list(l, list, "type");
+    for (size_t i = 0; done && list && i < list->items.count; i++) {
+        const rg_yaml *mapping = list->items.items[i];
+        rg_output_rule output = {0};
+        done = require_keys(l, mapping, keys) &&
+               read_optional_block(l, mapping, "type", &output.type) &&
+               read_optional_block(l, mapping, "shape", &output.shape);
+        rg_vec_push(l->arena, &declaration->outputs, output);
+    }
+    return done;
+}
+
+static bool read_declaration(loader *l, const rg_yaml *entry)
+{
+    static const char *const keys[] = {"operator", "doc", "opset", "outputs", "means", NULL};
+    const rg_yaml *version = rg_yaml_get(entry, "opset");
+    rg_declaration *declaration = RG_NEW(l->arena, rg_declaration);
+    rg_expr *head;
+    size_t opset = 1;
+    if (!require_keys(l, entry, keys) || !read_block(l, entry, "operator", &head) ||
+        (version && !read_count(l, version, &opset)))
+        return false;
+    if (opset == 0)
+        return FAIL(l, version, "opsets count from 1");
+    declaration->head = head->count == 1 ? head->items[0] : head;
+    return read_outputs(l, rg_yaml_get(entry, "outputs"), declaration) &&
+           read_optional_block(l, entry, "means", &declaration->meaning.result) &&
+           rg_ruleset_declare(l->set, declaration, (int)opset, l->error);
 }
 
 /* ---- Targets ---- */
@@ -353,6 +451,7 @@ static bool read_entry(loader *l, const rg_yaml *entry)
         bool (*read)(loader *, const rg_yaml *);
     } kinds[] = {{"rule", read_rule},
                  {"define", read_define},
+                 {"operator", read_declaration},
                  {"target", read_target},
                  {"version", read_version}};
 
@@ -364,7 +463,9 @@ static bool read_entry(loader *l, const rg_yaml *entry)
             return kinds[i].read(l, entry);
         rg_suggestion_consider(&suggestion, kinds[i].key);
     }
-    return FAIL(l, first, "expected an entry that starts '- rule:', '- define:' or '- target:'%s",
+    return FAIL(l, first,
+                "expected an entry that starts '- rule:', '- define:', '- operator:' or "
+                "'- target:'%s",
                 rg_suggestion_text(l->arena, &suggestion));
 }
 

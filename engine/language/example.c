@@ -51,9 +51,9 @@ static bool read_opset(rg_arena *arena, rg_span span, const char *digits, int *o
 }
 
 /* `target/opset`, or either alone. */
-static bool read_setting(const rg_ruleset *set, rg_arena *arena, rg_span span, rg_example *example,
-                         rg_error *error)
+static bool read_setting(rg_arena *arena, rg_span span, rg_example *example, rg_error *error)
 {
+    const rg_ruleset *set = example->set;
     char *name = rg_strdup(arena, rg_span_text(span)), *slash = strrchr(name, '/');
     if (!slash && isdigit((unsigned char)*name))
         return read_opset(arena, span, name, &example->opset, error);
@@ -70,15 +70,14 @@ static bool read_setting(const rg_ruleset *set, rg_arena *arena, rg_span span, r
                         rg_suggestion_text(arena, &suggestion));
 }
 
-static bool split(const rg_ruleset *set, rg_arena *arena, rg_example *example, bool fires,
-                  rg_error *error)
+static bool split(rg_arena *arena, rg_span graph, rg_example *example, bool fires, rg_error *error)
 {
-    rg_span graph = rg_span_of(example->source), claim, setting;
+    const rg_ruleset *set = example->set;
+    rg_span claim, setting;
     if (!cut_at(&graph, fires ? "=>" : "because", &claim))
         return rg_span_fail(arena, error, graph, "expected '%s'",
                             fires ? "graph => pattern" : "graph because reason");
-    if (cut_at(&claim, "on", &setting) &&
-        !read_setting(set, arena, trimmed(setting), example, error))
+    if (cut_at(&claim, "on", &setting) && !read_setting(arena, trimmed(setting), example, error))
         return false;
 
     example->graph.result = rg_parse(arena, graph, error);
@@ -96,7 +95,7 @@ rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_so
                              bool fires, rg_error *error)
 {
     rg_example *example = RG_NEW(arena, rg_example);
-    *example = (rg_example){source, .target = rg_ruleset_target(set, DEFAULT_TARGET),
-                            .opset = DEFAULT_OPSET};
-    return split(set, arena, example, fires, error) ? example : NULL;
+    *example =
+        (rg_example){set, .target = rg_ruleset_target(set, DEFAULT_TARGET), .opset = DEFAULT_OPSET};
+    return split(arena, rg_span_of(source), example, fires, error) ? example : NULL;
 }

@@ -6,7 +6,7 @@
 #include "engine/language/program.h"
 
 typedef struct rg_example {
-    const rg_source *source;
+    const rg_ruleset *set;
     rg_clause graph;    /* has a `result` alone */
     rg_clause expected; /* has a `pattern` alone, if the rule is to fire */
     rg_span reason;     /* if it is not */

@@ -1,7 +1,7 @@
 /* Checks a rule's operator calls against the signatures, over all their versions. */
+#include "engine/language/declaration.h"
 #include "engine/language/resolve.h"
 #include "ir/print.h"
-#include "ops/schema.h"
 
 bool rg_require_operator(const rg_ruleset *set, rg_arena *arena, rg_span span, const char *spelling,
                          rg_error *error)
@@ -9,7 +9,7 @@ bool rg_require_operator(const rg_ruleset *set, rg_arena *arena, rg_span span, c
     const char *domain, *op_type;
     int count;
     rg_split_spelling(arena, rg_str_of(spelling), &domain, &op_type);
-    if (rg_schema_versions(domain, op_type, &count))
+    if (rg_ruleset_schemas(set, domain, op_type, &count))
         return true;
 
     rg_suggestion suggestion = {.word = spelling};
@@ -21,11 +21,17 @@ bool rg_require_operator(const rg_ruleset *set, rg_arena *arena, rg_span span, c
         if (rg_streq(schema->name, op_type))
             suggestion = (rg_suggestion){spelling, known, 0};
     }
-    return rg_span_fail(arena, error, span, "unknown operator '%s'%s", spelling,
+    for (const rg_declared *known = set->declared; known; known = known->earlier)
+        rg_suggestion_consider(&suggestion,
+                               rg_op_spelling(arena, known->schema.domain, known->schema.name));
+    bool is_foreign = *domain && rg_schema_newest_opset(domain) == 0;
+    return rg_span_fail(arena, error, span, "unknown operator '%s'%s%s", spelling,
+                        is_foreign ? ": declare it first, with '- operator:'" : "",
                         rg_suggestion_text(arena, &suggestion));
 }
 
-static bool check_keyword(rg_arena *arena, const rg_expr *call, int index, rg_error *error)
+static bool check_keyword(const rg_ruleset *set, rg_arena *arena, const rg_expr *call, int index,
+                          rg_error *error)
 {
     const rg_expr *keyword = call->items[index];
     for (int i = call->positional; i < index; i++)
@@ -33,7 +39,7 @@ static bool check_keyword(rg_arena *arena, const rg_expr *call, int index, rg_er
             return rg_span_fail(arena, error, keyword->span, "'%s' is given twice", keyword->name);
 
     int count;
-    const rg_schema *versions = rg_schema_versions(call->domain, call->name, &count);
+    const rg_schema *versions = rg_ruleset_schemas(set, call->domain, call->name, &count);
     for (int i = 0; i < count; i++)
         if (rg_schema_attr(&versions[i], keyword->name) ||
             rg_schema_input_index(&versions[i], keyword->name) >= call->positional)
@@ -71,12 +77,13 @@ static const char *missing_input(const rg_expr *call, const rg_schema *schema)
     return NULL;
 }
 
-static bool check_arity(rg_arena *arena, const rg_expr *call, rg_error *error)
+static bool check_arity(const rg_ruleset *set, rg_arena *arena, const rg_expr *call,
+                        rg_error *error)
 {
     int count, fixed = 0;
     for (int i = 0; i < call->positional; i++)
         fixed += call->items[i]->kind != RG_EXPR_STAR;
-    const rg_schema *versions = rg_schema_versions(call->domain, call->name, &count);
+    const rg_schema *versions = rg_ruleset_schemas(set, call->domain, call->name, &count);
     for (int i = 0; i < count; i++)
         if ((fixed == 0 || rg_schema_input(&versions[i], fixed - 1)) &&
             !missing_input(call, &versions[i]))
@@ -90,10 +97,11 @@ static bool check_arity(rg_arena *arena, const rg_expr *call, rg_error *error)
                         newest->input_count, newest->input_count == 1 ? "" : "s", fixed);
 }
 
-bool rg_check_operator_call(rg_arena *arena, const rg_expr *call, rg_error *error)
+bool rg_check_operator_call(const rg_ruleset *set, rg_arena *arena, const rg_expr *call,
+                            rg_error *error)
 {
     for (int i = call->positional; i < call->count; i++)
-        if (call->items[i]->kind == RG_EXPR_KEYWORD && !check_keyword(arena, call, i, error))
+        if (call->items[i]->kind == RG_EXPR_KEYWORD && !check_keyword(set, arena, call, i, error))
             return false;
-    return check_arity(arena, call, error);
+    return check_arity(set, arena, call, error);
 }

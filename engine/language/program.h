@@ -40,6 +40,18 @@ typedef enum rg_phase {
     RG_PHASE_COUNT
 } rg_phase;
 
+typedef struct rg_expected_count {
+    const char *domain, *op_type;
+    size_t count;
+} rg_expected_count;
+
+/* A model from a file, and what optimizing it is expected to do. */
+typedef struct rg_model_test {
+    const rg_source *path, *target; /* `target` may be NULL */
+    size_t fired;
+    RG_VEC(rg_expected_count) leaves;
+} rg_model_test;
+
 typedef struct rg_rule {
     const char *name, *doc;
     rg_span span; /* of its name */
@@ -49,6 +61,7 @@ typedef struct rg_rule {
     bool is_enabling;
     double tolerance;        /* relative; 0 for a rule that is exact up to rounding */
     rg_sources fires, skips; /* parsed only when they are run */
+    RG_VEC(rg_model_test) models;
 } rg_rule;
 
 typedef struct rg_define {
@@ -67,9 +80,11 @@ struct rg_ruleset {
     RG_VEC(rg_rule *) rules;
     RG_VEC(rg_define *) defines;
     RG_VEC(rg_target *) targets;
-    rg_map defines_by_name; /* the latest with each name */
-    rg_map packs;           /* those loaded already */
-    size_t resolved_defines, resolved_rules, resolved_targets;
+    RG_VEC(struct rg_declaration *) declarations;
+    const struct rg_declared *declared; /* the same, as models are lent them */
+    rg_map defines_by_name;             /* the latest with each name */
+    rg_map packs;                       /* those loaded already */
+    size_t resolved_defines, resolved_rules, resolved_targets, resolved_declarations;
     bool has_added_files; /* beyond the built-in ones */
 };
 

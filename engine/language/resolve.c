@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "engine/language/analysis.h"
+#include "engine/language/declaration.h"
 #include "engine/rewrite/builtins.h"
 
 enum { DEEPEST_DEFINITIONS = 16 };
@@ -201,7 +202,7 @@ static bool resolve_callee(resolver *r, rg_expr *call, purpose use)
         return false;
     call->kind = RG_EXPR_OPERATOR;
     rg_split_spelling(r->arena, rg_str_of(call->name), &call->domain, &call->name);
-    return rg_check_operator_call(r->arena, call, r->error);
+    return rg_check_operator_call(r->set, r->arena, call, r->error);
 }
 
 static bool resolve_arguments(resolver *r, rg_expr *call, purpose use)
@@ -409,7 +410,8 @@ static bool resolve_case(const resolver *outer, rg_clause *clause)
 static bool declare_parameters(resolver *r, const rg_expr *head)
 {
     for (int i = 0; i < head->count; i++) {
-        rg_expr parameter = *head->items[i];
+        rg_expr parameter = {RG_EXPR_NAME, head->items[i]->span,
+                             .name = rg_parameter_name(head->items[i])};
         if (resolve_constant(&parameter) || !assign_slot(r, &parameter) || parameter.slot != i)
             return FAIL(r, &parameter, "'%s' cannot be a parameter here", parameter.name);
     }
@@ -456,6 +458,21 @@ static bool resolve_define(const resolver *outer, rg_define *define, const rg_ex
     return true;
 }
 
+static bool resolve_declaration(const resolver *outer, rg_declaration *declaration)
+{
+    resolver r = start_clause(outer, &declaration->meaning);
+    if (!declare_parameters(&r, declaration->head))
+        return false;
+    memset(r.bound, true, (size_t)declaration->head->count);
+    for (size_t i = 0; i < declaration->outputs.count; i++) {
+        rg_output_rule output = declaration->outputs.items[i];
+        if ((output.type && !resolve_result(&r, output.type, COMPUTING)) ||
+            (output.shape && !resolve_result(&r, output.shape, COMPUTING)))
+            return false;
+    }
+    return !r.clause->result || resolve_result(&r, r.clause->result, EMITTING);
+}
+
 bool rg_resolve_example(const rg_ruleset *set, rg_arena *arena, rg_clause *clause, rg_error *error)
 {
     resolver r = start_clause(&(resolver){set, arena, error}, clause);
@@ -486,6 +503,9 @@ bool rg_ruleset_resolve(rg_ruleset *set, rg_error *error)
         if (!resolve_define(&r, define, define->head))
             return false;
     }
+    for (; set->resolved_declarations < set->declarations.count; set->resolved_declarations++)
+        if (!resolve_declaration(&r, set->declarations.items[set->resolved_declarations]))
+            return false;
     for (; set->resolved_rules < set->rules.count; set->resolved_rules++) {
         const rg_rule *rule = set->rules.items[set->resolved_rules];
         for (size_t i = 0; i < rule->cases.count; i++)

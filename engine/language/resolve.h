@@ -17,6 +17,7 @@ bool rg_require_operator(const rg_ruleset *set, rg_arena *arena, rg_span span, c
                          rg_error *error);
 
 /* Fails unless some version of the operator has the inputs and parameters that the call names. */
-bool rg_check_operator_call(rg_arena *arena, const rg_expr *call, rg_error *error);
+bool rg_check_operator_call(const rg_ruleset *set, rg_arena *arena, const rg_expr *call,
+                            rg_error *error);
 
 #endif

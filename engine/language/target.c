@@ -2,14 +2,18 @@
 
 #include "ir/print.h"
 
+const rg_dtypes *rg_target_lists(const rg_target *target, const char *spelling)
+{
+    const rg_dtypes *dtypes = NULL;
+    for (; target && !dtypes; target = target->base)
+        dtypes = rg_map_get(&target->operators, rg_str_of(spelling));
+    return dtypes;
+}
+
 bool rg_target_allows(const rg_target *target, const char *spelling, rg_dtype dtype)
 {
-    for (; target; target = target->base) {
-        const rg_dtypes *dtypes = rg_map_get(&target->operators, rg_str_of(spelling));
-        if (dtypes)
-            return (*dtypes & rg_dtypes_of(dtype)) != 0;
-    }
-    return false;
+    const rg_dtypes *dtypes = rg_target_lists(target, spelling);
+    return dtypes && *dtypes & rg_dtypes_of(dtype);
 }
 
 bool rg_target_is(const rg_target *target, rg_str name)

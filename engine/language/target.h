@@ -15,6 +15,8 @@ typedef struct rg_target {
     rg_map operators;             /* from spellings, such as "ms.FusedMatMul", to rg_dtypes */
 } rg_target;
 
+/* NULL if neither the target nor one that it extends lists the operator. */
+const rg_dtypes *rg_target_lists(const rg_target *target, const char *spelling);
 bool rg_target_allows(const rg_target *target, const char *spelling, rg_dtype dtype);
 
 /* Whether this is the target with that name, or extends it. */

@@ -8,6 +8,7 @@
 #include "engine/rewrite/parameters.h"
 #include "ir/elements.h"
 #include "ir/print.h"
+#include "ops/declared.h"
 #include "ops/propagate.h"
 
 /* A named argument: a computed value, or an attribute that **rest carries over. */
@@ -26,7 +27,7 @@ typedef struct request {
     RG_VEC(argument) named;
     const rg_expr *outputs;
 
-    bool is_computed;
+    bool is_computed, is_declared;
     const rg_schema *schema;
 } request;
 
@@ -53,9 +54,13 @@ static bool choose_schema(request *r)
     r->is_computed = !draft->sample && op && op->eval && op->traits & RG_PURE &&
                      !(op->traits & RG_DEQUANTIZES) && reads_only_constants(r);
 
+    const rg_declared *declared =
+        rg_declared_find(draft->graph->model->declared, r->domain, r->op_type);
+    r->is_declared = declared != NULL;
+
     /* A computed node never reaches the model, so the model's opset need not have it. */
     int64_t opset = rg_graph_opset(draft->graph, r->domain);
-    r->schema = rg_schema_find(r->domain, r->op_type, opset);
+    r->schema = declared ? &declared->schema : rg_schema_find(r->domain, r->op_type, opset);
     if (!r->schema && (r->is_computed || (opset == 0 && *r->domain)))
         r->schema =
             rg_schema_find(r->domain, r->op_type, opset = rg_schema_newest_opset(r->domain));
@@ -83,6 +88,10 @@ static bool check_target(const request *r, const rg_node *node)
     if (!attempt->target || r->is_computed || rg_target_allows(attempt->target, spelling, dtype))
         return true;
 
+    /* To declare an operator is to ask for it, unless the target has a say of its own. */
+    if (r->is_declared && !rg_target_lists(attempt->target, spelling))
+        return true;
+
     /* Whatever runs the matched nodes runs another standard one of their kind. */
     for (size_t i = 0; dtype && !*node->domain && i < attempt->matched.count; i++) {
         const rg_node *matched = attempt->matched.items[i];
@@ -91,6 +100,13 @@ static bool check_target(const request *r, const rg_node *node)
     }
     return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s", attempt->target->name, spelling,
                    rg_dtype_name(dtype));
+}
+
+/* The model outlives the rule set, which holds the signatures of declared operators. */
+static const char *lasting(const request *r, const char *name)
+{
+    return r->is_declared ? rg_strdup(r->attempt->draft->graph->model->arena, rg_str_of(name))
+                          : name;
 }
 
 /* ---- Inputs ---- */
@@ -218,7 +234,7 @@ static bool set_attr(const request *r, rg_node *node, const argument *given)
     const rg_attr_schema *schema = rg_schema_attr(r->schema, given->name);
     if (!schema || given->value.kind == RG_NONE)
         return true;
-    rg_attr attr = {schema->fallback.name, schema->fallback.kind};
+    rg_attr attr = {lasting(r, schema->fallback.name), schema->fallback.kind};
     if (given->attr)
         attr = *given->attr;
     else if (!to_attr(node, given->value, &attr))
@@ -271,8 +287,8 @@ static rg_object build(request *r)
     }
 
     int output_count = r->outputs ? r->outputs->count : 1;
-    rg_node *node =
-        rg_node_new(draft->graph, r->schema->domain, r->schema->name, inputs.count, output_count);
+    rg_node *node = rg_node_new(draft->graph, lasting(r, r->schema->domain),
+                                lasting(r, r->schema->name), inputs.count, output_count);
     rg_node_bind(node);
     if (node->schema != r->schema) {
         node->schema = r->schema;

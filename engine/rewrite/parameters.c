@@ -61,6 +61,8 @@ static const rg_attr_schema *attr_from_here_on(const rg_schema *schema, const ch
 {
     int count;
     const rg_schema *versions = rg_schema_versions(schema->domain, schema->name, &count);
+    if (!versions) /* a declared operator has only the one */
+        return rg_schema_attr(schema, name);
     for (; schema < versions + count; schema++)
         if (rg_schema_attr(schema, name) || rg_schema_input_index(schema, name) >= 0)
             return rg_schema_attr(schema, name);

@@ -181,6 +181,7 @@ static void add_matched_node(builder *b, const rg_node *real)
 static rg_model *empty_model_like(rg_arena *arena, const rg_model *real)
 {
     rg_model *model = rg_model_create(arena, rg_max(real->ir_version, 4));
+    model->declared = real->declared;
     model->functions = real->functions;
     model->functions_by_key = real->functions_by_key;
     for (size_t i = real->opsets.count; i-- > 0;)

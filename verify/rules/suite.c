@@ -1,6 +1,7 @@
 #include "verify/rules/suite.h"
 
 #include "engine/language/analysis.h"
+#include "verify/rules/real_model.h"
 
 /* An example that holds as it is written, and so can tell whether a guard is needed. */
 typedef struct witness {
@@ -96,11 +97,14 @@ static void test_clauses(suite *s, const char *name, const rg_clauses *clauses)
 
 static void test_rule(suite *s, const rg_rule *rule)
 {
-    if (rule->fires.count == 0)
+    if (rule->fires.count == 0 && rule->models.count == 0)
         record(s, rule->name, "fires", rule->span,
                (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
     run_examples(s, rule, &rule->fires, true);
     run_examples(s, rule, &rule->skips, false);
+    for (size_t i = 0; i < rule->models.count; i++)
+        record(s, rule->name, "model", rg_span_of(rule->models.items[i].path),
+               rg_examine_model(&s->examiner, rule, &rule->models.items[i]));
     test_clauses(s, rule->name, &rule->cases);
 }
 
