@@ -8,10 +8,13 @@ far their outputs are apart, and what `regraft verify` says of the model against
 two planted faults. It exits 1 if an output or a verdict is wrong.
 
 regraft's time is that of the whole process. onnxruntime's is that of one call on a warm session,
-without loading. Each is the best of several, and both use their default threads.
+without loading. Each is the best of several, and both use their default threads. With --cpu-time
+both use one thread and processor time is counted, which means something on a busy machine too.
 """
 
 import argparse
+import os
+import resource
 import subprocess
 import sys
 import time
@@ -36,31 +39,39 @@ class Timing:
     error: float
 
 
-def best_time(work: Callable[[], object], repeats: int) -> float:
+def processor_time() -> float:
+    """Of this process and of the commands that it has run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def best_time(work: Callable[[], object], repeats: int, cpu_time: bool) -> float:
+    clock = processor_time if cpu_time else time.perf_counter
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def time_runs(regraft: Path, model: Path, scratch: Path, repeats: int) -> Timing:
+def time_runs(regraft: Path, model: Path, scratch: Path, repeats: int, cpu_time: bool) -> Timing:
     feed = dict(np.load(model.with_suffix(".inputs.npz")))
     for name, array in feed.items():
         np.save(scratch / f"{name}.npy", array)
     command = [
         str(part) for part in (regraft, "run", model, "--inputs", scratch, "--outputs", scratch)
     ]
-    ours = best_time(lambda: subprocess.run(command, check=True), repeats)
+    ours = best_time(lambda: subprocess.run(command, check=True), repeats, cpu_time)
     got = numpy_helper.to_array(onnx.load_tensor(scratch / "output_0.pb"))
 
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
+    options.intra_op_num_threads = 1 if cpu_time else 0
     session = ort.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
     wanted = session.run(None, feed)[0]
-    theirs = best_time(lambda: session.run(None, feed), repeats)
+    theirs = best_time(lambda: session.run(None, feed), repeats, cpu_time)
     return Timing(ours, theirs, float(np.abs(got - wanted).max() / np.abs(wanted).max()))
 
 
@@ -113,7 +124,10 @@ def main() -> int:
     parser.add_argument("--regraft", type=Path, default=Path(__file__).parents[1] / "build/regraft")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only-time", action="store_true", help="leave out `regraft verify`")
+    parser.add_argument("--cpu-time", action="store_true", help="one thread, and processor time")
     args = parser.parse_args()
+    if args.cpu_time:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     models = [args.folder / f"{name}.onnx" for name in args.names] or sorted(
         args.folder.glob("*.onnx")
     )
@@ -125,7 +139,7 @@ def main() -> int:
     ratios, all_right = [], True
     for model in models:
         with TemporaryDirectory() as folder:
-            timing = time_runs(args.regraft, model, Path(folder), args.repeats)
+            timing = time_runs(args.regraft, model, Path(folder), args.repeats, args.cpu_time)
             statuses = [] if args.only_time else verify_statuses(args.regraft, model, Path(folder))
         ratios.append(timing.regraft / timing.onnxruntime)
         all_right &= timing.error < LARGEST_ERROR and (args.only_time or statuses == [0, 1, 1])
