@@ -29,7 +29,8 @@ PARAMETER_TYPES = (onnx.TensorProto.INT64, onnx.TensorProto.INT32)
 
 class Outcome(Enum):
     PASSED = "Give the stored outputs"
-    DISPUTED = "Agree with ONNX's reference evaluator, where the stored outputs round otherwise"
+    DISPUTED = "Agree with ONNX's reference evaluator, which misses the stored outputs too"
+    ROUNDED = "Miss the stored outputs because a float16 Softmax is rounded once, not at each step"
     RANDOM = "Are random, so only types and shapes are compared"
     UNSUPPORTED = "Exit 3"
     WRONG = "Give a wrong value or shape"
@@ -63,24 +64,34 @@ class Softmax(OpRun):
         return ((powers / powers.sum(axis, keepdims=True)).astype(x.dtype),)
 
 
-def is_disputed(case):
-    """Whether the stored outputs depend on how NumPy happened to round.
+def standard_of(case):
+    """What the case is held to, which is its stored outputs but for three kinds.
 
-    Some expanded cases store LogSoftmax's exact result, but their ReduceSum of 1 and a tiny term
-    rounds to 1. One stores a float16 Softmax whose own error is more than its tolerance.
+    LogSoftmax's expansions before opset 29 store the exact result, but their ReduceSum of 1 and a
+    tiny term rounds to 1, so ONNX's reference evaluator misses the stored outputs too. One case
+    stores a float16 Softmax that was rounded after every step; rounding once moves 2 of its 192
+    elements just past the tolerance.
     """
-    return case.name == "test_attention_4d_causal_fp16_expanded" or (
-        "small_log_probability" in case.name and "_expanded" in case.name
-    )
+    if case.name in RANDOM_CASES:
+        return Outcome.RANDOM
+    if case.name == "test_attention_4d_causal_fp16_expanded":
+        return Outcome.ROUNDED
+    is_expansion = case.name.endswith(("_expanded", "_expanded_ver18"))
+    is_disputed = "small_log_probability" in case.name and is_expansion
+    return Outcome.DISPUTED if is_disputed else Outcome.PASSED
 
 
 def expected_values(case, model, data_set):
-    """The stored outputs or, for a disputed case, those of ONNX's reference evaluator."""
-    if not is_disputed(case):
-        return read_values(data_set, "output", model.graph.output)
+    """The stored outputs or, where ONNX's reference evaluator misses those, its own."""
+    stored, standard = read_values(data_set, "output", model.graph.output), standard_of(case)
+    if standard not in (Outcome.DISPUTED, Outcome.ROUNDED):
+        return stored
     ports = model.graph.input
     feed = zip((port.name for port in ports), read_values(data_set, "input", ports), strict=True)
-    return ReferenceEvaluator(model, new_ops=[Softmax]).run(None, dict(feed))
+    own_kernels = [Softmax] if standard is Outcome.ROUNDED else []
+    computed = ReferenceEvaluator(model, new_ops=own_kernels).run(None, dict(feed))
+    assert not np.allclose(computed[0], stored[0], **case.tolerances), "use the stored outputs"
+    return computed
 
 
 def run_and_compare(case, model_path, inputs, data_set, status):
@@ -101,9 +112,7 @@ def run_case(case):
         done = run_and_compare(case, case.model_path, data_set, data_set, status=(0, 3))
         if done.returncode == 3:
             return Outcome.UNSUPPORTED, done.stderr.strip()
-    if case.name in RANDOM_CASES:
-        return Outcome.RANDOM, ""
-    return (Outcome.DISPUTED if is_disputed(case) else Outcome.PASSED), ""
+    return standard_of(case), ""
 
 
 class Outcomes:
