@@ -9,7 +9,7 @@
 enum {
     NOISE_FACTOR = 3,   /* how much larger than the old graph's error a difference may be */
     OUTLIER_FACTOR = 8, /* how far one element may pass the allowance that holds on average */
-    MASK_GAP = 1024,    /* magnitudes this far above the small ones are masks, not data */
+    MASK_GAP = 1024,    /* magnitudes this far above the small ones, and above 1, are masks */
     HOPELESS = 1000,    /* an excess that further samples of the noise will not explain */
     SAMPLE_SIZE = 2048,
 };
@@ -115,7 +115,7 @@ static void find_typical(pair *p)
     }
     qsort(numbers, count, sizeof *numbers, by_size);
     size_t data = count;
-    while (data && numbers[data - 1] > MASK_GAP * numbers[count / 20])
+    while (data && numbers[data - 1] > MASK_GAP * fmax(numbers[count / 20], 1))
         data--;
     p->typical_size = fmax(data ? numbers[data / 2] : 0, smallest_normal(p->before->dtype));
 
