@@ -2,17 +2,13 @@
 
 #include "verify/rewrites/probe.h"
 
-enum {
-    ENOUGH_WORK = 1 << 20, /* after which further probes are left out */
-    ENOUGH_ELEMENTS = 24,  /* for each probe; one on tiny tensors is repeated until it has them */
-    MOST_REPEATS = 6,
-};
+/* After this much, further probes are left out. */
+enum { ENOUGH_WORK = 1 << 20 };
 
 typedef struct experiment {
     const rg_pairing *pairing;
     rg_arena *arena;
     rg_prober prober;
-    uint64_t feeds;
     double work;
     int attempt;          /* the first on the ladder that is not known to be rejected */
     bool has_run;         /* on a feed that the old side accepted */
@@ -20,14 +16,6 @@ typedef struct experiment {
     const char *rejection;
     rg_judgment judgment; /* has a reason once there is no point in going on */
 } experiment;
-
-static int64_t largest_input(const experiment *e, const rg_datum *feed)
-{
-    int64_t count = e->pairing->before->graph->inputs.count ? 0 : ENOUGH_ELEMENTS;
-    for (size_t i = 0; i < e->pairing->before->graph->inputs.count; i++)
-        count = rg_max(count, feed[i].tensor ? feed[i].tensor->count : ENOUGH_ELEMENTS);
-    return count;
-}
 
 static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed *feed)
 {
@@ -46,11 +34,11 @@ static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed
     }
 }
 
-/* Returns the size of the largest input, or -1 if the old side rejects the feed. */
-static int64_t try_feed(experiment *e, const rg_probe *probe, rg_binding binding)
+/* False if the old side rejects it. */
+static bool try_feed(experiment *e, const rg_probe *probe, rg_binding binding, int repeat)
 {
     rg_arena *arena = rg_arena_child(e->arena);
-    rg_probe_feed feed = rg_probe_draw(arena, &e->prober, probe, binding, e->feeds++);
+    rg_probe_feed feed = rg_probe_draw(arena, &e->prober, probe, binding, repeat);
     rg_trial trial = {0};
     rg_error error;
     if (rg_trial_run(e->pairing, feed.data, arena, &trial, &error))
@@ -58,9 +46,8 @@ static int64_t try_feed(experiment *e, const rg_probe *probe, rg_binding binding
     else
         e->judgment = (rg_judgment){RG_UNCHECKED, "it cannot be evaluated",
                                     rg_strdup(e->arena, rg_str_of(error.message))};
-    int64_t size = trial.outcome == RG_TRIAL_REJECTED ? -1 : largest_input(e, feed.data);
     rg_arena_free(arena);
-    return size;
+    return trial.outcome != RG_TRIAL_REJECTED;
 }
 
 /* Returns whether the old side accepts these sizes. */
@@ -72,19 +59,18 @@ static bool try_binding(experiment *e, const rg_probe *probe, rg_binding binding
         return false;
     e->work += work;
 
-    int64_t elements = try_feed(e, probe, binding);
-    bool repeats = e->prober.computes && probe->sizing != RG_SIZES_ONE;
-    for (int i = 1; repeats && elements > 0 && i * elements < ENOUGH_ELEMENTS && i < MOST_REPEATS &&
-                    !e->judgment.reason;
-         i++)
-        try_feed(e, probe, binding);
-    return elements >= 0;
+    if (!try_feed(e, probe, binding, 0))
+        return false;
+    int repeats = rg_probe_repeats(&e->prober, probe, &binding);
+    for (int repeat = 1; repeat < repeats && !e->judgment.reason; repeat++)
+        try_feed(e, probe, binding, repeat);
+    return true;
 }
 
 static void run_probe(experiment *e, const rg_probe *probe)
 {
     const rg_ladder *ladder = &e->prober.ladder;
-    if ((probe->tests_arithmetic && !e->prober.computes) || !rg_ladder_needs(ladder, probe->sizing))
+    if (!rg_prober_needs(&e->prober, probe))
         return;
     if (probe->sizing == RG_SIZES_ONE) {
         try_binding(e, probe, (rg_binding){ladder, probe->sizing});

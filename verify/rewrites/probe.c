@@ -5,18 +5,23 @@
 #include "ir/print.h"
 #include "ops/witness.h"
 
-enum { SEQUENCE_LENGTH = 3, MOST_BOUNDS = 16 };
+enum { SEQUENCE_LENGTH = 3, MOST_BOUNDS = 16, SIDES = 4, ENOUGH_ELEMENTS = 24, MOST_REPEATS = 8 };
 
 /* The most telling come first, since a costly check stops early. */
 const rg_probe rg_probes[] = {
-    {RG_SIZES_RISING, {1, 9, RG_PAD_RIGHT}},
-    {RG_SIZES_FALLING, {4, 1000, RG_PAD_LEFT, "larger numbers"}},
-    {RG_SIZES_RISING, {1, 9, RG_PAD_RIGHT, "positive numbers", .is_positive = true}, true},
-    {RG_SIZES_ONE, {1, 9, RG_PAD_NOTHING}},
-    {RG_SIZES_RISING, {1, 2, RG_PAD_NOTHING, "a NaN in each input", .has_nan = true}, true},
-    {RG_SIZES_RISING, {0.02, 2, RG_PAD_LEFT, "small numbers"}, true},
-    {RG_SIZES_RISING, {1, INT64_MAX, RG_PAD_RIGHT}, true, .seeks_bounds = true},
-    {RG_SIZES_LONG, {1, 9, RG_PAD_RIGHT}},
+    {RG_AIM_ANYTHING, RG_SIZES_RISING, {1, 9, RG_PAD_RIGHT}},
+    {RG_AIM_ANYTHING, RG_SIZES_FALLING, {4, 1000, RG_PAD_LEFT, "larger numbers"}},
+    {RG_AIM_ARITHMETIC,
+     RG_SIZES_RISING,
+     {1, 9, RG_PAD_RIGHT, "positive numbers", .is_positive = true}},
+    {RG_AIM_ANYTHING, RG_SIZES_ONE, {1, 9, RG_PAD_NOTHING}},
+    {RG_AIM_ARITHMETIC,
+     RG_SIZES_RISING,
+     {1, 2, RG_PAD_NOTHING, "a NaN in each input", .has_nan = true}},
+    {RG_AIM_ARITHMETIC, RG_SIZES_RISING, {0.02, 2, RG_PAD_LEFT, "small numbers"}},
+    {RG_AIM_BOUNDS, RG_SIZES_RISING, {1, INT64_MAX, RG_PAD_RIGHT}},
+    {RG_AIM_INFINITY, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING, "infinities"}},
+    {RG_AIM_ANYTHING, RG_SIZES_LONG, {1, 9, RG_PAD_RIGHT}},
 };
 
 const size_t rg_probe_count = RG_COUNT(rg_probes);
@@ -36,6 +41,9 @@ static bool compares(const rg_node *node)
 
 static void add_bound(rg_arena *arena, rg_prober *prober, double bound)
 {
+    for (size_t i = 0; i < prober->bounds.count; i++)
+        if (prober->bounds.items[i] == bound)
+            return;
     if (fabs(bound) < 0x1p62 && prober->bounds.count < MOST_BOUNDS)
         rg_vec_push(arena, &prober->bounds, bound);
 }
@@ -56,6 +64,7 @@ static void survey(rg_arena *arena, rg_prober *prober, const rg_model *model)
 {
     RG_EACH_NODE (node, model->graph) {
         prober->computes |= !rg_node_has(node, RG_MOVES_DATA);
+        prober->mixes |= !rg_node_has(node, RG_MOVES_DATA | RG_ELEMENTWISE);
         if (compares(node))
             note_bounds(arena, prober, node);
     }
@@ -101,12 +110,38 @@ const rg_value *rg_prober_obstacle(const rg_prober *prober)
     return NULL;
 }
 
+/* Which infinities in a sum meet and cancel depends on its order, which a rule may change. */
+bool rg_prober_needs(const rg_prober *prober, const rg_probe *probe)
+{
+    return rg_ladder_needs(&prober->ladder, probe->sizing) &&
+           (probe->aim == RG_AIM_ANYTHING || prober->computes) &&
+           (probe->aim != RG_AIM_INFINITY || !prober->mixes);
+}
+
+int rg_probe_repeats(const rg_prober *prober, const rg_probe *probe, const rg_binding *binding)
+{
+    const rg_model *model = prober->ladder.model;
+    int64_t largest = 0;
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        int64_t count;
+        if (rg_element_count(rg_binding_dims(binding, model->arena, model->graph->inputs.items[i]),
+                             &count))
+            largest = rg_max(largest, count);
+    }
+    if (!largest || !prober->computes || probe->sizing == RG_SIZES_ONE)
+        return 1;
+    if (probe->aim == RG_AIM_BOUNDS)
+        return (int)((SIDES * (int64_t)prober->bounds.count - 1) / largest + 1);
+    return (int)rg_min((ENOUGH_ELEMENTS - 1) / largest + 1, MOST_REPEATS);
+}
+
 /* ---- Feeds ---- */
 
 typedef struct maker {
     rg_arena *arena;
     const rg_prober *prober;
     const rg_probe *probe;
+    int repeat;
     rg_probe_feed feed;
 } maker;
 
@@ -120,20 +155,27 @@ static int64_t index_bound(const maker *m, const rg_role *role)
     return rg_max(least, 1);
 }
 
-/* Most elements move onto a bound, or to either side of one. */
+/* Elements take turns to lie below, on and above each bound, or to stay as they are. */
 static void seek_bounds(maker *m, rg_tensor *tensor)
 {
-    rg_random *random = &m->feed.drawer.random;
     double unit = rg_dtype_is_float(tensor->dtype) ? 0 : 1;
     for (int64_t i = 0; i < tensor->count; i++) {
-        double bound =
-            m->prober->bounds.items[rg_random_below(random, (int64_t)m->prober->bounds.count)];
-        double step = unit + (bound == 0 ? 1 : fabs(bound)) * rg_random_uniform(random, 0, 0.5);
-        int64_t side = rg_random_below(random, 4) - 1;
-        double number = bound + (double)side * step;
-        if (side < 2 && isfinite(rg_round_to(tensor->dtype, number)))
+        size_t turn = (size_t)(m->repeat * tensor->count + i);
+        double bound = m->prober->bounds.items[turn / SIDES % m->prober->bounds.count];
+        double reach = bound == 0 ? 1 : fabs(bound) / 2;
+        double step = unit + rg_random_uniform(&m->feed.drawer.random, 0, reach);
+        double number = bound + ((double)(turn % SIDES) - 1) * step;
+        if (turn % SIDES < SIDES - 1 && isfinite(rg_round_to(tensor->dtype, number)))
             rg_tensor_set_real(tensor, i, number);
     }
+}
+
+static void add_infinities(maker *m, rg_tensor *tensor)
+{
+    int64_t first = rg_random_below(&m->feed.drawer.random, rg_max(tensor->count, 1));
+    for (int64_t i = 0; i < rg_min(tensor->count, 2); i++)
+        rg_tensor_set_real(tensor, (first + i) % tensor->count,
+                           (i + m->repeat) % 2 ? -INFINITY : INFINITY);
 }
 
 static const rg_tensor *make_tensor(maker *m, const rg_value *input)
@@ -143,8 +185,11 @@ static const rg_tensor *make_tensor(maker *m, const rg_value *input)
     rg_tensor *tensor =
         rg_tensor_new(m->arena, dtype_for(input), rg_binding_dims(binding, m->arena, input));
     rg_draw(&m->feed.drawer, tensor, role->kind, index_bound(m, role));
-    if (m->probe->seeks_bounds && role->kind == RG_USE_DATA && rg_dtype_is_number(tensor->dtype))
+    rg_aim aim = role->kind == RG_USE_DATA ? m->probe->aim : RG_AIM_ANYTHING;
+    if (aim == RG_AIM_BOUNDS && rg_dtype_is_number(tensor->dtype) && tensor->dtype != RG_BOOL)
         seek_bounds(m, tensor);
+    if (aim == RG_AIM_INFINITY && rg_dtype_is_arithmetic_float(tensor->dtype))
+        add_infinities(m, tensor);
 
     for (int64_t i = 0; input->fact.contents && i < tensor->count; i++) {
         rg_dim known = rg_binding_evaluate(binding, input->fact.contents[i]);
@@ -166,12 +211,13 @@ static rg_datum make_input(maker *m, const rg_value *input)
 }
 
 rg_probe_feed rg_probe_draw(rg_arena *arena, const rg_prober *prober, const rg_probe *probe,
-                            rg_binding binding, uint64_t seed)
+                            rg_binding binding, int repeat)
 {
+    int64_t seed[] = {probe - rg_probes, binding.attempt, repeat};
     /* Tame integers are tried only after the first few sizes. */
     bool is_tame = binding.attempt % 4 >= 2 && binding.attempt > 1;
-    rg_drawer drawer = {probe->style, {rg_hash(&seed, sizeof seed, 0)}, is_tame, binding.attempt};
-    maker m = {arena, prober, probe, {NULL, binding, drawer}};
+    rg_drawer drawer = {probe->style, {rg_hash(seed, sizeof seed, 0)}, is_tame, binding.attempt};
+    maker m = {arena, prober, probe, repeat, {NULL, binding, drawer}};
     const rg_values *inputs = &prober->ladder.model->graph->inputs;
     rg_datum *data = RG_NEW_ARRAY(arena, rg_datum, inputs->count);
     for (size_t i = 0; i < inputs->count; i++)

@@ -1,6 +1,6 @@
 /* The feeds on which the two sides of a rewrite are compared. Each probe has numbers of its own
  * kind, so that between them they reach both signs, small and large magnitudes, every bound that
- * the region compares with, padding and NaN. */
+ * the region compares with, padding, NaN and infinity. */
 #ifndef RG_VERIFY_REWRITES_PROBE_H
 #define RG_VERIFY_REWRITES_PROBE_H
 
@@ -8,11 +8,17 @@
 #include "verify/draw.h"
 #include "verify/rewrites/binding.h"
 
+typedef enum rg_aim {
+    RG_AIM_ANYTHING,
+    RG_AIM_ARITHMETIC, /* this and the later ones show nothing new where data is only moved */
+    RG_AIM_BOUNDS,
+    RG_AIM_INFINITY,
+} rg_aim;
+
 typedef struct rg_probe {
+    rg_aim aim;
     rg_sizing sizing;
     rg_style style;
-    bool tests_arithmetic; /* it shows nothing new where data is only moved */
-    bool seeks_bounds;
 } rg_probe;
 
 extern const rg_probe rg_probes[];
@@ -23,12 +29,19 @@ typedef struct rg_prober {
     const rg_role *roles;
     RG_VEC(double) bounds;
     bool computes; /* either side does more than move data */
+    bool mixes;    /* or combines the elements of one tensor */
 } rg_prober;
 
 rg_prober rg_prober_new(rg_arena *arena, const rg_model *before, const rg_model *after);
 
 /* The first input that no feed can be made for, or NULL. */
 const rg_value *rg_prober_obstacle(const rg_prober *prober);
+
+/* Whether the probe can show what the others cannot. */
+bool rg_prober_needs(const rg_prober *prober, const rg_probe *probe);
+
+/* How many feeds it takes: more than one where the inputs have few elements. */
+int rg_probe_repeats(const rg_prober *prober, const rg_probe *probe, const rg_binding *binding);
 
 typedef struct rg_probe_feed {
     const rg_datum *data; /* see verify/feed.h */
@@ -37,7 +50,7 @@ typedef struct rg_probe_feed {
 } rg_probe_feed;
 
 rg_probe_feed rg_probe_draw(rg_arena *arena, const rg_prober *prober, const rg_probe *probe,
-                            rg_binding binding, uint64_t seed);
+                            rg_binding binding, int repeat);
 
 /* A line for each input, and one for the sizes and the kind of numbers. */
 void rg_probe_describe(rg_text *text, const rg_probe_feed *feed);
