@@ -36,6 +36,30 @@ static bool verify_result(rg_call *call, const rg_model *original, const rg_mode
                       verification->difference);
 }
 
+static bool add_pin(rg_call *call, rg_pins *pins, rg_pin pin)
+{
+    for (int i = 0; i < pin.sizes.count; i++)
+        if (pin.sizes.items[i] < 0)
+            return rg_fail(call->error, "a size of '%s' is negative", pin.name);
+    rg_vec_push(call->scratch, pins, pin);
+    return true;
+}
+
+static bool read_pins(rg_call *call, const rg_optimize_options *options, rg_pins *pins)
+{
+    for (const rg_axis_size *dim = options->dims; dim && dim->name; dim++)
+        if (!add_pin(call, pins, (rg_pin){dim->name, false, {&dim->size, 1}}))
+            return false;
+    for (const rg_input_shape *shape = options->shapes; shape && shape->name; shape++) {
+        if (shape->rank > RG_MAX_RANK)
+            return rg_fail(call->error, "'%s' cannot have more than %d axes", shape->name,
+                           RG_MAX_RANK);
+        if (!add_pin(call, pins, (rg_pin){shape->name, true, {shape->sizes, (int)shape->rank}}))
+            return false;
+    }
+    return true;
+}
+
 static bool optimize_declared(rg_call *call, void *arguments)
 {
     optimizing *job = arguments;
@@ -48,7 +72,7 @@ static bool optimize_declared(rg_call *call, void *arguments)
         return rg_fail(call->error, "%d is not an rg_verify_level", (int)options.verify);
     if (options.strict && options.verify == RG_VERIFY_OFF)
         return rg_fail(call->error, "checks cannot be both strict and off");
-    const rg_model *original =
+    rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
     rg_watch watch = {"rewriting", options.on_progress, options.is_cancelled, options.context};
@@ -56,8 +80,12 @@ static bool optimize_declared(rg_call *call, void *arguments)
                                 .watcher = job->watcher,
                                 .only = rg_names_of(options.only),
                                 .skip = rg_names_of(options.skip),
+                                .growth_limit = options.growth_limit,
                                 .progress = relay_progress,
                                 .progress_context = &watch};
+    if (!read_pins(call, &options, &engine.pins) ||
+        (original && !rg_model_pin(original, &engine.pins, call->error)))
+        return false;
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model);
     rg_checker checker = rg_checker_new(arena, call->scratch);

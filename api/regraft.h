@@ -151,6 +151,18 @@ typedef enum rg_verify_level {
     RG_VERIFY_MODEL, /* also the result, as by rg_verify; a difference is RG_STATUS_REFUTED */
 } rg_verify_level;
 
+/* The size of a symbolic axis. */
+typedef struct rg_axis_size {
+    const char *name;
+    int64_t size;
+} rg_axis_size;
+
+typedef struct rg_input_shape {
+    const char *name;
+    size_t rank;
+    const int64_t *sizes;
+} rg_input_shape;
+
 typedef struct rg_optimize_options {
     size_t size;
     const char *target;      /* which operators may be emitted; "onnx" by default */
@@ -160,7 +172,10 @@ typedef struct rg_optimize_options {
     bool (*is_cancelled)(void *context);
     void *context;
     rg_verify_level verify;
-    bool strict; /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
+    bool strict;                  /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
+    const rg_axis_size *dims;     /* axes to pin; ends in one without a name */
+    const rg_input_shape *shapes; /* inputs to pin; likewise */
+    int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -302,12 +317,6 @@ RG_API void rg_outputs_free(rg_outputs *outputs);
 RG_API const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index);
 
 /* ---- Verifying ---- */
-
-/* The size of a symbolic axis. */
-typedef struct rg_axis_size {
-    const char *name;
-    int64_t size;
-} rg_axis_size;
 
 typedef struct rg_verify_options {
     size_t size;

@@ -74,11 +74,10 @@ static void print_findings(const rg_explanation *explanation, bool tells_all)
                untold == 1 ? "" : "s");
 }
 
-static rg_error *observe(const cli_args *args, const rg_model *model, const rg_rules *rules,
-                         rg_explanation **explanation)
+static rg_error *observe(const cli_args *args, rg_optimize_options options, const rg_model *model,
+                         const rg_rules *rules, rg_explanation **explanation)
 {
     cli_bar bar = cli_bar_start();
-    rg_optimize_options options = cli_optimize_options(args);
     options.on_progress = cli_bar_update;
     options.context = &bar;
     rg_error *error = rg_explain(model, rules, args->operands.items[1], cli_value(args, &at_option),
@@ -87,7 +86,7 @@ static rg_error *observe(const cli_args *args, const rg_model *model, const rg_r
     return error;
 }
 
-static cli_exit explain(const cli_args *args)
+static cli_exit explain_file(const cli_args *args, const rg_optimize_options *options)
 {
     rg_rules *rules = NULL;
     rg_model *model = NULL;
@@ -96,7 +95,7 @@ static cli_exit explain(const cli_args *args)
     if (!error)
         error = rg_model_load(args->operands.items[0], &model);
     if (!error)
-        error = observe(args, model, rules, &explanation);
+        error = observe(args, *options, model, rules, &explanation);
     if (!error) {
         print_headline(explanation, args->operands.items[1], cli_value(args, &at_option));
         print_findings(explanation, cli_has(args, &at_option));
@@ -105,6 +104,15 @@ static cli_exit explain(const cli_args *args)
     rg_model_free(model);
     rg_rules_free(rules);
     return cli_conclude(error);
+}
+
+static cli_exit explain(const cli_args *args)
+{
+    rg_optimize_options options;
+    cli_exit status =
+        cli_options_read(args, &options) ? explain_file(args, &options) : CLI_UNUSABLE;
+    cli_options_free(&options);
+    return status;
 }
 
 const cli_command cli_explain = {

@@ -38,11 +38,10 @@ static const cli_option strict_option = {
     .help = "Write nothing if a rewrite is refuted or unchecked",
 };
 
-static rg_error *rewrite(const cli_args *args, rg_model *model, const rg_rules *rules,
-                         rg_report **report)
+static rg_error *rewrite(const cli_args *args, rg_optimize_options options, rg_model *model,
+                         const rg_rules *rules, rg_report **report)
 {
     cli_bar bar = cli_bar_start();
-    rg_optimize_options options = cli_optimize_options(args);
     options.verify = (rg_verify_level)cli_choice(args, &verify_option);
     options.strict = cli_has(args, &strict_option);
     options.on_progress = cli_bar_update;
@@ -73,7 +72,8 @@ static rg_error *save(const cli_args *args, rg_model *model, const char *path, u
     return error;
 }
 
-static rg_error *optimize_file(const cli_args *args, const char *input, const char *output)
+static rg_error *optimize_file(const cli_args *args, const rg_optimize_options *options,
+                               const char *input, const char *output)
 {
     double start = cli_now();
     rg_rules *rules = NULL;
@@ -85,7 +85,7 @@ static rg_error *optimize_file(const cli_args *args, const char *input, const ch
     if (!error)
         error = rg_model_load(input, &model);
     if (!error)
-        error = rewrite(args, model, rules, &report);
+        error = rewrite(args, *options, model, rules, &report);
     if (!error)
         error = save(args, model, output, &size);
     if (!error) {
@@ -110,7 +110,14 @@ static cli_exit optimize(const cli_args *args)
     /* Short of running the whole model, a thread for each core costs more than it saves. */
     if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
         setenv("OPENBLAS_NUM_THREADS", "1", false);
-    return cli_conclude(optimize_file(args, args->operands.items[0], named ? named : second));
+
+    rg_optimize_options options;
+    cli_exit status = CLI_UNUSABLE;
+    if (cli_options_read(args, &options))
+        status = cli_conclude(
+            optimize_file(args, &options, args->operands.items[0], named ? named : second));
+    cli_options_free(&options);
+    return status;
 }
 
 const cli_command cli_optimize = {

@@ -1,5 +1,7 @@
 #include "cli/selection.h"
 
+#include "cli/dims.h"
+
 const cli_option cli_target_option = {
     .name = "--target",
     .value = "NAME",
@@ -34,6 +36,28 @@ const cli_option cli_skip_option = {
     .help = "Leave out these rules and passes",
 };
 
+const cli_option cli_dim_option = {
+    .name = "--dim",
+    .value = "NAME=N",
+    .repetition = CLI_REPEATED,
+    .help = "Pin a symbolic axis to one size; may be repeated",
+};
+
+const cli_option cli_shape_option = {
+    .name = "--shape",
+    .value = "INPUT=1x3x224x224",
+    .repetition = CLI_REPEATED,
+    .help = "Pin an input's shape; may be repeated",
+};
+
+const cli_option cli_growth_option = {
+    .name = "--growth-limit",
+    .value = "BYTES",
+    .help = "The most that one fold or rewrite may add to the\n"
+            "file, such as 0 or 10M; by default a thousandth\n"
+            "of the weights, between 4K and 64K",
+};
+
 rg_error *cli_load_rules(const cli_args *args, rg_rules **rules)
 {
     rg_rules_options options = {.size = sizeof options,
@@ -45,10 +69,23 @@ rg_error *cli_load_rules(const cli_args *args, rg_rules **rules)
     return error;
 }
 
-rg_optimize_options cli_optimize_options(const cli_args *args)
+bool cli_options_read(const cli_args *args, rg_optimize_options *options)
 {
-    return (rg_optimize_options){.size = sizeof(rg_optimize_options),
-                                 .target = cli_value(args, &cli_target_option),
-                                 .only = cli_values(args, &cli_only_option).items,
-                                 .skip = cli_values(args, &cli_skip_option).items};
+    *options = (rg_optimize_options){.size = sizeof *options,
+                                     .target = cli_value(args, &cli_target_option),
+                                     .only = cli_values(args, &cli_only_option).items,
+                                     .skip = cli_values(args, &cli_skip_option).items};
+    if (!cli_bytes_parse(args, &cli_growth_option, &options->growth_limit))
+        return false;
+    if (cli_has(args, &cli_growth_option) && options->growth_limit == 0)
+        options->growth_limit = -1;
+    options->dims = cli_dims_parse(args, &cli_dim_option);
+    options->shapes = options->dims ? cli_shapes_parse(args, &cli_shape_option) : NULL;
+    return options->shapes != NULL;
+}
+
+void cli_options_free(rg_optimize_options *options)
+{
+    cli_dims_free((rg_axis_size *)options->dims);
+    cli_shapes_free((rg_input_shape *)options->shapes);
 }

@@ -214,7 +214,8 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
         .learned = SIZE_MAX,
         .error = error,
     };
-    bool done = rg_plan_make(&d.plan, own, rules, options, error) && run(&d);
+    bool done = rg_plan_make(&d.plan, own, rules, options, error) &&
+                rg_model_pin(model, &options->pins, error) && run(&d);
     if (done)
         report(&d, rules, arena, outcome);
     rg_arena_free(own);

@@ -4,6 +4,7 @@
 #define RG_ENGINE_OPTIMIZE_H
 
 #include "engine/check.h"
+#include "engine/pin.h"
 #include "engine/rules.h"
 
 typedef struct rg_names {
@@ -23,6 +24,7 @@ typedef struct rg_engine_options {
     /* The bytes of constants that one fold or rewrite may add; -1 for none at all. The default is
      * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;
+    rg_pins pins;
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
 } rg_engine_options;
@@ -45,7 +47,8 @@ typedef struct rg_outcome {
 } rg_outcome;
 
 /* The model must be bound and sorted. The outcome, names included, is allocated in `arena`. Fails
- * before touching the model when an option names no known target, pass or rule. */
+ * before touching the model when an option names no known target, pass or rule, or a pin is wrong.
+ */
 bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engine_options *options,
                         rg_arena *arena, rg_outcome *outcome, rg_error *error);
 
