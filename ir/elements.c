@@ -51,14 +51,6 @@ static int64_t narrow_integer(const rg_tensor *tensor, int64_t at)
     return (code ^ sign) - sign;
 }
 
-/* Wraps as a 64-bit integer would where the number fits one; C leaves the rest undefined. */
-static int64_t truncate_real(double number)
-{
-    if (number >= 0x1p63)
-        return number < 0x1p64 ? (int64_t)(uint64_t)number : INT64_MAX;
-    return isnan(number) ? 0 : number < -0x1p63 ? INT64_MIN : (int64_t)number;
-}
-
 static void load_minifloats(const rg_tensor *from, int64_t start, int64_t stride, int64_t count,
                             double *to)
 {
@@ -98,7 +90,7 @@ void rg_load_ints(const rg_tensor *from, int64_t start, int64_t stride, int64_t 
         return;
     default:
         if (rg_dtype_is_float(from->dtype))
-            EACH_ELEMENT(to[i] = truncate_real(rg_tensor_real(from, at)))
+            EACH_ELEMENT(to[i] = rg_truncate_real(rg_tensor_real(from, at)))
         else
             EACH_ELEMENT(to[i] = narrow_integer(from, at))
     }
@@ -129,7 +121,7 @@ void rg_store_reals(rg_tensor *to, int64_t start, int64_t stride, int64_t count,
         if (rg_dtype_is_float(to->dtype))
             store_minifloats(to, start, stride, count, from);
         else
-            EACH_ELEMENT(rg_tensor_set_int(to, at, truncate_real(from[i])))
+            EACH_ELEMENT(rg_tensor_set_int(to, at, rg_truncate_real(from[i])))
     }
 }
 

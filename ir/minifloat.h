@@ -32,6 +32,14 @@ typedef struct rg_minifloat {
 #define RG_MINIFLOAT_BF16 {8, 7, 127, RG_SPECIALS_IEEE}
 /* clang-format on */
 
+/* Wraps as a 64-bit integer would where the number fits one; C leaves the rest undefined. */
+RG_SCALAR int64_t rg_truncate_real(double number)
+{
+    if (number >= 0x1p63)
+        return number < 0x1p64 ? (int64_t)(uint64_t)number : INT64_MAX;
+    return isnan(number) ? 0 : number < -0x1p63 ? INT64_MIN : (int64_t)number;
+}
+
 /* For the exponents of normal doubles. */
 RG_SCALAR double rg_power_of_two(int exponent)
 {

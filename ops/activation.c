@@ -30,12 +30,11 @@ static bool read_parameter(const rg_infer *in, int index, double *number)
     return is_listed || one;
 }
 
-bool rg_activate(rg_eval *ev, const rg_tensor *sums, rg_tensor *output)
+bool rg_activation_of(rg_eval *ev, rg_formula *formula)
 {
-    if (!rg_node_attr(ev->in->node, "activation")) {
-        rg_working_finish(sums, output);
+    *formula = (rg_formula){RG_FN_COPY};
+    if (!rg_node_attr(ev->in->node, "activation"))
         return true;
-    }
     rg_str name = rg_infer_string(ev->in, "activation", "");
     const activation *known = activations;
     while (known->name && !rg_str_is(name, known->name))
@@ -43,9 +42,20 @@ bool rg_activate(rg_eval *ev, const rg_tensor *sums, rg_tensor *output)
     if (!known->name)
         return rg_eval_unsupported(ev, "its activation is not one that regraft evaluates");
 
-    rg_formula formula = {known->fn};
+    formula->fn = known->fn;
     for (int i = 0; i < known->parameters; i++)
-        if (!read_parameter(ev->in, i, i ? &formula.b : &formula.a))
+        if (!read_parameter(ev->in, i, i ? &formula->b : &formula->a))
             return rg_eval_fail(ev, "%s lacks a parameter", known->name);
-    return rg_apply(formula, sums, NULL, output);
+    return true;
+}
+
+bool rg_activate(rg_eval *ev, const rg_tensor *sums, rg_tensor *output)
+{
+    rg_formula formula;
+    if (!rg_activation_of(ev, &formula))
+        return false;
+    if (formula.fn != RG_FN_COPY)
+        return rg_apply(formula, sums, NULL, output);
+    rg_working_finish(sums, output);
+    return true;
 }

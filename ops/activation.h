@@ -3,6 +3,10 @@
 #define RG_OPS_ACTIVATION_H
 
 #include "ops/eval.h"
+#include "ops/scalar.h"
+
+/* COPY for a node that has none. */
+bool rg_activation_of(rg_eval *ev, rg_formula *formula);
 
 /* Stores the working tensor `sums` in `output`, through the node's activation if it has one. */
 bool rg_activate(rg_eval *ev, const rg_tensor *sums, rg_tensor *output);

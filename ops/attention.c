@@ -162,22 +162,28 @@ static void load_mask(const rg_tensor *mask, const query *row, int64_t count)
         row->bias[key] = row->bias[key] != 0 ? 0 : -INFINITY;
 }
 
+rg_key_range rg_keys_in_reach(const rg_attention *attention, int64_t batch, int64_t token)
+{
+    rg_key_range reach = {0, attention->k.tokens};
+    int64_t position = attention->past + token;
+    if (attention->key_counts) {
+        reach.to = attention->key_counts[batch];
+        position = reach.to - attention->q.tokens + token;
+    }
+    if (attention->left >= 0 && attention->left < position)
+        reach.from = position - attention->left;
+    if (attention->right >= 0 && attention->right < reach.to - position)
+        reach.to = position + attention->right + 1;
+    if (attention->mask && attention->mask_may_be_short)
+        reach.to = rg_min(reach.to, mask_width(attention->mask));
+    return reach;
+}
+
 /* Returns whether the query sees any key. */
 static bool fill_bias(const rg_attention *attention, const query *row)
 {
-    int64_t keys = attention->k.tokens, from = 0, to = keys;
-    int64_t position = attention->past + row->token;
-    if (attention->key_counts) {
-        to = attention->key_counts[row->batch];
-        position = to - attention->q.tokens + row->token;
-    }
-    if (attention->left >= 0 && attention->left < position)
-        from = position - attention->left;
-    if (attention->right >= 0 && attention->right < to - position)
-        to = position + attention->right + 1;
-    if (attention->mask && attention->mask_may_be_short)
-        to = rg_min(to, mask_width(attention->mask));
-
+    rg_key_range reach = rg_keys_in_reach(attention, row->batch, row->token);
+    int64_t keys = attention->k.tokens, from = reach.from, to = reach.to;
     if (attention->mask)
         load_mask(attention->mask, row, rg_max(to, 0));
     bool sees_any = false;

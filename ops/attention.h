@@ -61,6 +61,17 @@ typedef struct rg_attention {
     rg_score_stage stage;
 } rg_attention;
 
+/* What an Attention node asks for. q, k and v are its inputs as they are, without the cache, and y
+ * is not set. */
+bool rg_attention_of(rg_eval *ev, rg_attention *attention);
+
+/* The keys that a query may see, whatever the mask holds. `to` is past the last. */
+typedef struct rg_key_range {
+    int64_t from, to;
+} rg_key_range;
+
+rg_key_range rg_keys_in_reach(const rg_attention *attention, int64_t batch, int64_t token);
+
 void rg_attend(rg_arena *arena, const rg_attention *attention);
 
 /* ---- Rotary embeddings ---- */
@@ -74,6 +85,9 @@ typedef struct rg_rotation {
     int64_t pairs;
     bool interleaved;
 } rg_rotation;
+
+/* What a standard RotaryEmbedding node asks for. Fails on a position outside the caches. */
+bool rg_rotation_of(rg_eval *ev, rg_rotation *rotation);
 
 /* `y` is laid out as x is. */
 void rg_rotate(rg_arena *arena, const rg_rotation *rotation, rg_tensor *y);

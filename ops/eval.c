@@ -55,12 +55,20 @@ bool rg_eval_unsupported(rg_eval *ev, const char *format, ...)
     return false;
 }
 
-static const rg_fact *fact_of(rg_arena *arena, rg_datum datum)
+/* An executor need not fetch an input that only lends its type, as Shape's does. */
+static bool is_unfetched(const rg_tensor *tensor)
+{
+    return !tensor->data && tensor->count > 0;
+}
+
+const rg_fact *rg_datum_fact(rg_arena *arena, rg_datum datum)
 {
     if (datum.kind == RG_DATUM_ABSENT)
         return NULL;
     rg_fact *fact = RG_NEW(arena, rg_fact);
-    if (datum.kind == RG_DATUM_TENSOR)
+    if (datum.kind == RG_DATUM_TENSOR && is_unfetched(datum.tensor))
+        fact->type = rg_type_of_tensor(arena, datum.tensor);
+    else if (datum.kind == RG_DATUM_TENSOR)
         *fact = rg_fact_of_tensor(arena, datum.tensor);
     else if (datum.kind == RG_DATUM_SEQUENCE)
         fact->type = (rg_type){RG_KIND_SEQUENCE, datum.dtype};
@@ -84,9 +92,10 @@ static bool prepare_inputs(rg_eval *ev, const rg_datum *inputs)
         const rg_tensor *tensor = inputs[i].tensor;
         if (tensor && !require_dtype(ev, tensor->dtype))
             return false;
-        if (tensor && (tensor->packed || !tensor->data || !rg_node_has(in->node, RG_MOVES_DATA)))
+        if (tensor && !is_unfetched(tensor) &&
+            (tensor->packed || !tensor->data || !rg_node_has(in->node, RG_MOVES_DATA)))
             ready[i].tensor = rg_tensor_ready(in->arena, tensor);
-        in->inputs[i] = fact_of(in->arena, ready[i]);
+        in->inputs[i] = rg_datum_fact(in->arena, ready[i]);
     }
     ev->inputs = ready;
     return true;

@@ -53,6 +53,10 @@ bool rg_eval_unsupported(rg_eval *ev, const char *format, ...) RG_PRINTF(2, 3);
 
 /* ---- For those who run nodes ---- */
 
+/* What inference is told of an input: NULL for an absent one, and only the type of a tensor whose
+ * elements have not been fetched. */
+const rg_fact *rg_datum_fact(rg_arena *arena, rg_datum datum);
+
 typedef struct rg_eval_options {
     bool widen; /* see rg_infer */
     uint64_t seed;

@@ -36,6 +36,11 @@ bool rg_picks_of_elements(rg_infer *in, rg_ints dims, const rg_tensor *indices, 
 bool rg_picks_of_tuples(rg_infer *in, rg_ints dims, const rg_tensor *indices, int batch_rank,
                         rg_picks *picks);
 
+/* What a Gather, GatherElements or GatherND node reads, and what ScatterElements or ScatterND
+ * writes. */
+bool rg_gather_picks(rg_eval *ev, rg_picks *picks);
+bool rg_scatter_picks(rg_eval *ev, rg_picks *picks);
+
 /* The tensors are unpacked and of one type. Of two runs in one place, the later is written. */
 void rg_picks_read(rg_picks picks, const rg_tensor *data, rg_tensor *to);
 void rg_picks_write(rg_picks picks, rg_tensor *data, const rg_tensor *from);

@@ -1,14 +1,6 @@
 #include "ops/pieces.h"
 
-#include "ops/walk.h"
-
-/* Where the part of `whole` with the dimensions of `piece` lies, as an operand of a walk. */
-static void add_part(rg_walk *walk, const rg_tensor *whole, int axis, int64_t start)
-{
-    int64_t strides[RG_MAX_RANK];
-    rg_strides(rg_tensor_dims(whole), strides);
-    rg_walk_add(walk, start * strides[axis], strides);
-}
+#include "ops/view.h"
 
 static rg_tensor *new_resized(rg_arena *arena, const rg_tensor *like, int axis, int64_t length)
 {
@@ -22,11 +14,10 @@ rg_tensor *rg_piece_cut(rg_arena *arena, const rg_tensor *whole, int axis, int64
                         int64_t length)
 {
     rg_tensor *piece = new_resized(arena, whole, axis, length);
-    rg_walk walk;
-    rg_walk_init(&walk, rg_tensor_dims(piece), INT64_MAX);
-    rg_walk_add_broadcast(&walk, rg_tensor_dims(piece));
-    add_part(&walk, whole, axis, start);
-    rg_walk_copy(&walk, piece, whole);
+    rg_view target = rg_view_whole(rg_tensor_dims(piece));
+    rg_view source = rg_view_whole(rg_tensor_dims(whole));
+    rg_view_narrow(&source, axis, start, length, 1);
+    rg_view_copy(piece, &target, whole, &source);
     return piece;
 }
 
@@ -58,11 +49,10 @@ static rg_tensor *concatenate(rg_arena *arena, rg_pieces pieces, int axis, int64
     int64_t start = 0;
     for (size_t i = 0; i < pieces.count; i++) {
         const rg_tensor *piece = pieces.items[i];
-        rg_walk walk;
-        rg_walk_init(&walk, rg_tensor_dims(piece), INT64_MAX);
-        add_part(&walk, whole, axis, start);
-        rg_walk_add_broadcast(&walk, rg_tensor_dims(piece));
-        rg_walk_copy(&walk, whole, piece);
+        rg_view target = rg_view_whole(rg_tensor_dims(whole));
+        rg_view source = rg_view_whole(rg_tensor_dims(piece));
+        rg_view_narrow(&target, axis, start, piece->dims[axis], 1);
+        rg_view_copy(whole, &target, piece, &source);
         start += piece->dims[axis];
     }
     return whole;

@@ -22,6 +22,19 @@ rg_tensor *rg_piece_at(rg_arena *arena, const rg_tensor *whole, int axis, int64_
 rg_tensor *rg_pieces_join(rg_eval *ev, rg_arena *arena, rg_datum sequence, int64_t axis,
                           bool is_new_axis);
 
+/* How a SplitToSequence node cuts its input. */
+typedef struct rg_cuts {
+    int axis;
+    bool drops_axis;
+    RG_VEC(int64_t) lengths;
+} rg_cuts;
+
+bool rg_cuts_of(rg_eval *ev, rg_cuts *cuts);
+
+/* The position that input `index` names in the first input, a sequence. It counts from the end when
+ * negative, and is `last` when absent. */
+bool rg_sequence_position(rg_eval *ev, int index, int64_t last, size_t *position);
+
 /* The shape with an axis more, or less. It has no rank if `shape` has none. */
 rg_shape rg_shape_with_axis(rg_arena *arena, rg_shape shape, int axis, rg_dim size);
 rg_shape rg_shape_without_axis(rg_arena *arena, rg_shape shape, int axis);

@@ -38,6 +38,16 @@ bool rg_product_infer(rg_infer *in, rg_shape a, rg_layout a_layout, rg_shape b, 
  * a batch against one shared matrix is a single product. */
 rg_product rg_product_of(rg_ints a, rg_layout a_layout, rg_ints b, rg_layout b_layout);
 
+/* The node's alpha, and its beta or 0 without C. Fails on a fraction in a product of integers. */
+bool rg_product_factors(rg_eval *ev, double *alpha, double *beta);
+
+typedef enum rg_side { RG_PER_ROW, RG_PER_COLUMN } rg_side;
+
+/* Input `index`, a scale or zero point of `operand`, shaped to broadcast both to it and to the
+ * product. NULL if it is absent. */
+bool rg_product_parameter(rg_eval *ev, int index, const rg_tensor *operand, rg_side per,
+                          const rg_tensor **parameter);
+
 /* Computes it on the CPU, in one working type (ops/working.h). */
 void rg_product_run(const rg_product *product, const rg_tensor *a, const rg_tensor *b,
                     rg_tensor *y);

@@ -19,6 +19,9 @@ typedef struct rg_reduction {
 /* False for a node that is no Reduce operator, or whose axes are not known. */
 bool rg_reduction_of(rg_infer *in, rg_reduction *reduction);
 
+/* The axis of CumSum and its kin, or -1 when it is not known. Their `detail` is an rg_reduction. */
+bool rg_cumulative_axis(rg_infer *in, int *axis);
+
 /* What a fold with `combine` starts from. */
 double rg_real_identity(rg_fn combine);
 int64_t rg_int_identity(rg_fn combine, rg_dtype dtype);

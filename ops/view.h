@@ -71,6 +71,16 @@ const rg_view *rg_concat_views(rg_infer *in);
 /* Copies a list of contents into a view on another. */
 void rg_view_put_contents(rg_shape to, const rg_view *target, rg_shape from);
 
+/* ---- Pad ---- */
+
+typedef struct rg_padding {
+    rg_view target, source;    /* where the elements that are kept lie, after and before */
+    const rg_tensor *constant; /* the border's; NULL for zero */
+} rg_padding;
+
+/* False unless the node pads with a constant. */
+bool rg_constant_padding_of(rg_eval *ev, rg_padding *padding);
+
 /* ---- Lists ---- */
 
 /* `count` integers from `first` on, `step` apart: the usual default for axes and steps. */

@@ -303,3 +303,18 @@ bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *windo
     }
     return make_window(ev, &given, image.items, stops, window);
 }
+
+double rg_window_taps_inside(const rg_window *window, int64_t stop, bool with_padding)
+{
+    double count = 1;
+    for (int at = window->rank - 1; at >= 0; at--) {
+        const rg_window_axis *axis = &window->axes[at];
+        int64_t start = stop % axis->stops * axis->stride - axis->pad_begin;
+        int64_t end = axis->image + (with_padding ? axis->pad_end : 0);
+        int64_t from = with_padding ? 0 : rg_max(-rg_floor_div(start, axis->dilation), 0);
+        int64_t to = rg_min(rg_floor_div(end - 1 - start, axis->dilation) + 1, axis->taps);
+        count *= (double)rg_max(to - from, 0);
+        stop /= axis->stops;
+    }
+    return count;
+}

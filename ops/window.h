@@ -35,6 +35,9 @@ bool rg_window_of(rg_eval *ev, rg_window *window);
 /* The same for a node whose image and kernel are not the shapes of its tensors. */
 bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *window);
 
+/* How many taps meet the image at a stop, or the image and its declared padding. */
+double rg_window_taps_inside(const rg_window *window, int64_t stop, bool with_padding);
+
 /* Consecutive stops at which one tap meets the image and not its padding. Stop `stop + i` meets
  * element `element + i * step`; both count from the start of the tile. */
 typedef struct rg_stretch {

@@ -70,26 +70,22 @@ static bool infer_attention(rg_infer *in)
 }
 
 /* All keys or values, those of the cache first, in the working type. Fills their output. */
-static rg_heads with_past(rg_eval *ev, int index, int past_index, int present_index, rg_dtype dtype)
+static rg_heads with_past(rg_eval *ev, rg_heads heads, int past_index, int present_index,
+                          rg_dtype dtype)
 {
-    rg_heads heads = rg_heads_of(rg_eval_input(ev, index), rg_infer_int(ev->in, "kv_num_heads", 0));
     return rg_heads_append(ev->in->arena, rg_eval_input(ev, past_index), heads,
                            rg_eval_output(ev, present_index), dtype);
 }
 
-/* The softmax always runs in f64, which serves any softmax_precision. */
-static bool eval_attention(rg_eval *ev)
+bool rg_attention_of(rg_eval *ev, rg_attention *attention)
 {
     rg_infer *in = ev->in;
     const rg_tensor *past = rg_eval_input(ev, PAST_KEY), *counts = rg_eval_input(ev, KEY_COUNTS);
-    rg_tensor *y = rg_working_output(in->arena, rg_eval_output(ev, Y));
-    rg_heads q = rg_heads_of(rg_working_input(in->arena, rg_eval_input(ev, Q)),
-                             rg_infer_int(in, "q_num_heads", 0));
-    rg_attention attention = {
+    rg_heads q = rg_heads_of(rg_eval_input(ev, Q), rg_infer_int(in, "q_num_heads", 0));
+    *attention = (rg_attention){
         .q = q,
-        .k = with_past(ev, K, PAST_KEY, PRESENT_KEY, y->dtype),
-        .v = with_past(ev, V, PAST_VALUE, PRESENT_VALUE, y->dtype),
-        .y = rg_heads_of(y, q.count),
+        .k = rg_heads_of(rg_eval_input(ev, K), rg_infer_int(in, "kv_num_heads", 0)),
+        .v = rg_heads_of(rg_eval_input(ev, V), rg_infer_int(in, "kv_num_heads", 0)),
         .scale = rg_infer_float(in, "scale", 1 / sqrt((double)q.size)),
         .softcap = rg_infer_float(in, "softcap", 0),
         .mask = rg_eval_input(ev, MASK),
@@ -102,13 +98,29 @@ static bool eval_attention(rg_eval *ev)
         .stage = (rg_score_stage)rg_infer_int(in, "qk_matmul_output_mode", 0),
     };
     for (int64_t i = 0; counts && i < counts->count; i++)
-        if (attention.key_counts[i] < 0 || attention.key_counts[i] > attention.k.tokens)
+        if (attention->key_counts[i] < 0 || attention->key_counts[i] > attention->k.tokens)
             return rg_eval_fail(ev, "nonpad_kv_seqlen is %lld, and there are %lld keys",
-                                (long long)attention.key_counts[i], (long long)attention.k.tokens);
-    if (attention.scale <= 0 || attention.softcap < 0)
+                                (long long)attention->key_counts[i],
+                                (long long)attention->k.tokens);
+    if (attention->scale <= 0 || attention->softcap < 0)
         return rg_eval_unsupported(ev, "runtimes disagree unless scale and softcap are positive");
+    return true;
+}
 
-    rg_attend(in->arena, &attention);
+/* The softmax always runs in f64, which serves any softmax_precision. */
+static bool eval_attention(rg_eval *ev)
+{
+    rg_attention attention;
+    if (!rg_attention_of(ev, &attention))
+        return false;
+
+    rg_arena *arena = ev->in->arena;
+    rg_tensor *y = rg_working_output(arena, rg_eval_output(ev, Y));
+    attention.q.tensor = rg_working_input(arena, attention.q.tensor);
+    attention.k = with_past(ev, attention.k, PAST_KEY, PRESENT_KEY, y->dtype);
+    attention.v = with_past(ev, attention.v, PAST_VALUE, PRESENT_VALUE, y->dtype);
+    attention.y = rg_heads_of(y, attention.q.count);
+    rg_attend(arena, &attention);
     rg_working_finish(y, rg_eval_output(ev, Y));
     return true;
 }
@@ -144,7 +156,7 @@ static bool infer_rotary_embedding(rg_infer *in)
            rg_infer_same_shape(in);
 }
 
-static bool eval_rotary_embedding(rg_eval *ev)
+bool rg_rotation_of(rg_eval *ev, rg_rotation *rotation)
 {
     const rg_tensor *cosines = rg_eval_input(ev, COS), *positions = rg_eval_input(ev, POSITIONS);
     rg_heads x = rg_heads_of(rg_eval_input(ev, X), rg_infer_int(ev->in, "num_heads", 0));
@@ -157,7 +169,7 @@ static bool eval_rotary_embedding(rg_eval *ev)
             return rg_eval_fail(ev, "position %lld is outside caches of %lld rows",
                                 (long long)rows[at], (long long)cosines->dims[0]);
     }
-    rg_rotation rotation = {
+    *rotation = (rg_rotation){
         .x = x,
         .cos = cosines,
         .sin = rg_eval_input(ev, SIN),
@@ -165,6 +177,14 @@ static bool eval_rotary_embedding(rg_eval *ev)
         .pairs = cosines->dims[cosines->rank - 1],
         .interleaved = rg_infer_int(ev->in, "interleaved", 0) != 0,
     };
+    return true;
+}
+
+static bool eval_rotary_embedding(rg_eval *ev)
+{
+    rg_rotation rotation;
+    if (!rg_rotation_of(ev, &rotation))
+        return false;
     rg_rotate(ev->in->arena, &rotation, rg_eval_output(ev, 0));
     return true;
 }

@@ -54,34 +54,12 @@ static bool infer_gather(rg_infer *in)
     return rg_infer_set_shape(in, 0, output) && gather_contents(in, axis);
 }
 
-static bool eval_gather(rg_eval *ev)
-{
-    const rg_tensor *indices = rg_eval_input(ev, 1);
-    int axis;
-    if (!data_axis(ev->in, &axis))
-        return false;
-    rg_lanes lanes = rg_lanes_of(rg_tensor_dims(rg_eval_input(ev, 0)), axis);
-    int64_t *positions = rg_tensor_ints(ev->in->arena, indices);
-    return rg_check_indices(ev->in, positions, indices->count, lanes.size) &&
-           read_picks(ev, rg_picks_along(ev->in->arena, lanes, positions, indices->count));
-}
-
 /* ---- GatherElements and GatherND ---- */
 
 static bool infer_gather_elements(rg_infer *in)
 {
     rg_shape indices = rg_infer_shape(in, 1);
     return rg_infer_element_indices(in, indices) && rg_infer_set_shape(in, 0, indices);
-}
-
-static bool eval_gather_elements(rg_eval *ev)
-{
-    rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
-    rg_picks picks;
-    int axis;
-    return data_axis(ev->in, &axis) &&
-           rg_picks_of_elements(ev->in, dims, rg_eval_input(ev, 1), axis, &picks) &&
-           read_picks(ev, picks);
 }
 
 static bool infer_gather_nd(rg_infer *in)
@@ -91,13 +69,31 @@ static bool infer_gather_nd(rg_infer *in)
            rg_infer_set_shape(in, 0, output);
 }
 
-static bool eval_gather_nd(rg_eval *ev)
+bool rg_gather_picks(rg_eval *ev, rg_picks *picks)
 {
+    rg_infer *in = ev->in;
     rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
-    int batch_rank = (int)rg_infer_int(ev->in, "batch_dims", 0);
+    const rg_tensor *indices = rg_eval_input(ev, 1);
+    if (in->node->op->infer == infer_gather_nd)
+        return rg_picks_of_tuples(in, dims, indices, (int)rg_infer_int(in, "batch_dims", 0), picks);
+
+    int axis;
+    if (!data_axis(in, &axis))
+        return false;
+    if (in->node->op->infer == infer_gather_elements)
+        return rg_picks_of_elements(in, dims, indices, axis, picks);
+
+    int64_t *positions = rg_tensor_ints(in->arena, indices);
+    if (!rg_check_indices(in, positions, indices->count, dims.items[axis]))
+        return false;
+    *picks = rg_picks_along(in->arena, rg_lanes_of(dims, axis), positions, indices->count);
+    return true;
+}
+
+static bool eval_gather(rg_eval *ev)
+{
     rg_picks picks;
-    return rg_picks_of_tuples(ev->in, dims, rg_eval_input(ev, 1), batch_rank, &picks) &&
-           read_picks(ev, picks);
+    return rg_gather_picks(ev, &picks) && read_picks(ev, picks);
 }
 
 /* ---- Compress ---- */
@@ -178,9 +174,8 @@ static bool eval_reverse_sequence(rg_eval *ev)
 const rg_op rg_gather_ops[] = {
     {"Gather", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather, .eval = eval_gather},
     {"GatherElements", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_elements,
-     .eval = eval_gather_elements},
-    {"GatherND", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_nd,
-     .eval = eval_gather_nd},
+     .eval = eval_gather},
+    {"GatherND", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_nd, .eval = eval_gather},
     {"Compress", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_compress, .eval = eval_compress},
     {"ReverseSequence", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_reverse_sequence,
      .eval = eval_reverse_sequence},

@@ -51,33 +51,37 @@ static bool is_whole(double number)
     return number == trunc(number) && fabs(number) < 0x1p63;
 }
 
+bool rg_product_factors(rg_eval *ev, double *alpha, double *beta)
+{
+    *alpha = rg_infer_float(ev->in, "alpha", 1);
+    *beta = rg_eval_input(ev, 2) ? rg_infer_float(ev->in, "beta", 1) : 0;
+    return rg_dtype_is_float(rg_eval_input(ev, 0)->dtype) ||
+           (is_whole(*alpha) && is_whole(*beta)) ||
+           rg_eval_unsupported(ev, "ONNX does not say how integers round after a fractional alpha "
+                                   "or beta");
+}
+
 static bool eval_matmul(rg_eval *ev)
 {
-    rg_arena *arena = ev->in->arena;
-    const rg_tensor *c = rg_eval_input(ev, 2);
-    double alpha = rg_infer_float(ev->in, "alpha", 1);
-    double beta = c ? rg_infer_float(ev->in, "beta", 1) : 0;
-    rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_working_output(arena, y);
-    if (sums->dtype == RG_I64 && !(is_whole(alpha) && is_whole(beta)))
-        return rg_eval_unsupported(ev, "ONNX does not say how integers round after a fractional "
-                                       "alpha or beta");
+    double alpha, beta;
+    if (!rg_product_factors(ev, &alpha, &beta))
+        return false;
 
+    rg_arena *arena = ev->in->arena;
+    rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_working_output(arena, y);
     multiply(ev, rg_working_input(arena, rg_eval_input(ev, 0)),
              rg_working_input(arena, rg_eval_input(ev, 1)), sums);
     if (alpha != 1)
         rg_working_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
     if (beta != 0)
-        rg_working_add(sums, beta, c);
+        rg_working_add(sums, beta, rg_eval_input(ev, 2));
     return rg_activate(ev, sums, y);
 }
 
 /* ---- Quantized products ---- */
 
-typedef enum side { PER_ROW, PER_COLUMN } side;
-
-/* A scale or zero point of `operand`, shaped to broadcast both to it and to the product. */
-static bool read_parameter(rg_eval *ev, int index, const rg_tensor *operand, side per,
-                           const rg_tensor **parameter)
+bool rg_product_parameter(rg_eval *ev, int index, const rg_tensor *operand, rg_side per,
+                          const rg_tensor **parameter)
 {
     const rg_tensor *given = *parameter = rg_eval_input(ev, index);
     if (!given)
@@ -89,11 +93,11 @@ static bool read_parameter(rg_eval *ev, int index, const rg_tensor *operand, sid
     if (given->rank == 1)
         given =
             rg_tensor_view(ev->in->arena, given,
-                           per == PER_ROW ? RG_INTS(given->count, 1) : RG_INTS(1, given->count));
+                           per == RG_PER_ROW ? RG_INTS(given->count, 1) : RG_INTS(1, given->count));
     *parameter = given;
     rg_arena *arena = ev->in->arena;
     const char *name = rg_schema_input(ev->in->schema, index)->name;
-    if (given->dims[given->rank - (per == PER_ROW ? 1 : 2)] != 1)
+    if (given->dims[given->rank - (per == RG_PER_ROW ? 1 : 2)] != 1)
         return rg_eval_fail(ev, "%s varies along the inner dimension", name);
     return rg_require_broadcast_to(ev->in, rg_type_of_tensor(arena, given).shape,
                                    rg_type_of_tensor(arena, operand).shape, name);
@@ -105,8 +109,8 @@ static rg_tensor *centered_product(rg_eval *ev, const rg_tensor *a, int a_zero_i
 {
     rg_arena *arena = ev->in->arena;
     const rg_tensor *a_zero, *b_zero, *y = rg_eval_output(ev, 0);
-    if (!read_parameter(ev, a_zero_index, a, PER_ROW, &a_zero) ||
-        !read_parameter(ev, b_zero_index, b, PER_COLUMN, &b_zero))
+    if (!rg_product_parameter(ev, a_zero_index, a, RG_PER_ROW, &a_zero) ||
+        !rg_product_parameter(ev, b_zero_index, b, RG_PER_COLUMN, &b_zero))
         return NULL;
 
     int64_t dims[RG_MAX_RANK];
@@ -142,8 +146,8 @@ static bool eval_qlinear_matmul(rg_eval *ev)
 {
     const rg_tensor *a = rg_eval_input(ev, A), *b = rg_eval_input(ev, B), *a_scale, *b_scale;
     rg_tensor *sums = centered_product(ev, a, A_ZERO, b, B_ZERO);
-    if (!sums || !read_parameter(ev, A_SCALE, a, PER_ROW, &a_scale) ||
-        !read_parameter(ev, B_SCALE, b, PER_COLUMN, &b_scale))
+    if (!sums || !rg_product_parameter(ev, A_SCALE, a, RG_PER_ROW, &a_scale) ||
+        !rg_product_parameter(ev, B_SCALE, b, RG_PER_COLUMN, &b_scale))
         return false;
     rg_working_multiply(sums, a_scale);
     rg_working_multiply(sums, b_scale);

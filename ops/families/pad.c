@@ -57,20 +57,27 @@ static bool infer_resized(rg_infer *in, const char *name, int per_axis)
     return rg_infer_set_shape(in, 0, output);
 }
 
-/* Copies what remains of the input when each axis is moved by `shifts`; returns where it went. */
-static rg_view copy_shifted(rg_tensor *output, const rg_tensor *input, const int64_t *shifts)
+/* What remains of the input when each axis is moved by `shifts`, and where it goes. */
+static rg_padding shifted(const rg_tensor *output, const rg_tensor *input, const int64_t *shifts)
 {
-    rg_view target = rg_view_whole(rg_tensor_dims(output));
-    rg_view source = rg_view_whole(rg_tensor_dims(input));
+    rg_padding padding = {rg_view_whole(rg_tensor_dims(output)),
+                          rg_view_whole(rg_tensor_dims(input))};
     for (int axis = 0; axis < input->rank; axis++) {
         int64_t shift = rg_min(rg_max(shifts[axis], -input->dims[axis]), output->dims[axis]);
         int64_t cut = rg_max(-shift, 0), gap = rg_max(shift, 0);
         int64_t count = rg_min(input->dims[axis] - cut, output->dims[axis] - gap);
-        rg_view_narrow(&target, axis, gap, count, 1);
-        rg_view_narrow(&source, axis, cut, count, 1);
+        rg_view_narrow(&padding.target, axis, gap, count, 1);
+        rg_view_narrow(&padding.source, axis, cut, count, 1);
     }
-    rg_view_copy(output, &target, input, &source);
-    return target;
+    return padding;
+}
+
+/* Returns where it went. */
+static rg_view copy_shifted(rg_tensor *output, const rg_tensor *input, const int64_t *shifts)
+{
+    rg_padding padding = shifted(output, input, shifts);
+    rg_view_copy(output, &padding.target, input, &padding.source);
+    return padding.target;
 }
 
 /* ---- Pad ---- */
@@ -120,32 +127,50 @@ static void extend_borders(rg_tensor *output, rg_view filled, const int64_t *shi
     }
 }
 
-static void fill_with_constant(rg_eval *ev, rg_tensor *output)
+/* NULL for zero. */
+static const rg_tensor *constant_of(rg_eval *ev)
 {
-    const rg_tensor *value = rg_eval_input(ev, 2);
-    if (ev->in->schema->since < 11)
-        value =
-            rg_tensor_from_real(ev->in->arena, output->dtype, rg_infer_float(ev->in, "value", 0));
-    if (value)
-        rg_fill(output, value, 0);
-    else
-        rg_fill_zeros(output);
+    if (ev->in->schema->since >= 11)
+        return rg_eval_input(ev, 2);
+    return rg_tensor_from_real(ev->in->arena, rg_eval_input(ev, 0)->dtype,
+                               rg_infer_float(ev->in, "value", 0));
 }
 
-static bool eval_pad(rg_eval *ev)
+static bool read_shifts(rg_eval *ev, int64_t *shifts)
 {
-    rg_tensor *output = rg_eval_output(ev, 0);
+    const rg_tensor *output = rg_eval_output(ev, 0);
     rg_ints axes, pads;
     if (!output || !given_axes(ev->in, &axes) || !rg_infer_ints(ev->in, "pads", &pads) ||
         !rg_infer_axes(ev->in, axes, output->rank, &axes))
         return rg_eval_fail(ev, "the pads are too large");
-    int64_t shifts[RG_MAX_RANK] = {0}, kept;
     for (int i = 0; i < axes.count; i++)
         shifts[axes.items[i]] = pads.items[i];
+    return true;
+}
 
+bool rg_constant_padding_of(rg_eval *ev, rg_padding *padding)
+{
+    int64_t shifts[RG_MAX_RANK] = {0};
+    if (pad_mode_of(ev->in) != PAD_CONSTANT || !read_shifts(ev, shifts))
+        return false;
+    *padding = shifted(rg_eval_output(ev, 0), rg_eval_input(ev, 0), shifts);
+    padding->constant = constant_of(ev);
+    return true;
+}
+
+static bool eval_pad(rg_eval *ev)
+{
+    int64_t shifts[RG_MAX_RANK] = {0}, kept;
+    if (!read_shifts(ev, shifts))
+        return false;
+
+    rg_tensor *output = rg_eval_output(ev, 0);
+    const rg_tensor *constant = constant_of(ev);
     pad_mode mode = pad_mode_of(ev->in);
-    if (mode == PAD_CONSTANT)
-        fill_with_constant(ev, output);
+    if (mode == PAD_CONSTANT && constant)
+        rg_fill(output, constant, 0);
+    else if (mode == PAD_CONSTANT)
+        rg_fill_zeros(output);
     rg_view filled = copy_shifted(output, rg_eval_input(ev, 0), shifts);
     if (mode == PAD_CONSTANT || output->count == 0)
         return true;

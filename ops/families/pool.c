@@ -53,28 +53,12 @@ static bool infer_pool(rg_infer *in)
            rg_infer_set_shape(in, 1, in->outputs[0].type.shape);
 }
 
-/* How many taps meet the image at a stop, or the image and its declared padding. */
-static double taps_inside(const rg_window *window, int64_t stop, bool with_padding)
-{
-    double count = 1;
-    for (int at = window->rank - 1; at >= 0; at--) {
-        const rg_window_axis *axis = &window->axes[at];
-        int64_t start = stop % axis->stops * axis->stride - axis->pad_begin;
-        int64_t end = axis->image + (with_padding ? axis->pad_end : 0);
-        int64_t from = with_padding ? 0 : rg_max(-rg_floor_div(start, axis->dilation), 0);
-        int64_t to = rg_min(rg_floor_div(end - 1 - start, axis->dilation) + 1, axis->taps);
-        count *= (double)rg_max(to - from, 0);
-        stop /= axis->stops;
-    }
-    return count;
-}
-
 /* The number of terms at each stop of a tile. */
 static bool count_terms(rg_eval *ev, const rg_tile *tile, double *counts)
 {
     bool with_padding = rg_infer_int(ev->in, "count_include_pad", 0) != 0;
     for (int64_t i = 0; i < tile->stop_count; i++) {
-        counts[i] = taps_inside(tile->window, tile->first_stop + i, with_padding);
+        counts[i] = rg_window_taps_inside(tile->window, tile->first_stop + i, with_padding);
         if (counts[i] == 0)
             return rg_eval_unsupported(ev, "a window holds nothing but padding");
         if (with_padding && counts[i] != (double)tile->window->taps)

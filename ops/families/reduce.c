@@ -170,8 +170,7 @@ static bool eval_position(rg_eval *ev)
 
 /* ---- Cumulative folds ---- */
 
-/* `axis` is -1 when it is not known. */
-static bool read_fold_axis(rg_infer *in, int *axis)
+bool rg_cumulative_axis(rg_infer *in, int *axis)
 {
     rg_shape input = rg_infer_shape(in, 0);
     int64_t count = rg_shape_static_count(rg_infer_shape(in, 1));
@@ -189,7 +188,7 @@ static bool read_fold_axis(rg_infer *in, int *axis)
 static bool infer_cumulative(rg_infer *in)
 {
     int axis;
-    return read_fold_axis(in, &axis) && rg_infer_same_shape(in);
+    return rg_cumulative_axis(in, &axis) && rg_infer_same_shape(in);
 }
 
 /* One fiber, in the order in which it is folded. */
@@ -223,7 +222,7 @@ static bool eval_cumulative(rg_eval *ev)
 {
     const rg_tensor *x = rg_eval_input(ev, 0);
     int axis;
-    if (!read_fold_axis(ev->in, &axis))
+    if (!rg_cumulative_axis(ev->in, &axis))
         return false;
     rg_fibers fibers = rg_fibers_through(rg_tensor_dims(x), axis, axis + 1);
     bool reverse = rg_infer_int(ev->in, "reverse", 0);

@@ -144,16 +144,6 @@ static bool infer_scatter_elements(rg_infer *in)
            require_updates(in, 2, indices) && rg_infer_same_shape(in);
 }
 
-static bool eval_scatter_elements(rg_eval *ev)
-{
-    rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
-    rg_picks picks;
-    int axis;
-    return rg_infer_axis(ev->in, rg_infer_int(ev->in, "axis", 0), dims.count, &axis) &&
-           rg_picks_of_elements(ev->in, dims, rg_eval_input(ev, 1), axis, &picks) &&
-           scatter(ev, picks, rg_eval_input(ev, 2));
-}
-
 static bool infer_scatter_nd(rg_infer *in)
 {
     rg_shape picked;
@@ -161,12 +151,21 @@ static bool infer_scatter_nd(rg_infer *in)
            require_updates(in, 2, picked) && rg_infer_same_shape(in);
 }
 
-static bool eval_scatter_nd(rg_eval *ev)
+bool rg_scatter_picks(rg_eval *ev, rg_picks *picks)
 {
     rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
+    const rg_tensor *indices = rg_eval_input(ev, 1);
+    if (ev->in->node->op->infer == infer_scatter_nd)
+        return rg_picks_of_tuples(ev->in, dims, indices, 0, picks);
+    int axis;
+    return rg_infer_axis(ev->in, rg_infer_int(ev->in, "axis", 0), dims.count, &axis) &&
+           rg_picks_of_elements(ev->in, dims, indices, axis, picks);
+}
+
+static bool eval_scatter(rg_eval *ev)
+{
     rg_picks picks;
-    return rg_picks_of_tuples(ev->in, dims, rg_eval_input(ev, 1), 0, &picks) &&
-           scatter(ev, picks, rg_eval_input(ev, 2));
+    return rg_scatter_picks(ev, &picks) && scatter(ev, picks, rg_eval_input(ev, 2));
 }
 
 /* ---- TensorScatter ---- */
@@ -228,10 +227,9 @@ static bool eval_tensor_scatter(rg_eval *ev)
 
 const rg_op rg_scatter_ops[] = {
     {"Scatter", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_scatter_elements,
-     .eval = eval_scatter_elements},
-    {"ScatterElements", .traits = RG_PURE, .infer = infer_scatter_elements,
-     .eval = eval_scatter_elements},
-    {"ScatterND", .traits = RG_PURE, .infer = infer_scatter_nd, .eval = eval_scatter_nd},
+     .eval = eval_scatter},
+    {"ScatterElements", .traits = RG_PURE, .infer = infer_scatter_elements, .eval = eval_scatter},
+    {"ScatterND", .traits = RG_PURE, .infer = infer_scatter_nd, .eval = eval_scatter},
     {"TensorScatter", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_tensor_scatter,
      .eval = eval_tensor_scatter},
     {0},

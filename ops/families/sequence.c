@@ -58,9 +58,7 @@ static bool eval_construct(rg_eval *ev)
     return output_copies(ev, pieces);
 }
 
-/* Reads the position in input `index`, which counts from the end when negative and is `last` when
- * absent. */
-static bool read_position(rg_eval *ev, int index, int64_t last, size_t *position)
+bool rg_sequence_position(rg_eval *ev, int index, int64_t last, size_t *position)
 {
     const rg_tensor *given = rg_eval_input(ev, index);
     if (given && given->count != 1)
@@ -83,7 +81,7 @@ static bool eval_insert(rg_eval *ev)
 {
     rg_datum old = ev->inputs[0];
     size_t at = 0;
-    if (!read_position(ev, 2, (int64_t)old.count, &at))
+    if (!rg_sequence_position(ev, 2, (int64_t)old.count, &at))
         return false;
     rg_pieces pieces = {0};
     for (size_t i = 0; i <= old.count; i++)
@@ -101,7 +99,7 @@ static bool eval_erase(rg_eval *ev)
 {
     rg_datum old = ev->inputs[0];
     size_t at = 0;
-    if (!read_position(ev, 1, (int64_t)old.count - 1, &at))
+    if (!rg_sequence_position(ev, 1, (int64_t)old.count - 1, &at))
         return false;
     rg_pieces pieces = {0};
     for (size_t i = 0; i < old.count; i++)
@@ -120,7 +118,7 @@ static bool infer_at(rg_infer *in)
 static bool eval_at(rg_eval *ev)
 {
     size_t at = 0;
-    if (!read_position(ev, 1, (int64_t)ev->inputs[0].count - 1, &at))
+    if (!rg_sequence_position(ev, 1, (int64_t)ev->inputs[0].count - 1, &at))
         return false;
     ev->outputs[0] = rg_datum_of(rg_tensor_copy(ev->results, ev->inputs[0].items[at]));
     return true;
@@ -183,30 +181,44 @@ static bool infer_split(rg_infer *in)
     return rg_infer_set_type(in, 0, type);
 }
 
-static bool eval_split(rg_eval *ev)
+bool rg_cuts_of(rg_eval *ev, rg_cuts *cuts)
 {
     const rg_tensor *x = rg_eval_input(ev, 0), *split = rg_eval_input(ev, 1);
-    int axis;
-    if (!rg_infer_axis(ev->in, rg_infer_int(ev->in, "axis", 0), x->rank, &axis))
+    *cuts = (rg_cuts){.drops_axis = drops_split_axis(ev->in)};
+    if (!rg_infer_axis(ev->in, rg_infer_int(ev->in, "axis", 0), x->rank, &cuts->axis))
         return false;
     bool is_listed = split && split->rank == 1;
     int64_t chunk = split && !is_listed ? rg_tensor_int(split, 0) : 1;
     if (chunk < 1)
         return rg_eval_fail(ev, "split must be positive");
 
-    rg_pieces pieces = {0};
-    int64_t start = 0, whole = x->dims[axis];
+    int64_t start = 0, whole = x->dims[cuts->axis];
     for (int64_t i = 0; is_listed ? i < split->count : start < whole; i++) {
         int64_t length = is_listed ? rg_tensor_int(split, i) : rg_min(chunk, whole - start);
         if (length < 0 || length > whole - start)
             return rg_eval_fail(ev, "split does not fit in an axis of %lld", (long long)whole);
-        rg_vec_push(ev->results, &pieces,
-                    drops_split_axis(ev->in) ? rg_piece_at(ev->results, x, axis, start)
-                                             : rg_piece_cut(ev->results, x, axis, start, length));
+        rg_vec_push(ev->in->arena, &cuts->lengths, length);
         start += length;
     }
-    ev->outputs[0] = rg_sequence_of(pieces, x->dtype);
     return start == whole || rg_eval_fail(ev, "split does not add up to %lld", (long long)whole);
+}
+
+static bool eval_split(rg_eval *ev)
+{
+    const rg_tensor *x = rg_eval_input(ev, 0);
+    rg_cuts cuts;
+    if (!rg_cuts_of(ev, &cuts))
+        return false;
+
+    rg_pieces pieces = {0};
+    int64_t start = 0;
+    for (size_t i = 0; i < cuts.lengths.count; start += cuts.lengths.items[i++])
+        rg_vec_push(ev->results, &pieces,
+                    cuts.drops_axis
+                        ? rg_piece_at(ev->results, x, cuts.axis, start)
+                        : rg_piece_cut(ev->results, x, cuts.axis, start, cuts.lengths.items[i]));
+    ev->outputs[0] = rg_sequence_of(pieces, x->dtype);
+    return true;
 }
 
 static bool infer_concat(rg_infer *in)
