@@ -1,0 +1,20 @@
+"""Seeded random models, made of motifs: the chains that rules match, and their near misses."""
+
+from itertools import count
+
+from support.random_graphs import arithmetic, control, layers, shapes, transformers  # noqa: F401
+from support.random_graphs.builder import Builder, Rejected
+
+STEPS = 9
+
+
+def random_case(seed):
+    """A model that passes onnx's full checker, with feeds and onnxruntime's outputs for them."""
+    for attempt in count():
+        g = Builder(f"{seed}.{attempt}")
+        for _ in range(STEPS):
+            g.grow()
+        try:
+            return g.finish()
+        except Rejected:
+            continue

@@ -1,0 +1,233 @@
+"""Motifs that move data, and that compute shapes."""
+
+import numpy as np
+from onnx import numpy_helper
+
+from support.random_graphs.arithmetic import combine, operand
+from support.random_graphs.builder import motif, require
+
+END = 2**63 - 1
+
+
+def size_of(g, x, axis):
+    """As a list of one, in one of the ways that exporters spell it."""
+    match g.pick("gather", "scalar", "slice", "window"):
+        case "gather":
+            return g.op("Gather", g.op("Shape", x), g.constant([g.spell(axis, x.rank)]))
+        case "window" if g.opset >= 15:
+            return g.op("Shape", x, start=g.spell(axis, x.rank), end=axis + 1)
+        case "slice":
+            return g.op("Slice", g.op("Shape", x), starts=[axis], ends=[axis + 1])
+    return g.op("Unsqueeze", g.op("Gather", g.op("Shape", x), g.constant(axis)), axes=[0])
+
+
+def shape_from(g, x, items):
+    """Each item is a number, or a list of x's axes that stands for the product of their sizes."""
+
+    def part(item):
+        if isinstance(item, int):
+            return g.constant([item])
+        size, *others = (size_of(g, x, axis) for axis in item)
+        for other in others:
+            size = size * other
+        return size
+
+    require(items)
+    if all(isinstance(item, int) for item in items):
+        return g.constant(items)
+    shape = g.op("Concat", *map(part, items), axis=0)
+    return g.cast(g.cast(shape, g.pick("int32", "float32")), "int64") if g.maybe(0.1) else shape
+
+
+@motif
+def transpose(g, x):
+    require(x.rank)
+    return g.op("Transpose", x, perm=g.near(g.random.sample(range(x.rank), x.rank), None))
+
+
+@motif
+def reshape(g, x):
+    order, items = list(range(x.rank)), []
+    if g.maybe(0.15):
+        g.random.shuffle(order)
+    for axis in order:
+        size = x.shape[axis]
+        if items and isinstance(items[-1], list) and g.maybe(0.3):
+            items[-1].append(axis)
+        elif size in (4, 6, 8, 12) and g.maybe():
+            items += g.random.sample([2, size // 2], 2)
+        elif size != 1 or g.maybe():
+            spellings = [[axis], [axis], size if isinstance(size, int) else [axis]]
+            items.append(g.pick(*spellings, 0 if len(items) == axis else [axis]))
+        items += [1] * g.maybe(0.1)
+    if items and g.maybe():
+        items[g.random.randrange(len(items))] = -1
+    allowzero = 1 if g.opset >= 14 and g.maybe(0.2) else None
+    return g.op("Reshape", x, shape_from(g, x, items), allowzero=allowzero)
+
+
+@motif
+def unit_axes(g, x):
+    ones = [g.spell(axis, x.rank) for axis, size in enumerate(x.shape) if size == 1]
+    if ones and g.maybe(0.6):
+        return g.op("Squeeze", x, axes=g.near(g.random.sample(ones, g.pick(1, len(ones))), None))
+    if g.maybe(0.25):
+        return g.op("Flatten", x, axis=g.random.randint(0, x.rank))
+    added = g.pick(1, 1, 2)
+    require(x.rank + added <= 5)
+    axes = g.random.sample(range(x.rank + added), added)
+    return g.op("Unsqueeze", x, axes=[g.spell(axis, x.rank + added) for axis in axes])
+
+
+@motif
+def moves(g, x):
+    for _ in range(g.pick(2, 3, 4)):
+        x = g.pick(transpose, transpose, reshape, reshape, unit_axes, unit_axes, gather, cut)(g, x)
+        if g.maybe(0.2):
+            x = g.op("Relu", x) if g.maybe() else combine(g, x, operand(g, x))
+    return x
+
+
+@motif
+def there_and_back(g, x):
+    def work(y, other):
+        match g.pick("unary", "constant", "pair", "softmax", "concat", "none"):
+            case "unary":
+                return g.op(g.pick("Relu", "Neg", "Tanh"), y)
+            case "constant":
+                return combine(g, y, operand(g, y))
+            case "pair":
+                return combine(g, y, other(), ["Add", "Mul", "Sub"])
+            case "softmax":
+                return g.op("Softmax", y, axis=g.axis(y.rank))
+            case "concat":
+                return g.op("Concat", y, other(), axis=g.axis(y.rank))
+        return y
+
+    require(x.rank)
+    if g.maybe(0.4):
+        y = reshape(g, x)
+        return g.op("Reshape", work(y, lambda: g.like(y)), g.op("Shape", x))
+    perm = g.random.sample(range(x.rank), x.rank)
+    y = g.op("Transpose", x, perm=perm)
+    y = work(y, lambda: g.op("Transpose", g.like(x), perm=g.near(perm, perm[::-1])))
+    return g.op("Transpose", y, perm=g.near(np.argsort(perm).tolist(), perm))
+
+
+@motif
+def cut(g, x):
+    for _ in range(g.pick(1, 1, 2)):
+        axes = g.axes(x.rank)
+        windows = [(0, END, 1), (0, END, 1), (1, END, 1), (0, -1, 1), (0, 1, 1), (-1, END, 1)]
+        windows += [(0, 2, 1), (0, 4, 1), (-3, 5, 1), (0, END, 2), (-1, -END, -1), (END, 0, -2)]
+        starts, ends, steps = map(list, zip(*(g.pick(*windows) for _ in axes), strict=True))
+        if len(axes) == 1 and g.maybe(0.25):
+            ends = size_of(g, x, g.near(axes[0] % x.rank, 0))
+        steps = None if set(steps) == {1} and g.maybe() else steps
+        x = g.op("Slice", x, starts=starts, ends=ends, axes=axes, steps=steps)
+    return x
+
+
+@motif
+def gather(g, x):
+    axis = g.axis(x.rank)
+    size = min(array.shape[axis] for array in x.arrays)
+    everything = list(range(size))
+    indices = g.pick(0, -1, size - 1, [0], [-1], everything, everything[::-1], [[0], [size - 1]])
+    return g.op("Gather", x, g.constant(indices, g.near("int64", "int32")), axis=axis)
+
+
+def pieces(g, x, axis):
+    size = x.shape[axis]
+    require(isinstance(size, int) and size > 1)
+    edges = [0, *sorted(g.random.sample(range(1, size), min(size - 1, g.pick(1, 2)))), size]
+    sizes = np.diff(edges).tolist()
+    match g.pick("split", "split", "slice", "gather", "sequence"):
+        case "split":
+            even = {"num_outputs": 2} if g.opset >= 18 else {}
+            if g.maybe(0.3):
+                return g.op("Split", x, axis=axis, outputs=2, **even)
+            return g.op("Split", x, split=sizes, axis=axis, outputs=len(sizes))
+        case "slice":
+            return [
+                g.op("Slice", x, starts=[g.near(start, 0)], ends=[start + length], axes=[axis])
+                for start, length in zip(edges, sizes, strict=False)
+            ]
+        case "gather":
+            rows = [g.op("Gather", x, g.constant(at), axis=axis) for at in range(min(size, 4))]
+            return [g.op("Unsqueeze", row, axes=[axis]) for row in rows] if g.maybe() else rows
+    split = g.pick(sizes, sizes, 1, 2, None)
+    parts = g.op("SplitToSequence", x, split=split, axis=axis, keepdims=g.pick(0, 1))
+    count = len(parts.arrays[0])
+    return [g.op("SequenceAt", parts, g.constant(g.spell(at, count))) for at in range(count)]
+
+
+@motif
+def apart_and_together(g, x):
+    axis = g.axis(x.rank)
+    parts = pieces(g, x, axis)
+    if g.maybe(0.3):
+        return parts[0] * parts[-1] if g.maybe() else g.pick(*parts)
+    return g.op("Concat", *g.near(parts, parts[::-1], parts[1:]), axis=g.near(axis, 0))
+
+
+@motif
+def together_and_apart(g, x):
+    axis, parts = g.axis(x.rank), [x, *(g.like(x) for _ in range(g.pick(0, 1, 1, 2)))]
+    if g.maybe(0.2):
+        sequence = g.op("SequenceConstruct", *parts)
+        if g.maybe():
+            return g.op("SequenceAt", sequence, g.constant(g.axis(len(parts))))
+        return g.op("ConcatFromSequence", sequence, axis=axis, new_axis=g.pick(0, 1))
+    whole = g.op("Concat", *parts, axis=axis)
+    match g.pick("concat", "pieces", "cut", "gather"):
+        case "concat":
+            return g.op("Concat", *g.random.sample([whole, x], 2), axis=g.near(axis, -1))
+        case "pieces":
+            return g.pick(*pieces(g, whole, axis))
+        case "cut":
+            return cut(g, whole)
+    return gather(g, whole)
+
+
+@motif
+def expand(g, x):
+    if g.maybe(0.2):
+        return g.op("Tile", x, g.constant([g.near(1, 2) for _ in range(x.rank)]))
+    small = x if g.maybe(0.3) else g.input([g.pick(d, 1) for d in x.shape], x.dtype)
+    items = [g.pick([axis], [axis], 1) for axis in range(x.rank)]
+    shape = shape_from(g, x, g.near(items, [2, *items], [1, *items], items[1:]))
+    if g.maybe(0.3):  # PyTorch's way to turn -1 into 1
+        one = numpy_helper.from_array(np.ones(1, "int64"))
+        ones = g.op("ConstantOfShape", g.op("Shape", shape), value=one)
+        shape = g.op("Where", g.op("Equal", shape, ones * -1), ones, shape)
+    y = g.op("Expand", small, shape)
+    return combine(g, y, g.pick(x, operand(g, y)), ["Add", "Mul"]) if g.maybe(0.7) else y
+
+
+@motif
+def filled_like(g, x):
+    value = numpy_helper.from_array(np.full(1, g.pick(0, 1, 2), x.dtype))
+    y = g.op("ConstantOfShape", g.op("Shape", x), value=value)
+    y = g.apply_motif(y) if g.maybe(0.3) else y
+    return combine(g, g.pick(x, operand(g, x)), y)
+
+
+@motif
+def size_arithmetic(g, x):
+    require(x.rank)
+    size = size_of(g, x, g.random.randrange(x.rank))
+    for _ in range(g.pick(1, 2, 3)):
+        other = g.pick(size_of(g, x, g.random.randrange(x.rank)), g.constant([g.pick(1, 2, 3, -2)]))
+        size = g.op(g.pick("Add", "Sub", "Mul", "Div", "Mod", "Min", "Max"), size, other)
+    match g.pick("scale", "test", "slice", "range"):
+        case "scale":
+            return x * g.cast(size, x.dtype)
+        case "test":
+            test = g.op(g.pick("Equal", "Greater", "Less"), size, g.constant(g.pick(0, 1, 2)))
+            return g.op("Where", test, x, g.op("Neg", x))
+        case "slice":
+            return g.op("Slice", x, starts=[g.pick(0, 1)], ends=size, axes=[g.axis(x.rank)])
+    limit = g.op("Squeeze", size, axes=[0])
+    places = g.op("Range", g.constant(g.pick(0, 0, 1)), limit, g.constant(g.pick(1, 1, 2)))
+    return g.op("Gather", x, places, axis=g.axis(x.rank)) if g.maybe() else places

@@ -1,0 +1,40 @@
+"""Random graphs, optimized with regraft's own checks off, compute the same in onnxruntime.
+
+REGRAFT_SEEDS=1000:9000 tries other seeds. A failing model stays in the test's folder.
+"""
+
+import os
+
+import onnx
+import pytest
+
+from support.judge import all_nodes, assert_same_interface
+from support.random_graphs import random_case
+
+SEEDS = range(*map(int, os.environ.get("REGRAFT_SEEDS", "0:150").split(":")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_graph(regraft, seed):
+    case = random_case(seed)
+    for target in ("onnx", "onnxruntime"):
+        options = ("--target", target, "--verify", "off")
+        after = regraft.optimize(case.model, *options)
+        onnx.checker.check_model(after, full_check=True)
+        assert_same_interface(case.model, after)
+        assert not case.differences(after), target
+        if target == "onnx":
+            assert {node.domain for node in all_nodes(after.graph)} <= {"", "local"}
+        assert regraft.optimize(after, *options) == after, f"a second run changed it for {target}"
+
+
+def test_a_wrong_graph_is_noticed():
+    """With any one Add made a Sub, most graphs must fail."""
+    noticed = []
+    for seed in range(20):
+        case = random_case(seed)
+        sums = [node for node in case.model.graph.node if node.op_type == "Add"]
+        if sums and all(output.dtype.startswith("float") for output in case.outputs):
+            sums[-1].op_type = "Sub"
+            noticed.append(bool(case.differences(case.model)))
+    assert sum(noticed) > len(noticed) / 2
