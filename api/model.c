@@ -1,6 +1,8 @@
 /* Loading, showing and saving. The public rg_model is the IR's own, in a root arena. */
 #include "onnx_io/model.h"
 #include "api/call.h"
+#include "api/report.h"
+#include "base/clock.h"
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "ir/print.h"
@@ -43,11 +45,6 @@ void rg_model_free(rg_model *model)
         rg_arena_free(model->arena);
 }
 
-uint64_t rg_model_loaded_size(const rg_model *model)
-{
-    return rg_onnx_bytes_read(model);
-}
-
 typedef struct showing {
     const rg_model *model;
     rg_buffer **text;
@@ -74,13 +71,13 @@ rg_error *rg_model_show(rg_model *model, rg_buffer **text)
 
 typedef struct saving {
     const rg_model *model;
-    const char *path;
     const rg_save_options *options;
-    uint64_t *size;
+    const char *path;
     rg_buffer **bytes; /* in place of a path */
 } saving;
 
-static bool save_to_memory(rg_call *call, const saving *job, const rg_save_options *options)
+static bool save_to_memory(rg_call *call, const saving *job, const rg_save_options *options,
+                           uint64_t *size)
 {
     if (options->weights != RG_WEIGHTS_AUTO && options->weights != RG_WEIGHTS_INLINE)
         return rg_fail(call->error, "external data needs an output that is a file");
@@ -88,10 +85,12 @@ static bool save_to_memory(rg_call *call, const saving *job, const rg_save_optio
     if (!rg_onnx_write_memory(job->model, rg_call_result_arena(call), &bytes, call->error))
         return false;
     *job->bytes = rg_call_result_buffer(call, bytes);
+    *size = bytes.length;
     return true;
 }
 
-static bool save(rg_call *call, void *arguments)
+static bool save_to_file(rg_call *call, const saving *job, const rg_save_options *options,
+                         uint64_t *size)
 {
     static const rg_onnx_weights placements[] = {
         [RG_WEIGHTS_AUTO] = RG_ONNX_WEIGHTS_AUTO,
@@ -99,32 +98,39 @@ static bool save(rg_call *call, void *arguments)
         [RG_WEIGHTS_EXTERNAL] = RG_ONNX_WEIGHTS_EXTERNAL,
         [RG_WEIGHTS_KEEP] = RG_ONNX_WEIGHTS_KEEP,
     };
+    if ((size_t)options->weights >= RG_COUNT(placements))
+        return rg_fail(call->error, "%d is not an rg_weights", (int)options->weights);
+    rg_onnx_write_options writing = {.weights = placements[options->weights],
+                                     .is_cancelled = options->is_cancelled,
+                                     .context = options->context};
+    return rg_onnx_write_file(job->model, job->path, writing, size, call->error);
+}
+
+static bool save(rg_call *call, void *arguments)
+{
     const saving *job = arguments;
+    double start = rg_now();
     rg_save_options options;
     if (!rg_call_read_options(call, job->options, &options, sizeof options))
         return false;
-    if ((size_t)options.weights >= RG_COUNT(placements))
-        return rg_fail(call->error, "%d is not an rg_weights", (int)options.weights);
     if (!rg_model_check(job->model, call->error))
         return rg_fail_within(call->error, "%s: not written, because of a bug in regraft",
                               job->bytes ? "the model" : job->path);
-    if (job->bytes)
-        return save_to_memory(call, job, &options);
-
-    rg_onnx_write_options writing = {.weights = placements[options.weights],
-                                     .is_cancelled = options.is_cancelled,
-                                     .context = options.context};
-    return rg_onnx_write_file(job->model, job->path, writing, job->size, call->error);
+    uint64_t size = 0;
+    if (!(job->bytes ? save_to_memory : save_to_file)(call, job, &options, &size))
+        return false;
+    if (options.report)
+        rg_report_note_output(options.report, job->path, size, rg_now() - start);
+    return true;
 }
 
-rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
-                        uint64_t *size)
+rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options)
 {
-    return rg_call_run(model->arena, save, &(saving){model, path, options, size});
+    return rg_call_run(model->arena, save, &(saving){model, options, path});
 }
 
 rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *options, rg_buffer **bytes)
 {
     *bytes = NULL;
-    return rg_call_run(model->arena, save, &(saving){model, NULL, options, NULL, bytes});
+    return rg_call_run(model->arena, save, &(saving){model, options, NULL, bytes});
 }

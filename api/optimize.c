@@ -21,16 +21,45 @@ static bool relay_progress(void *watch, size_t done, size_t pending)
     return rg_watch_relay(watch, done, done + pending);
 }
 
+typedef struct timed_judge {
+    rg_judge judge;
+    double *seconds;
+} timed_judge;
+
+static bool accepts_timed(void *context, const rg_rewrite *rewrite)
+{
+    const timed_judge *self = context;
+    double start = rg_now();
+    bool accepts = self->judge.accepts(self->judge.context, rewrite);
+    *self->seconds += rg_now() - start;
+    return accepts;
+}
+
+static bool run_engine(rg_call *call, rg_model *model, rg_engine_options engine,
+                       rg_run_record *record, rg_report *report)
+{
+    double start = rg_now(), *seconds = report->seconds;
+    timed_judge timed = {rg_checker_judge(&record->checker), &seconds[RG_TIME_CHECKING]};
+    engine.judge = (rg_judge){accepts_timed, &timed};
+    engine.journal = &record->journal;
+    bool done = rg_engine_optimize(model, record->rules, &engine, report->arena, &record->outcome,
+                                   call->error);
+    seconds[RG_TIME_REWRITING] = rg_now() - start - seconds[RG_TIME_CHECKING];
+    return done;
+}
+
 static bool verify_result(rg_call *call, const rg_model *original, const rg_model *result,
                           const rg_optimize_options *options, rg_report *report)
 {
     rg_verify_options verifying = {.on_progress = options->on_progress,
                                    .is_cancelled = options->is_cancelled,
                                    .context = options->context};
+    double start = rg_now();
     const rg_verification *verification = rg_verification_new(call, original, result, &verifying);
     if (!verification)
         return rg_fail_within(call->error, "comparing the model with its optimized form");
-    rg_report_set_verification(report, verification);
+    report->verification = verification;
+    report->seconds[RG_TIME_VERIFYING] = rg_now() - start;
     return !verification->difference ||
            rg_fail_as(call->error, RG_FAULT_REFUTED, "the optimized model differs: %s",
                       verification->difference);
@@ -87,19 +116,17 @@ static bool optimize_declared(rg_call *call, void *arguments)
         (original && !rg_model_pin(original, &engine.pins, call->error)))
         return false;
     rg_arena *arena = rg_call_result_arena(call);
-    rg_report *report = rg_report_begin(arena, job->model);
-    rg_checker checker = rg_checker_new(arena, call->scratch);
-    checker.is_off = options.verify == RG_VERIFY_OFF;
-    engine.judge = rg_checker_judge(&checker);
-    rg_outcome outcome = {0};
-    if (!rg_engine_optimize(job->model, rules, &engine, arena, &outcome, call->error))
+    rg_report *report = rg_report_begin(arena, job->model, options.target);
+    rg_run_record record = {rules, .journal = rg_journal_new(arena, call->scratch),
+                            .checker = rg_checker_new(arena, call->scratch)};
+    record.checker.is_off = options.verify == RG_VERIFY_OFF;
+    if (!run_engine(call, job->model, engine, &record, report))
         return false;
-    if (options.strict && !rg_require_verified(&checker, call->scratch, call->error))
+    if (options.strict && !rg_require_verified(&record.checker, call->scratch, call->error))
         return false;
     if (original && !verify_result(call, original, job->model, &options, report))
         return false;
-    rg_report_set_verdicts(report, &checker);
-    rg_report_finish(report, job->model, &outcome);
+    rg_report_finish(report, job->model, &record);
     job->report = report;
     return true;
 }

@@ -61,6 +61,7 @@ RG_API void rg_buffer_free(rg_buffer *buffer);
 /* ---- Models ---- */
 
 typedef struct rg_model rg_model;
+typedef struct rg_report rg_report;
 
 /* The file and its external data are mapped, so they must not be modified while the model lives.
  * Replacing them, as rg_model_save does, is safe. */
@@ -71,9 +72,6 @@ RG_API rg_error *rg_model_load(const char *path, rg_model **model);
 RG_API rg_error *rg_model_load_memory(const void *bytes, size_t size, const char *folder,
                                       rg_model **model);
 RG_API void rg_model_free(rg_model *model);
-
-/* The size in bytes of what the model was loaded from, with its external data. */
-RG_API uint64_t rg_model_loaded_size(const rg_model *model);
 
 /* The model as text, in the syntax of rules. Control characters in names are escaped. */
 RG_API rg_error *rg_model_show(rg_model *model, rg_buffer **text);
@@ -91,12 +89,11 @@ typedef struct rg_save_options {
     rg_weights weights;
     bool (*is_cancelled)(void *context); /* asked now and then; true gives RG_STATUS_CANCELLED */
     void *context;
+    rg_report *report; /* is told the path, the size and the time that writing took */
 } rg_save_options;
 
-/* The output appears whole or not at all, and may replace the input. `size`, unless NULL, receives
- * the size in bytes of the model with its external data. */
-RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options,
-                               uint64_t *size);
+/* The output appears whole or not at all, and may replace the input. */
+RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options);
 
 /* The same into memory, where all weights are inline. */
 RG_API rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *options,
@@ -137,8 +134,6 @@ RG_API const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index);
 RG_API rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text);
 
 /* ---- Optimizing ---- */
-
-typedef struct rg_report rg_report;
 
 typedef struct rg_progress {
     const char *phase;    /* such as "rewriting" */
@@ -184,6 +179,22 @@ RG_API rg_error *rg_optimize(rg_model *model, const rg_rules *rules,
                              const rg_optimize_options *options, rg_report **report);
 
 RG_API void rg_report_free(rg_report *report);
+
+typedef enum rg_report_format {
+    RG_REPORT_JSON,
+    RG_REPORT_HTML, /* one page; runs Graphviz's `dot` for its pictures, if that is on PATH */
+} rg_report_format;
+
+/* All that a report holds; the functions below give its outline. */
+RG_API rg_error *rg_report_render(const rg_report *report, rg_report_format format,
+                                  rg_buffer **text);
+
+typedef struct rg_totals {
+    size_t nodes_before, nodes_after;
+    uint64_t bytes_before, bytes_after; /* with external data; 0 until a save has been told of */
+} rg_totals;
+
+RG_API const rg_totals *rg_report_totals(const rg_report *report);
 
 /* How many nodes have one operator, in subgraphs and functions too. */
 typedef struct rg_operator_count {

@@ -4,15 +4,20 @@
 
 #include "api/verdicts.h"
 #include "ir/print.h"
+#include "onnx_io/model.h"
 
-struct rg_report {
-    rg_arena *arena;
-    RG_VEC(rg_operator_count *) operators;
-    rg_map operators_by_name;
-    RG_VEC(rg_rule_count) rules;
-    RG_VEC(rg_rewrite_verdict) verdicts;
-    const rg_verification *verification;
-};
+const char *const rg_timing_names[] = {"reading", "rewriting", "checking", "verifying", "writing"};
+
+const char *const rg_verdict_names[] = {[RG_VERDICT_UNCHECKED] = "unchecked",
+                                        [RG_VERDICT_VERIFIED] = "verified",
+                                        [RG_VERDICT_REFUTED] = "refuted"};
+
+static const char *keep(const rg_report *report, const char *text)
+{
+    return text ? rg_strdup(report->arena, rg_str_of(text)) : NULL;
+}
+
+/* ---- Operators ---- */
 
 typedef struct census {
     rg_report *report;
@@ -38,6 +43,7 @@ static void count_node(void *context, rg_node *node)
     const char *name = rg_op_spelling(self->scratch, node->domain, node->op_type);
     rg_operator_count *row = operator_row(self->report, rg_str_of(name));
     ++*(self->is_after ? &row->after : &row->before);
+    ++*(self->is_after ? &self->report->totals.nodes_after : &self->report->totals.nodes_before);
 }
 
 static void count_operators(rg_report *report, const rg_model *model, bool is_after)
@@ -55,32 +61,144 @@ static int compare_names(const void *a, const void *b)
     return strcmp((*left)->name, (*right)->name);
 }
 
-rg_report *rg_report_begin(rg_arena *arena, const rg_model *model)
+/* ---- Rules and their rewrites ---- */
+
+typedef struct compiler {
+    rg_report *report;
+    const rg_ruleset *rules;
+    rg_report_entry *entries; /* one for each of the rule set's */
+    rg_map entries_by_name;
+    size_t next_verdict;
+} compiler;
+
+static rg_report_entry *entry_named(const compiler *c, const char *name)
 {
+    return rg_map_get(&c->entries_by_name, rg_str_of(name));
+}
+
+static void add_event(compiler *c, rg_report_entry *entry, bool has_verdict, rg_change change)
+{
+    const rg_rewrite_verdict *verdict =
+        has_verdict ? &c->report->verdicts.items[c->next_verdict++] : NULL;
+    if (verdict)
+        entry->verdicts[verdict->verdict]++;
+    entry->removed += change.removed.count;
+    entry->added += change.added.count;
+    entry->sketch = entry->sketch ? entry->sketch : change.sketch;
+    rg_vec_push(c->report->arena, &c->report->events,
+                (rg_report_event){entry, verdict, change.removed, change.added});
+}
+
+static void add_refutations(compiler *c)
+{
+    const rg_rewrite_verdict *next;
+    while ((next = rg_report_verdict(c->report, c->next_verdict)) &&
+           next->verdict == RG_VERDICT_REFUTED)
+        add_event(c, entry_named(c, next->rule), true, (rg_change){0});
+}
+
+/* The journal and the checker's log are both in order, and both list what rules have changed. */
+static void add_events(compiler *c, const rg_journal *journal)
+{
+    for (size_t i = 0; i < journal->changes.count; i++) {
+        rg_change change = journal->changes.items[i];
+        rg_report_entry *entry = &c->entries[change.entry];
+        bool is_by_rule = rg_ruleset_at(c->rules, change.entry).file != NULL;
+        if (is_by_rule)
+            add_refutations(c);
+        add_event(c, entry, is_by_rule, change);
+    }
+    add_refutations(c);
+}
+
+static void list_entry(compiler *c, size_t index)
+{
+    rg_report *report = c->report;
+    rg_report_entry *entry = &c->entries[index];
+    rg_ruleset_entry source = rg_ruleset_at(c->rules, index);
+    if (!entry->count.fired && !entry->verdicts[RG_VERDICT_REFUTED])
+        return;
+    entry->info = (rg_rule_info){keep(report, source.name), keep(report, source.doc),
+                                 keep(report, source.file), source.line};
+    entry->count.name = entry->info.name;
+    rg_vec_push(report->arena, &report->entries, entry);
+    if (entry->count.fired)
+        rg_vec_push(report->arena, &report->fired, &entry->count);
+}
+
+static void compile_rules(rg_report *report, const rg_run_record *record)
+{
+    size_t count = rg_ruleset_count(record->rules);
+    compiler c = {report,
+                  record->rules,
+                  RG_NEW_ARRAY(report->arena, rg_report_entry, count),
+                  {rg_arena_child(report->arena)}};
+    for (size_t i = 0; i < count; i++)
+        rg_map_put(&c.entries_by_name, rg_str_of(rg_ruleset_at(c.rules, i).name), &c.entries[i]);
+    for (size_t i = 0; i < record->outcome.tallies.count; i++) {
+        rg_tally tally = record->outcome.tallies.items[i];
+        entry_named(&c, tally.name)->count =
+            (rg_rule_count){.fired = tally.fired, .loops = tally.loops};
+    }
+    for (size_t i = 0; i < record->checker.log.count; i++)
+        rg_vec_push(report->arena, &report->verdicts, rg_verdict_of(&record->checker.log.items[i]));
+    add_events(&c, &record->journal);
+    for (size_t i = 0; i < count; i++)
+        list_entry(&c, i);
+    rg_arena_free(c.entries_by_name.arena);
+}
+
+/* ---- The report ---- */
+
+rg_report *rg_report_begin(rg_arena *arena, const rg_model *model, const char *target)
+{
+    rg_onnx_source source = rg_onnx_source_of(model);
     rg_report *report = RG_NEW(arena, rg_report);
-    *report = (rg_report){arena, .operators_by_name = {.arena = arena}};
+    *report = (rg_report){arena, .totals.bytes_before = source.size,
+                          .seconds[RG_TIME_READING] = source.seconds,
+                          .operators_by_name = {.arena = arena}};
+    report->input = keep(report, source.path);
+    report->target = keep(report, target ? target : "onnx");
     count_operators(report, model, false);
     return report;
 }
 
-void rg_report_finish(rg_report *report, const rg_model *model, const rg_outcome *outcome)
+void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record)
 {
     count_operators(report, model, true);
     if (report->operators.count)
         qsort(report->operators.items, report->operators.count, sizeof *report->operators.items,
               compare_names);
+    rg_journal_finish(&record->journal);
+    compile_rules(report, record);
+}
 
-    for (size_t i = 0; i < outcome->tallies.count; i++) {
-        rg_tally tally = outcome->tallies.items[i];
-        rg_vec_push(report->arena, &report->rules,
-                    (rg_rule_count){tally.name, tally.fired, tally.loops});
-    }
+static bool keep_output(void *context)
+{
+    rg_report *report = context;
+    report->output = keep(report, report->output);
+    return true;
+}
+
+void rg_report_note_output(rg_report *report, const char *path, uint64_t bytes, double seconds)
+{
+    report->totals.bytes_after = bytes;
+    report->seconds[RG_TIME_WRITING] = seconds;
+    report->output = path;
+    /* The model has been saved, so lack of memory for its name must not fail the call. */
+    if (!rg_arena_guard(report->arena, keep_output, report, &(rg_error){0}))
+        report->output = NULL;
 }
 
 void rg_report_free(rg_report *report)
 {
     if (report)
         rg_arena_free(report->arena);
+}
+
+const rg_totals *rg_report_totals(const rg_report *report)
+{
+    return &report->totals;
 }
 
 const rg_operator_count *rg_report_operator(const rg_report *report, size_t index)
@@ -90,23 +208,12 @@ const rg_operator_count *rg_report_operator(const rg_report *report, size_t inde
 
 const rg_rule_count *rg_report_rule(const rg_report *report, size_t index)
 {
-    return index < report->rules.count ? &report->rules.items[index] : NULL;
-}
-
-void rg_report_set_verdicts(rg_report *report, const rg_checker *checker)
-{
-    for (size_t i = 0; i < checker->log.count; i++)
-        rg_vec_push(report->arena, &report->verdicts, rg_verdict_of(&checker->log.items[i]));
+    return index < report->fired.count ? report->fired.items[index] : NULL;
 }
 
 const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index)
 {
     return index < report->verdicts.count ? &report->verdicts.items[index] : NULL;
-}
-
-void rg_report_set_verification(rg_report *report, const rg_verification *verification)
-{
-    report->verification = verification;
 }
 
 const rg_verification *rg_report_verification(const rg_report *report)

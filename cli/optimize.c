@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/progress.h"
+#include "cli/report.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
 #include "cli/verdicts.h"
@@ -61,25 +62,25 @@ static void warn_of_loops(const rg_report *report)
                     rule->name);
 }
 
-static rg_error *save(const cli_args *args, rg_model *model, const char *path, uint64_t *size)
+static rg_error *save(const cli_args *args, rg_model *model, const char *path, rg_report *report)
 {
     rg_save_options options = {.size = sizeof options,
                                .weights = (rg_weights)cli_choice(args, &weights_option),
-                               .is_cancelled = cli_is_interrupted};
+                               .is_cancelled = cli_is_interrupted,
+                               .report = report};
     cli_hold_interrupts();
-    rg_error *error = rg_model_save(model, path, &options, size);
+    rg_error *error = rg_model_save(model, path, &options);
     cli_release_interrupts();
     return error;
 }
 
-static rg_error *optimize_file(const cli_args *args, const rg_optimize_options *options,
-                               const char *input, const char *output)
+static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *options,
+                              const char *input, const char *output)
 {
     double start = cli_now();
     rg_rules *rules = NULL;
     rg_model *model = NULL;
     rg_report *report = NULL;
-    uint64_t size = 0;
 
     rg_error *error = cli_load_rules(args, &rules);
     if (!error)
@@ -87,17 +88,17 @@ static rg_error *optimize_file(const cli_args *args, const rg_optimize_options *
     if (!error)
         error = rewrite(args, *options, model, rules, &report);
     if (!error)
-        error = save(args, model, output, &size);
+        error = save(args, model, output, report);
     if (!error) {
         warn_of_loops(report);
         cli_warn_of_refutations(report);
-        cli_print_summary(
-            &(cli_summary){report, output, rg_model_loaded_size(model), size, cli_now() - start});
+        cli_print_summary(&(cli_summary){report, output, cli_now() - start});
     }
+    cli_exit status = error ? cli_conclude(error) : cli_write_reports(args, report);
     rg_report_free(report);
     rg_model_free(model);
     rg_rules_free(rules);
-    return error;
+    return status;
 }
 
 static cli_exit optimize(const cli_args *args)
@@ -107,6 +108,8 @@ static cli_exit optimize(const cli_args *args)
         return cli_misuse(args->command, "the output is named twice: '%s' and '%s'", second, named);
     if (!named && !second)
         return cli_misuse(args->command, "the output is not named: add -o OUT.onnx");
+    if (!cli_check_reports(args))
+        return CLI_UNUSABLE;
     /* Short of running the whole model, a thread for each core costs more than it saves. */
     if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
         setenv("OPENBLAS_NUM_THREADS", "1", false);
@@ -114,8 +117,7 @@ static cli_exit optimize(const cli_args *args)
     rg_optimize_options options;
     cli_exit status = CLI_UNUSABLE;
     if (cli_options_read(args, &options))
-        status = cli_conclude(
-            optimize_file(args, &options, args->operands.items[0], named ? named : second));
+        status = optimize_file(args, &options, args->operands.items[0], named ? named : second);
     cli_options_free(&options);
     return status;
 }
@@ -127,7 +129,7 @@ const cli_command cli_optimize = {
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
     .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &strict_option,
-                           &weights_option),
+                           &weights_option, &cli_report_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),

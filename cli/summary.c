@@ -63,11 +63,9 @@ static void print_counts(int width, cli_colour colour, rg_operator_count counts)
 
 static void print_operators(const rg_report *report, int width)
 {
-    rg_operator_count unchanged = {"(unchanged)"}, total = {"Nodes"};
+    rg_operator_count unchanged = {"(unchanged)"};
     const rg_operator_count *op;
     for (size_t i = 0; (op = rg_report_operator(report, i)); i++) {
-        total.before += op->before;
-        total.after += op->after;
         if (op->before == op->after)
             unchanged.before = unchanged.after += op->after;
         else
@@ -75,7 +73,11 @@ static void print_operators(const rg_report *report, int width)
     }
     if (unchanged.after)
         print_counts(width, CLI_DIM, unchanged);
-    print_counts(width, CLI_BOLD, total);
+    const rg_totals *totals = rg_report_totals(report);
+    print_counts(width, CLI_BOLD,
+                 (rg_operator_count){"Nodes", totals->nodes_before, totals->nodes_after});
+    print_row(width, CLI_BOLD, "Size", as_size(totals->bytes_before).text,
+              as_size(totals->bytes_after).text);
 }
 
 static void print_rules(const rg_report *report, int width)
@@ -95,8 +97,6 @@ void cli_print_summary(const cli_summary *summary)
     int width = name_width(summary->report);
     print_row(width, CLI_BOLD, "Operator", "Before", "After");
     print_operators(summary->report, width);
-    print_row(width, CLI_BOLD, "Size", as_size(summary->bytes_before).text,
-              as_size(summary->bytes_after).text);
     putchar('\n');
     print_rules(summary->report, width);
     cli_print_verdicts(summary->report);

@@ -7,7 +7,6 @@
 typedef struct cli_summary {
     const rg_report *report;
     const char *output;
-    uint64_t bytes_before, bytes_after;
     double seconds;
 } cli_summary;
 

@@ -34,9 +34,15 @@ add_custom_command(
   DEPENDS engine/embed_rules.py ${rule_files}
   VERBATIM)
 
+set(style_sheet ${PROJECT_SOURCE_DIR}/api/render/style.css)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${style_sheet})
+file(READ ${style_sheet} style HEX)
+string(REGEX REPLACE "(..)" "0x\\1," style ${style})
+file(CONFIGURE OUTPUT ${generated_dir}/style.c CONTENT "const char rg_report_style[] = {${style}0};")
+
 set(generated_sources
   ${generated_dir}/onnx-ml.pb-c.c ${generated_dir}/schemas.c ${generated_dir}/families.c
-  ${generated_dir}/shipped.c)
+  ${generated_dir}/shipped.c ${generated_dir}/style.c)
 
 # For tools that need the generated headers but no build.
 add_custom_target(regraft_generated DEPENDS ${generated_sources})

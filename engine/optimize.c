@@ -31,6 +31,13 @@ typedef struct driver {
     rg_error *error;
 } driver;
 
+/* The journal credits what is done next to this entry of the rule set. */
+static rg_rewriter *rewriter_for(driver *d, size_t entry)
+{
+    rg_journal_next_by(d->options.journal, entry);
+    return &d->rw;
+}
+
 static bool is_active(const driver *d, rg_phase phase)
 {
     return d->phase == RG_PHASE_LOWER ? phase == RG_PHASE_LOWER : phase <= d->phase;
@@ -51,7 +58,7 @@ static bool try_passes(driver *d, rg_node *node)
 {
     for (size_t i = 0; i < rg_pass_count && node->is_linked; i++)
         if (d->plan.is_on[i] && rg_passes[i]->visit)
-            d->tallies[i].fired += rg_passes[i]->visit(&d->rw, node);
+            d->tallies[i].fired += rg_passes[i]->visit(rewriter_for(d, i), node);
     return !node->is_linked;
 }
 
@@ -62,7 +69,8 @@ static void try_rules(driver *d, rg_node *node)
         rg_candidate candidate = candidates->items[i];
         bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
         if (is_active(d, candidate.clause->rule->phase) &&
-            rg_try_case(&d->rw, d->plan.target, candidate.clause, node, &d->budget)) {
+            rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
+                        &d->budget)) {
             d->tallies[candidate.entry].fired++;
             d->tallies[candidate.entry].loops |= is_on_last_fuel;
             return;
@@ -91,7 +99,7 @@ static void enlist(driver *d, rg_graph *graph)
 {
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->before_sweep)
-            d->tallies[i].fired += rg_passes[i]->before_sweep(&d->rw, graph);
+            d->tallies[i].fired += rg_passes[i]->before_sweep(rewriter_for(d, i), graph);
     RG_EACH_NODE (node, graph) {
         for (size_t i = 0; i < node->subgraphs.count; i++)
             enlist(d, node->subgraphs.items[i]);
@@ -176,7 +184,7 @@ static bool run(driver *d)
 {
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->start)
-            d->tallies[i].fired += rg_passes[i]->start(&d->rw);
+            d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
     d->budget.fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
     if (!run_phases(d))
         return false;
@@ -184,7 +192,7 @@ static bool run(driver *d)
         rg_model_assign_names(d->rw.model);
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->finish)
-            d->tallies[i].fired += rg_passes[i]->finish(&d->rw);
+            d->tallies[i].fired += rg_passes[i]->finish(rewriter_for(d, i));
     return true;
 }
 

@@ -27,6 +27,7 @@ typedef struct rg_engine_options {
     rg_pins pins;
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
+    struct rg_journal *journal;       /* optional */
 } rg_engine_options;
 
 static inline int64_t rg_growth_limit(const rg_engine_options *options)

@@ -23,6 +23,7 @@ void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
     if (node->schema)
         rg_model_import(rw->model, node->domain, rg_schema_import_version(node->schema));
     rg_graph_insert(node, next);
+    rg_journal_add(rw->options->journal, node);
     node->marks = 0;
     rg_rewriter_touch(rw, node, true);
     rw->changes++;
@@ -66,6 +67,7 @@ static void redirect_nodes(rg_value *from, rg_value *to)
 void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
 {
     share_facts(rw, from, to);
+    rg_journal_replace(rw->options->journal, from, to);
     rg_rewriter_touch_readers(rw, from);
     if (!rg_value_can_replace(from, to)) {
         redirect_nodes(from, to);
@@ -93,6 +95,7 @@ void rg_rewriter_replace_node(rg_rewriter *rw, rg_node *node, rg_value *const *t
         if (node->outputs[i] && to[i] && rg_value_is_needed(node->outputs[i]))
             rg_rewriter_replace(rw, node->outputs[i], to[i]);
     rg_rewriter_collect(rw, node);
+    rg_journal_next(rw->options->journal);
 }
 
 bool rg_node_only_names(const rg_node *node)
@@ -135,6 +138,7 @@ size_t rg_rewriter_collect(rg_rewriter *rw, rg_node *node)
     for (;;) {
         if (is_dead(node)) {
             rg_node_collect_reads(rw->scratch, node, &lost);
+            rg_journal_remove(rw->options->journal, node);
             rg_node_remove(node);
             removed++;
         }

@@ -3,6 +3,7 @@
 #ifndef RG_ENGINE_REWRITER_H
 #define RG_ENGINE_REWRITER_H
 
+#include "engine/journal.h"
 #include "engine/optimize.h"
 
 typedef struct rg_rewriter {

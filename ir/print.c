@@ -114,6 +114,21 @@ const char *rg_op_spelling(rg_arena *arena, const char *domain, const char *op_t
     return rg_text_string(&text);
 }
 
+static void print_attr(rg_text *text, const rg_attr *attr, int depth)
+{
+    print_name(text, attr->name);
+    rg_text_add(text, attr->reference ? "=@" : "=");
+    if (attr->reference)
+        print_name(text, attr->reference);
+    else
+        print_attr_value(text, attr, depth);
+}
+
+void rg_print_attr(rg_text *text, const rg_attr *attr)
+{
+    print_attr(text, attr, 0);
+}
+
 static void print_node(rg_text *text, const rg_node *node, int depth)
 {
     for (int i = 0; i < node->output_count; i++) {
@@ -127,14 +142,8 @@ static void print_node(rg_text *text, const rg_node *node, int depth)
         print_value(text, node->inputs[i].value);
     }
     for (size_t i = 0; i < node->attrs.count; i++) {
-        const rg_attr *attr = &node->attrs.items[i];
         rg_text_add(text, i || node->input_count ? ", " : "");
-        print_name(text, attr->name);
-        rg_text_add(text, attr->reference ? "=@" : "=");
-        if (attr->reference)
-            print_name(text, attr->reference);
-        else
-            print_attr_value(text, attr, depth);
+        print_attr(text, &node->attrs.items[i], depth);
     }
     rg_text_add(text, ")");
 }

@@ -10,6 +10,9 @@ void rg_print_graph(rg_text *text, const rg_graph *graph);
 /* One line without its newline, unless the node has subgraphs: `y = Softmax(x, axis=1)`. */
 void rg_print_node(rg_text *text, const rg_node *node);
 
+/* Such as `axis=1`. */
+void rg_print_attr(rg_text *text, const rg_attr *attr);
+
 /* "MatMul", "ms.FusedMatMul" for com.microsoft, otherwise "domain.Name". */
 const char *rg_op_spelling(rg_arena *arena, const char *domain, const char *op_type);
 

@@ -14,8 +14,14 @@ rg_model *rg_onnx_read_file(rg_arena *arena, const char *path, rg_error *error);
 /* `bytes` must outlive the model. External data is looked for in `folder`, and refused for NULL. */
 rg_model *rg_onnx_read_memory(rg_arena *arena, rg_str bytes, const char *folder, rg_error *error);
 
-/* The size of what the model was read from, with its external data. */
-uint64_t rg_onnx_bytes_read(const rg_model *model);
+typedef struct rg_onnx_source {
+    const char *path; /* as it was given; NULL for memory */
+    uint64_t size;    /* with the external data */
+    double seconds;   /* that reading took */
+} rg_onnx_source;
+
+/* Zeroed for a model that was not read. */
+rg_onnx_source rg_onnx_source_of(const rg_model *model);
 
 /* Where the weights of a written model go. */
 typedef enum rg_onnx_weights {

@@ -17,6 +17,8 @@ typedef struct rg_model_origin {
     rg_inputs inputs;              /* that file and the data files, sorted */
     bool has_external_data;
     uint64_t size;
+    const char *path;
+    double seconds;
 } rg_model_origin;
 
 typedef struct rg_graph_origin {

@@ -1,6 +1,7 @@
 /* From bytes to a model, saying what the bytes are when they are something else. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "onnx_io/external.h"
 #include "onnx_io/from_proto.h"
 #include "onnx_io/model.h"
@@ -58,29 +59,33 @@ static bool check_header(const Onnx__ModelProto *proto, rg_str bytes, rg_error *
     return true;
 }
 
-static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file, const char *folder,
-                            rg_error *error)
+static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file, const char *path,
+                            const char *folder, rg_error *error)
 {
+    double start = rg_now();
     Onnx__ModelProto *proto =
         rg_wire_unpack(arena, &onnx__model_proto__descriptor, bytes, file, error);
     if (!check_header(proto, bytes, error))
         return NULL;
 
     rg_model_origin *origin = RG_NEW(arena, rg_model_origin);
-    *origin = (rg_model_origin){.proto = proto, .file = file, .size = bytes.length};
+    *origin = (rg_model_origin){.proto = proto, .file = file, .size = bytes.length, .path = path};
     if (file)
         rg_vec_push(arena, &origin->inputs, file);
     if (!rg_external_resolve(arena, proto, folder, origin, error))
         return NULL;
     rg_inputs_sort(&origin->inputs);
-    return rg_model_from_proto(arena, origin, error);
+    rg_model *model = rg_model_from_proto(arena, origin, error);
+    origin->seconds = rg_now() - start;
+    return model;
 }
 
 rg_model *rg_onnx_read_file(rg_arena *arena, const char *path, rg_error *error)
 {
     const rg_input *file = rg_input_map(arena, path, error);
-    rg_model *model =
-        file ? read_bytes(arena, file->bytes, file, rg_path_folder(arena, path), error) : NULL;
+    rg_model *model = file ? read_bytes(arena, file->bytes, file, rg_strdup(arena, rg_str_of(path)),
+                                        rg_path_folder(arena, path), error)
+                           : NULL;
     if (!model)
         rg_fail_within(error, "%s", rg_escape(arena, path));
     return model;
@@ -88,14 +93,15 @@ rg_model *rg_onnx_read_file(rg_arena *arena, const char *path, rg_error *error)
 
 rg_model *rg_onnx_read_memory(rg_arena *arena, rg_str bytes, const char *folder, rg_error *error)
 {
-    rg_model *model = read_bytes(arena, bytes, NULL, folder, error);
+    rg_model *model = read_bytes(arena, bytes, NULL, NULL, folder, error);
     if (!model)
         rg_fail_within(error, "the model in memory");
     return model;
 }
 
-uint64_t rg_onnx_bytes_read(const rg_model *model)
+rg_onnx_source rg_onnx_source_of(const rg_model *model)
 {
     const rg_model_origin *origin = model->origin;
-    return origin ? origin->size : 0;
+    return origin ? (rg_onnx_source){origin->path, origin->size, origin->seconds}
+                  : (rg_onnx_source){0};
 }

@@ -9,6 +9,7 @@ rg_nodes rg_splice_body(rg_rewriter *rw, rg_cloner *cloner, const rg_graph *body
     for (size_t i = 0; i < added.count; i++) {
         rg_node *copy = added.items[i];
         rg_node_bind(copy);
+        rg_journal_add(rw->options->journal, copy);
         for (size_t j = 0; j < copy->subgraphs.count; j++)
             rg_graph_bind(copy->subgraphs.items[j]);
     }

@@ -93,7 +93,7 @@ static void work_can_be_cancelled(void **state)
 {
     const fixture *f = *state;
     rg_save_options saving = {sizeof saving, .is_cancelled = always};
-    assert_fails(rg_model_save(f->model, f->output, &saving, NULL), RG_STATUS_CANCELLED, "cancel");
+    assert_fails(rg_model_save(f->model, f->output, &saving), RG_STATUS_CANCELLED, "cancel");
     rg_optimize_options options = {sizeof options, .is_cancelled = always};
     assert_fails(rg_optimize(f->model, f->rules, &options, NULL), RG_STATUS_CANCELLED, "cancel");
 }

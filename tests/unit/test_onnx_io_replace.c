@@ -138,7 +138,7 @@ static void past_2_gb_weights_move_out(void **state)
     assert_true(rg_onnx_write_file(model, watched.path, (rg_onnx_write_options){0}, &size, &error));
     assert_in_range(size, 4 * ELEMENTS, 8 * ELEMENTS);
     assert_int_equal(weights_in(*state, watched.path), WEIGHTS);
-    assert_int_equal(rg_onnx_bytes_read(rg_onnx_read_file(*state, watched.path, &error)), size);
+    assert_int_equal(rg_onnx_source_of(rg_onnx_read_file(*state, watched.path, &error)).size, size);
 
     assert_false(rg_onnx_write_memory(model, *state, &(rg_str){0}, &error));
     assert_contains(error.message, "2 GB");

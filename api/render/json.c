@@ -1,0 +1,159 @@
+/* Jansson gives NULL when memory runs out, and json_pack then fails too, so that a failure anywhere
+ * reaches the root. */
+#include <jansson.h>
+
+#include "api/render/render.h"
+#include "api/render/spelling.h"
+
+/* It changes only if a field is removed or changes its meaning. */
+enum { SCHEMA_VERSION = 1 };
+
+static json_t *string(rg_arena *arena, const char *text)
+{
+    return text ? json_string(rg_as_utf8(arena, text)) : json_null();
+}
+
+static json_t *integer(uint64_t number)
+{
+    return json_integer((json_int_t)number);
+}
+
+/* Takes over both, and gives the array back or NULL. */
+static json_t *append(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *file(rg_arena *arena, const char *path, uint64_t bytes, size_t nodes)
+{
+    return json_pack("{so so so}", "path", string(arena, path), "bytes",
+                     bytes ? integer(bytes) : json_null(), "nodes", integer(nodes));
+}
+
+static json_t *seconds(const rg_report *report)
+{
+    json_t *phases = json_object();
+    for (rg_timing phase = 0; phase < RG_TIME_COUNT; phase++)
+        json_object_set_new(phases, rg_timing_names[phase], json_real(report->seconds[phase]));
+    if (json_object_size(phases) == RG_TIME_COUNT)
+        return phases;
+    json_decref(phases);
+    return NULL;
+}
+
+static json_t *operators(rg_arena *arena, const rg_report *report)
+{
+    json_t *list = json_array();
+    const rg_operator_count *op;
+    for (size_t i = 0; (op = rg_report_operator(report, i)); i++)
+        list = append(list, json_pack("{so so so}", "name", string(arena, op->name), "before",
+                                      integer(op->before), "after", integer(op->after)));
+    return list;
+}
+
+static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
+{
+    const rg_rule_info *info = &entry->info;
+    // clang-format off
+    return json_pack("{so so so so so sb so so so}",
+        "name", string(arena, info->name),
+        "doc", string(arena, info->doc),
+        "file", string(arena, info->file),
+        "line", info->file ? integer((uint64_t)info->line) : json_null(),
+        "fired", integer(entry->count.fired),
+        "loops", entry->count.loops,
+        "verified", integer(entry->verdicts[RG_VERDICT_VERIFIED]),
+        "refuted", integer(entry->verdicts[RG_VERDICT_REFUTED]),
+        "unchecked", integer(entry->verdicts[RG_VERDICT_UNCHECKED]));
+    // clang-format on
+}
+
+static json_t *nodes(rg_arena *arena, rg_noted_nodes noted)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < noted.count; i++) {
+        const rg_noted_node *node = &noted.items[i];
+        json_t *outputs = json_array();
+        for (const char *const *output = node->outputs; *output; output++)
+            outputs = append(outputs, string(arena, *output));
+        list = append(list, json_pack("{so so so}", "op", string(arena, node->op), "name",
+                                      string(arena, node->name), "outputs", outputs));
+    }
+    return list;
+}
+
+static json_t *rewrite(rg_arena *arena, const rg_report_event *event)
+{
+    rg_rewrite_verdict check = event->verdict ? *event->verdict : (rg_rewrite_verdict){0};
+    // clang-format off
+    return json_pack("{so so so so so so so}",
+        "rule", string(arena, event->entry->info.name),
+        "node", string(arena, check.node),
+        "verdict", string(arena, event->verdict ? rg_verdict_names[check.verdict] : NULL),
+        "reason", string(arena, check.reason),
+        "detail", string(arena, check.detail),
+        "removed", nodes(arena, event->removed),
+        "added", nodes(arena, event->added));
+    // clang-format on
+}
+
+static json_t *verification(rg_arena *arena, const rg_verification *result)
+{
+    if (!result)
+        return json_null();
+    json_t *outputs = json_array();
+    const rg_output_error *output;
+    for (size_t i = 0; (output = rg_verification_output(result, i)); i++)
+        outputs =
+            append(outputs, json_pack("{so sf sf}", "name", string(arena, output->name), "absolute",
+                                      output->absolute, "relative", output->relative));
+    return json_pack("{so so}", "trials", integer(result->trials), "outputs", outputs);
+}
+
+static json_t *document(rg_arena *arena, const rg_report *report)
+{
+    json_t *rules = json_array(), *rewrites = json_array();
+    for (size_t i = 0; i < report->entries.count; i++)
+        rules = append(rules, rule(arena, report->entries.items[i]));
+    for (size_t i = 0; i < report->events.count; i++)
+        rewrites = append(rewrites, rewrite(arena, &report->events.items[i]));
+
+    const rg_totals *totals = &report->totals;
+    // clang-format off
+    return json_pack("{si ss so so so so so so so so}",
+        "schema", SCHEMA_VERSION,
+        "regraft", rg_version(),
+        "target", string(arena, report->target),
+        "before", file(arena, report->input, totals->bytes_before, totals->nodes_before),
+        "after", file(arena, report->output, totals->bytes_after, totals->nodes_after),
+        "seconds", seconds(report),
+        "verification", verification(arena, report->verification),
+        "operators", operators(arena, report),
+        "rules", rules,
+        "rewrites", rewrites);
+    // clang-format on
+}
+
+static void release(void *root)
+{
+    json_decref(root);
+}
+
+static int add_piece(const char *piece, size_t size, void *text)
+{
+    rg_text_add_bytes(text, piece, size);
+    return 0;
+}
+
+bool rg_render_json(rg_text *text, const rg_report *report)
+{
+    json_t *root = document(text->arena, report);
+    rg_arena_defer(text->arena, release, root);
+    size_t style = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);
+    bool done = root && json_dump_callback(root, add_piece, text, style) == 0;
+    rg_text_add(text, "\n");
+    return done;
+}

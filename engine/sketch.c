@@ -1,0 +1,73 @@
+#include "engine/sketch.h"
+
+#include "ir/print.h"
+
+enum { MOST_NODES = 32, MOST_VALUES = 8 /* in one list */ };
+
+static const char *elements_of(rg_arena *arena, const rg_value *value)
+{
+    const rg_tensor *constant = rg_value_fixed_initializer(value);
+    if (!constant)
+        return NULL;
+    rg_text text = {.arena = arena};
+    rg_print_tensor(&text, constant);
+    return rg_text_string(&text);
+}
+
+static rg_sketch_value *find_or_describe(rg_sketch *sketch, const rg_value *value)
+{
+    for (size_t i = 0; i < sketch->values.count; i++)
+        if (sketch->values.items[i]->source == value)
+            return sketch->values.items[i];
+
+    rg_arena *arena = sketch->arena;
+    rg_sketch_value *described = RG_NEW(arena, rg_sketch_value);
+    *described = (rg_sketch_value){
+        value, .type = value->fact.type.kind ? rg_type_string(arena, value->fact.type) : "",
+        .elements = elements_of(arena, value)};
+    rg_vec_push(arena, &sketch->values, described);
+    return described;
+}
+
+/* False if the list is full. */
+static bool add_value(rg_sketch *sketch, rg_sketch_values *list, const rg_value *value)
+{
+    if (value && list->count == MOST_VALUES)
+        return false;
+    if (value)
+        rg_vec_push(sketch->arena, list, find_or_describe(sketch, value));
+    return true;
+}
+
+static const char *describe_attr(rg_arena *arena, const rg_attr *attr)
+{
+    rg_text text = {.arena = arena};
+    if (attr->kind == RG_ATTR_GRAPH || attr->kind == RG_ATTR_GRAPHS)
+        rg_text_printf(&text, "%s={...}", attr->name);
+    else
+        rg_print_attr(&text, attr);
+    return rg_text_string(&text);
+}
+
+void rg_sketch_add_node(rg_sketch *sketch, rg_sketch_side *side, const rg_node *node)
+{
+    if (side->nodes.count == MOST_NODES) {
+        side->omitted_nodes++;
+        return;
+    }
+    rg_arena *arena = sketch->arena;
+    rg_sketch_node described = {rg_op_spelling(arena, node->domain, node->op_type)};
+    for (size_t i = 0; i < node->attrs.count && i < MOST_VALUES; i++)
+        rg_vec_push(arena, &described.attrs, describe_attr(arena, &node->attrs.items[i]));
+    for (int i = 0; i < node->input_count; i++)
+        described.omitted_inputs += !add_value(sketch, &described.inputs, node->inputs[i].value);
+    for (int i = 0; i < node->output_count; i++)
+        add_value(sketch, &described.outputs, node->outputs[i]);
+    rg_vec_push(arena, &side->nodes, described);
+}
+
+void rg_sketch_add_result(rg_sketch *sketch, const rg_value *before, const rg_value *after)
+{
+    add_value(sketch, &sketch->before.results, before);
+    add_value(sketch, &sketch->after.results, after);
+}
