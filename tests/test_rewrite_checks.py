@@ -269,7 +269,8 @@ def test_a_fresh_network_hides_no_fault(regraft, group, size):
     kernel = np.random.default_rng(0).standard_normal((256, 256 // group, 3, 3), np.float32)
     model = parse(
         f"""(float[1,256,{size},{size}] x) => (float[1,256,?,?] y) {{
-            c = Conv<group={group}, strides=[2,2]>(x, w) y = BatchNormalization(c, g, b, m, v) }}""",
+            c = Conv<group={group}, strides=[2,2]>(x, w)
+            y = BatchNormalization(c, g, b, m, v) }}""",
         {"w": kernel, "g": ones, "b": 0 * ones, "m": 0 * ones, "v": ones},
     )
     right, wrong = (FOLDED.replace("SIGN", sign) for sign in "-+")

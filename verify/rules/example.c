@@ -10,6 +10,7 @@
 #include "ops/op.h"
 #include "ops/propagate.h"
 #include "verify/model.h"
+#include "verify/rewrites/checker.h"
 
 enum { OLDEST_OPSET = 7 };
 
@@ -22,6 +23,7 @@ typedef struct run {
     rg_error error;
 
     rg_model *before, *after;
+    const rg_expr *waived;
     rg_reasons reasons;
     size_t fired;
     double tolerance;
@@ -56,6 +58,7 @@ static bool rewrite(run *r, rg_variation variation, const rg_expr *waived)
         return false;
     r->after = rg_clone_model(r->arena, r->before);
     rg_model_bind(r->after);
+    r->waived = waived;
 
     rg_engine_options options = {
         .target = r->example->target->name,
@@ -138,6 +141,23 @@ static rg_str fingerprint(const run *r)
     return rg_text_str(&text);
 }
 
+/* `optimize` checks each rewrite on inputs of its own. NULL unless that would refute one. */
+static const char *find_refutation(run *r)
+{
+    rg_model *model = rg_clone_model(r->arena, r->before);
+    rg_model_bind(model);
+    rg_checker checker = rg_checker_new(r->arena, r->arena);
+    rg_engine_options options = {.target = r->example->target->name,
+                                 .only = {&r->rule->name, 1},
+                                 .judge = rg_checker_judge(&checker),
+                                 .watcher = &(rg_watcher){.waived = r->waived}};
+    rg_engine_optimize(model, r->examiner->set, &options, r->arena, &(rg_outcome){0}, &r->error);
+    for (size_t i = 0; i < checker.log.count; i++)
+        if (checker.log.items[i].judgment.ruling == RG_REFUTED)
+            return checker.log.items[i].judgment.detail;
+    return NULL;
+}
+
 /* Counts a variation if this rewrite had not been compared before. */
 static rg_mark compare_values(run *r)
 {
@@ -151,8 +171,9 @@ static rg_mark compare_values(run *r)
     if (!rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
                          r->arena, &found, &r->error))
         return mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", r->error.message);
-    if (found.difference)
-        return mark(r, RG_GRADE_FAILED, "the rewrite changes the result: %s", found.difference);
+    const char *difference = found.difference ? found.difference : find_refutation(r);
+    if (difference)
+        return mark(r, RG_GRADE_FAILED, "the rewrite changes the result: %s", difference);
     rg_map_put(&r->examiner->compared, key, r->example);
     return (rg_mark){.variations = 1};
 }
