@@ -12,6 +12,7 @@ typedef struct rg_rewrite {
     double tolerance; /* the rule's own, or the error of the `~` constants that it matched */
     rg_node *root;
     rg_nodes matched, added; /* `matched` may repeat a node; `added` is in dependency order */
+    rg_nodes consulted;      /* others that the rule has looked at, and may rely on */
     rg_values from, to;      /* each of `from` is to be replaced by its counterpart */
 
     const struct rg_clause *clause; /* the case that matched */

@@ -286,6 +286,13 @@ def test_a_rule_may_look_at_the_elements_of_a_weight(regraft):
     assert_told_apart(regraft, model, "Relu(Mul(x, w))", "Relu(x)", "Abs(x)", extra=guard)
 
 
+@pytest.mark.parametrize("size", [3, 3000])
+def test_a_rule_may_rely_on_a_node_that_only_a_guard_looks_at(regraft, size):
+    model = parse(f"(float[{size},{size}] x) => (float[?,?] y) {{ e = Sigmoid(x) y = Abs(e) }}")
+    guard = """where: ['producer(x) == "Sigmoid"']"""
+    assert_told_apart(regraft, model, "Abs(x)", "x", "Floor(x)", extra=guard)
+
+
 def test_a_rule_may_insist_on_a_size(regraft):
     model = parse("(float[300,200] x) => (float[300,200] y) { a = Abs(x) y = Abs(a) }")
     guard = "where: ['shape(x) == [300, 200]']"

@@ -87,6 +87,7 @@ static bool passes_check(rg_attempt *attempt, transaction *t)
         .tolerance = fmax(rule->tolerance, attempt->roughness),
         .root = attempt->root,
         .matched = attempt->matched,
+        .consulted = attempt->consulted,
         .added = attempt->draft->nodes,
         .from = t->from,
         .to = t->to,

@@ -14,6 +14,13 @@ bool rg_attempt_step(rg_attempt *attempt)
     return ++attempt->steps <= MOST_STEPS && attempt->depth <= DEEPEST;
 }
 
+const rg_node *rg_attempt_producer(rg_attempt *attempt, const rg_value *value)
+{
+    if (value->producer && value->producer->is_linked)
+        rg_vec_push(attempt->arena, &attempt->consulted, value->producer);
+    return value->producer;
+}
+
 bool rg_node_means_newest(const rg_attempt *attempt, const rg_node *node)
 {
     if (!node->op || !node->op->means_newest)

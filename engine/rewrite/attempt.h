@@ -49,6 +49,7 @@ typedef struct rg_attempt {
     const rg_clause *clause;
     rg_node *root;
     rg_nodes matched;       /* so far; a node that two parts of the pattern match is there twice */
+    rg_nodes consulted;     /* see rg_attempt_producer */
     double roughness;       /* the largest relative error of a `~` constant so far */
     struct rg_draft *draft; /* while emitting */
     int depth;
@@ -59,6 +60,10 @@ rg_scope rg_scope_new(rg_attempt *attempt, const rg_clause *clause);
 
 /* Counts a step. False once the attempt has taken too many, which makes every rule end quickly. */
 bool rg_attempt_step(rg_attempt *attempt);
+
+/* The value's producer, for a function that looks past the matched nodes. The rule may then rely on
+ * what that node does, so it becomes part of what is checked. */
+const rg_node *rg_attempt_producer(rg_attempt *attempt, const rg_value *value);
 
 /* See `means_newest` in ops/op.h. */
 bool rg_node_means_newest(const rg_attempt *attempt, const rg_node *node);

@@ -19,10 +19,11 @@ RG_BUILTIN(call_uses)
 RG_BUILTIN(call_producer)
 {
     const rg_value *value = value_of(arguments[0]);
-    if (!value || !value->producer)
+    const rg_node *node = value ? rg_attempt_producer(attempt, value) : NULL;
+    if (!node)
         return value ? RG_NONE_OBJECT : RG_UNKNOWN_OBJECT;
-    return rg_object_of_text(rg_str_of(
-        rg_op_spelling(attempt->arena, value->producer->domain, value->producer->op_type)));
+    return rg_object_of_text(
+        rg_str_of(rg_op_spelling(attempt->arena, node->domain, node->op_type)));
 }
 
 /* The largest finite value of a float type. */

@@ -1,5 +1,6 @@
 #include "verify/rewrites/region.h"
 
+#include "ops/op.h"
 #include "verify/roles.h"
 
 enum { MOST_LIGHT_ELEMENTS = 2048 };
@@ -40,7 +41,7 @@ static void note_read(rg_region *region, rg_value *value)
     rg_vec_push(region->places.arena, &region->boundary, value);
 }
 
-/* Recurses no deeper than the pattern does. */
+/* Recurses no deeper than the pattern and its functions do. */
 static void add_matched(rg_region *region, rg_map *pending, rg_node *node)
 {
     if (!rg_map_get(pending, RG_KEY(node)))
@@ -68,6 +69,11 @@ rg_region rg_region_of(rg_arena *arena, const rg_rewrite *rewrite)
     rg_map pending = {arena};
     for (size_t i = 0; i < rewrite->matched.count; i++)
         rg_map_put(&pending, RG_KEY(rewrite->matched.items[i]), rewrite);
+    for (size_t i = 0; i < rewrite->consulted.count; i++) {
+        const rg_node *node = rewrite->consulted.items[i];
+        if (node->op && node->op->eval && !node->subgraphs.count && !node->is_invalid)
+            rg_map_put(&pending, RG_KEY(node), rewrite);
+    }
     for (size_t i = 0; i < rewrite->matched.count; i++)
         add_matched(&region, &pending, rewrite->matched.items[i]);
 

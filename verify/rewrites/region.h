@@ -6,7 +6,7 @@
 
 typedef struct rg_region {
     const rg_rewrite *rewrite;
-    rg_nodes nodes;     /* the matched ones, each once and in dependency order */
+    rg_nodes nodes; /* the matched ones and the consulted ones before them, in dependency order */
     rg_values boundary; /* all that either side reads from outside, except new constants */
     rg_map places;      /* from the boundary and the results of both sides to their numbers */
     bool is_light;      /* its constants are few enough to be used, and told apart, as they are */
