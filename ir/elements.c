@@ -1,11 +1,12 @@
 #include "ir/elements.h"
 
 /* The types that C has, each as X(dtype, C type). Data may be unaligned, hence memcpy. */
-#define NATIVE_INTEGERS(X)                                                      \
-    X(RG_I8, int8_t)                                                            \
-    X(RG_I16, int16_t)                                                          \
-    X(RG_I32, int32_t) X(RG_I64, int64_t) X(RG_U8, uint8_t) X(RG_U16, uint16_t) \
-        X(RG_U32, uint32_t) X(RG_U64, uint64_t)
+#define NATIVE_INTEGERS(X)                                                       \
+    X(RG_I8, int8_t)                                                             \
+    X(RG_I16, int16_t)                                                           \
+    X(RG_I32, int32_t)                                                           \
+    X(RG_I64, int64_t) X(RG_U8, uint8_t) X(RG_U16, uint16_t) X(RG_U32, uint32_t) \
+        X(RG_U64, uint64_t)
 #define NATIVE_FLOATS(X) X(RG_F32, float) X(RG_F64, double)
 
 /* The stride of 1 stands apart so that the compiler vectorizes it. */

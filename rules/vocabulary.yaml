@@ -51,3 +51,21 @@
 - define: is_half_of_gelu(x, k)
   doc: x times k may be the last step of a spelled-out GELU, which runtimes fuse only while it is whole.
   value: k == 0.5 and producer(x) == "Mul"
+
+- define: View(x)
+  doc: The elements of x, in their order, under some other shape.
+  forms:
+    - is: Reshape(x, _, allowzero=_) | Flatten(x, axis=_) | Squeeze(x, axes=_) | Unsqueeze(x, axes=_)
+
+- define: Reshaped(x, dims)
+  doc: x under the shape dims, where that can be said without computing the shape at run time.
+  emit: |
+    x if same(shape(x), dims) else (
+      Unsqueeze(x, axes=extra_ones(dims, shape(x)))
+      | Squeeze(x, axes=extra_ones(shape(x), dims))
+      | Reshape(x, shape=reshape_spec(x, dims))
+      | Flatten(x, axis=[k for k in axes(x) if same([prod(shape(x)[:k]), prod(shape(x)[k:])], dims)][0]))
+
+- define: same(a, b)
+  doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.
+  value: (a == b) | false

@@ -22,7 +22,7 @@ typedef struct rg_builtin {
                           __attribute__((unused)) int count)
 
 /* Each table ends in an entry without a name, and the list of tables in NULL. */
-extern const rg_builtin rg_tensor_builtins[], rg_list_builtins[];
+extern const rg_builtin rg_tensor_builtins[], rg_list_builtins[], rg_shape_builtins[];
 extern const rg_builtin rg_algebra_builtins[];
 extern const rg_builtin *const rg_builtin_tables[];
 

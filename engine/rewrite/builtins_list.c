@@ -71,6 +71,22 @@ RG_BUILTIN(call_sorted)
     return rg_object_of_ints(attempt->arena, ints);
 }
 
+/* The places of the items from the least to the greatest, equal ones in their order. */
+RG_BUILTIN(call_argsort)
+{
+    rg_ints keys;
+    if (!rg_object_to_ints(attempt->arena, arguments[0], &keys) || keys.count > LONGEST_RANGE)
+        return RG_UNKNOWN_OBJECT;
+    int64_t *order = RG_NEW_ARRAY(attempt->arena, int64_t, keys.count);
+    for (int i = 0; i < keys.count; i++) {
+        int place = 0;
+        for (int j = 0; j < keys.count; j++)
+            place += keys.items[j] < keys.items[i] || (keys.items[j] == keys.items[i] && j < i);
+        order[place] = i;
+    }
+    return rg_object_of_ints(attempt->arena, (rg_ints){order, keys.count});
+}
+
 RG_BUILTIN(call_inverse)
 {
     rg_ints perm;
@@ -198,6 +214,7 @@ const rg_builtin rg_list_builtins[] = {
     {"bits", 1, 1, call_bits},
     {"zip", 1, RG_ANY_NUMBER, call_zip},
     {"sorted", 1, 1, call_sorted},
+    {"argsort", 1, 1, call_argsort},
     {"inverse", 1, 1, call_inverse},
     {"move", 3, 3, call_move},
     {"swap_last", 1, 1, call_swap_last},

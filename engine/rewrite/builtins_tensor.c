@@ -57,11 +57,12 @@ RG_BUILTIN(call_is_int)
     return rg_object_of_truth(dtype ? rg_dtype_is_integer(dtype) : RG_MAYBE);
 }
 
-/* An absent input counts as a constant. */
+/* An absent input counts as a constant, and a symbolic size does not. */
 RG_BUILTIN(call_is_const)
 {
     for (int i = 0; i < count; i++)
-        if (arguments[i].kind == RG_TENSOR && !rg_draft_is_constant(arguments[i].value))
+        if ((arguments[i].kind == RG_TENSOR && !rg_draft_is_constant(arguments[i].value)) ||
+            (arguments[i].kind == RG_INTEGER && !rg_dim_is_number(arguments[i].integer)))
             return rg_object_of_truth(RG_FALSE);
     return rg_object_of_truth(RG_TRUE);
 }
@@ -146,23 +147,6 @@ RG_BUILTIN(call_lossless)
                               a.is_signed <= b.is_signed);
 }
 
-/* A Reshape operand that gives x these dimensions: numbers, 0 to copy one, and at most one -1. */
-RG_BUILTIN(call_reshape_spec)
-{
-    rg_shape input = shape_of(arguments[0]);
-    rg_shape spec = rg_object_to_dims(attempt->arena, arguments[1]);
-    int inferred = 0;
-    for (int i = 0; i < spec.rank; i++) {
-        if (rg_dim_is_number(spec.dims[i]) && spec.dims[i].number > 0)
-            continue;
-        bool is_copy = i < input.rank && rg_dim_equal(spec.dims[i], input.dims[i]);
-        if (!is_copy && (rg_dim_is_number(spec.dims[i]) || inferred++ > 0))
-            return RG_UNKNOWN_OBJECT;
-        spec.dims[i] = rg_dim_of(is_copy ? 0 : -1);
-    }
-    return rg_object_of_dims(attempt->arena, spec);
-}
-
 RG_BUILTIN(call_is_elementwise)
 {
     if (arguments[0].kind != RG_TEXT)
@@ -180,13 +164,12 @@ const rg_builtin rg_tensor_builtins[] = {
     {"dtype", 1, 1, call_dtype},
     {"is_float", 1, 1, call_is_float},
     {"is_int", 1, 1, call_is_int},
-    {"is_const", 1, RG_ANY_NUMBER, call_is_const},
+    {"is_const", 0, RG_ANY_NUMBER, call_is_const},
     {"elements", 1, 1, call_elements},
     {"scalar", 1, 1, call_scalar},
     {"all_equal", 2, 2, call_all_equal},
     {"fits", 2, 2, call_fits},
     {"lossless", 2, 2, call_lossless},
-    {"reshape_spec", 2, 2, call_reshape_spec},
     {"is_elementwise", 1, 1, call_is_elementwise},
     {0},
 };

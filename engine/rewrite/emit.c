@@ -263,7 +263,7 @@ static bool finish_node(const request *r, rg_node *node)
         if (!set_attr(r, node, &r->named.items[i]))
             return false;
     for (int i = 0; i < node->output_count; i++)
-        if (!r->outputs || r->outputs->items[i]->kind != RG_EXPR_NONE)
+        if (!r->outputs || i >= r->outputs->count || r->outputs->items[i]->kind != RG_EXPR_NONE)
             rg_node_add_output(node, i, NULL);
     if (rg_node_infer(node, r->attempt->arena, r->attempt->ignored) == RG_INFERRED_INVALID)
         return DECLINE(r, RG_MISS_EMIT, "%s: %s", r->op_type, r->attempt->ignored->message);
@@ -273,6 +273,18 @@ static bool finish_node(const request *r, rg_node *node)
     if (!r->attempt->draft->sample && !rg_node_means_newest(r->attempt, node))
         return DECLINE(r, RG_MISS_TARGET, "%s means something else in this opset", r->op_type);
     return check_target(r, node);
+}
+
+/* The outputs that the line names or, with a *run among them, as many as the parameters ask for. */
+static int count_outputs(const request *r)
+{
+    bool has_run = false;
+    for (int i = 0; r->outputs && i < r->outputs->count; i++)
+        has_run |= r->outputs->items[i]->kind == RG_EXPR_STAR;
+    for (size_t i = 0; has_run && i < r->named.count; i++)
+        if (rg_streq(r->named.items[i].name, "split") && r->named.items[i].value.kind == RG_LIST)
+            return r->named.items[i].value.count;
+    return r->outputs ? r->outputs->count : 1;
 }
 
 static rg_object build(request *r)
@@ -286,7 +298,7 @@ static rg_object build(request *r)
         return RG_UNKNOWN_OBJECT;
     }
 
-    int output_count = r->outputs ? r->outputs->count : 1;
+    int output_count = count_outputs(r);
     rg_node *node = rg_node_new(draft->graph, lasting(r, r->schema->domain),
                                 lasting(r, r->schema->name), inputs.count, output_count);
     rg_node_bind(node);

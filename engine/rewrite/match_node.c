@@ -226,8 +226,9 @@ static bool pursue_arithmetic(rg_attempt *attempt, const rg_goal *goal)
 
 bool rg_pursue_operator(rg_attempt *attempt, const rg_goal *goal)
 {
-    if (rg_expr_operator(goal->expr))
-        return pursue_arithmetic(attempt, goal);
+    bool is_number = goal->subject.kind == RG_INTEGER || goal->subject.kind == RG_REAL;
+    if (rg_expr_operator(goal->expr)) /* a number is compared with what the arithmetic comes to */
+        return (is_number ? rg_pursue_literal : pursue_arithmetic)(attempt, goal);
     rg_goal node = *goal;
     node.data = sole_producer(goal->subject);
     bool is_call = goal->expr->kind == RG_EXPR_OPERATOR || goal->expr->kind == RG_EXPR_ANY_OPERATOR;

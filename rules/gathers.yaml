@@ -1,0 +1,192 @@
+# Gathers that need no index, and other ways of moving blocks that one Gather can say.
+
+- define: Counting(n)
+  doc: A tensor of any shape that holds 0, 1, ... up to but not including n.
+  forms:
+    - is: c
+      where:
+        - n = len(elements(c))
+        - elements(c) == range(n)
+    - is: |
+        counted = Range(0, _, 1)
+        View(counted) | counted
+      where:
+        - n = shape(counted)[0]
+
+- define: is_grid(rows, columns)
+  doc: Whether every axis along which the first tensor varies comes before those of the second.
+  value: |
+    rank(rows) == rank(columns) and any([
+      same(prod(shape(rows)[k:]), 1) and same(prod(shape(columns)[:k]), 1) for k in axes(rows)])
+
+- define: Unpacked(x, p, k)
+  doc: Permuted(x, p), with its axis k made the outer part of the axis that follows it in x.
+  emit: |
+    s, dims = p[k], shape(x)
+    joined = Reshaped(x, [*dims[:s], dims[s] * dims[s + 1], *dims[s + 2:]])
+    Permuted(joined, dropping(p, s))
+
+- define: dropping(p, s)
+  doc: The permutation p once axis s is gone.
+  value: "[axis - (axis > s) for axis in p if axis != s]"
+
+- rule: gather-all
+  doc: Taking every position in order only changes the shape.
+  cases:
+    - match: |
+        data = View(x) | x
+        out = Gather(data, Counting(n), axis=k)
+      where:
+        - n == shape(data)[k]
+      emit: Reshaped(x, shape(out))
+    - match: |
+        data = View(x) | x
+        rows = Counting(m); columns = Counting(n)
+        out = Gather(data, rows * stride + columns, axis=k)
+      where:
+        - scalar(stride) == n and m * n == shape(data)[k]
+        - is_grid(rows, columns)
+      emit: Reshaped(x, shape(out))
+    - match: |
+        rows = Counting(m); columns = Counting(n)
+        first = Expand(rows, both); second = Expand(columns, both)
+        out = GatherND(x, Concat(Unsqueeze(first, axes=[-1]), Unsqueeze(second, axes=[-1]), axis=-1))
+      where:
+        - shape(x)[:2] == [m, n] and shape(first) == broadcast(shape(rows), shape(columns))
+        - is_grid(rows, columns)
+      emit: Reshaped(x, shape(out))
+  fires:
+    - Gather(Relu(f32[2,3]), [0,1,2], axis=1) => Relu(_)
+    - Gather(f32[B,1,3], 0, axis=1) => Squeeze(_, axes=[1])
+    - x = f32[S,3]; Gather(x, Unsqueeze(Range(0, Gather(Shape(x), 0), 1), axes=[0])) => Unsqueeze(_, axes=[0])
+    - x = f32[B,S]; b = Gather(Shape(x), 0); s = Gather(Shape(x), 1);
+      Gather(Flatten(x, axis=2), Unsqueeze(Range(0, b, 1), axes=[1]) * s + Unsqueeze(Range(0, s, 1), axes=[0]))
+      => Unsqueeze(_, axes=[2])
+    - r = Expand(const(i64[2,1], [0,1]), [2,3]); c = Expand(const(i64[1,3], [0,1,2]), [2,3]);
+      GatherND(Relu(f32[2,3]), Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2)) => Relu(_)
+  skips:
+    - Gather(Relu(f32[2,3]), [0,2,1], axis=1) because elements(c) == range(n)
+    - Gather(Relu(f32[B,3]), [0,1]) because n == shape(data)[k]
+    - Gather(Relu(f32[4]), const(i64[2,1], [0,1]) * 1 + const(i64[1,2], [0,1]))
+      because scalar(stride) == n and m * n == shape(data)[k]
+    - Gather(Relu(f32[4]), const(i64[1,2], [0,1]) * 2 + const(i64[2,1], [0,1])) because is_grid(rows, columns)
+    - r = Expand(const(i64[2,1], [0,1]), [2,2]); c = Expand(const(i64[1,2], [0,1]), [2,2]);
+      GatherND(f32[B,S], Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2))
+      because shape(x)[:2] == [m, n] and shape(first) == broadcast(shape(rows), shape(columns))
+    - r = Expand(const(i64[1,2], [0,1]), [2,2]); c = Expand(const(i64[2,1], [0,1]), [2,2]);
+      GatherND(Relu(f32[2,2]), Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2))
+      because is_grid(rows, columns)
+
+- rule: count-is-natural
+  doc: Counting starts at 0, so testing for that only broadcasts.
+  match: |
+    i = Counting(_)
+    And(GreaterOrEqual(i, 0), x)
+  emit: Expand(x, Shape(i))
+  fires:
+    - And(bool[2,1], GreaterOrEqual(Range(0, Size(f32[S]), 1), 0)) => Expand(_, Shape(_))
+  skips:
+    - And(bool[2,1], GreaterOrEqual(Range(0, Size(f32[S]), 1), 1)) because 0
+
+- rule: reshape-indices
+  doc: A Gather lays out its result as its indices are, so constant indices can take a reshape.
+  cases:
+    - match: out = View(Gather(x, i, axis=k))
+      where:
+        - is_const(i)
+        - inner = shape(out)[k:rank(out) - rank(x) + k + 1]
+        - shape(out) == [*shape(x)[:k], *inner, *shape(x)[k + 1:]]
+      emit: Gather(x, Reshaped(i, inner), axis=k)
+    - match: out = View(Part(x, k, start, 1))
+      where:
+        - shape(out) == [*shape(x)[:k], *shape(x)[k + 1:]]
+      emit: Gather(x, start, axis=k)
+  fires:
+    - Unsqueeze(Gather(f32[B,3,4], 1, axis=1), axes=[1]) => Gather(_, [1], axis=1)
+    - Squeeze(Gather(f32[B,3,4], [2], axis=1), axes=[1]) => Gather(_, 2, axis=1)
+    - Squeeze(Slice(f32[B,3,4], [-1], [3], [1]), axes=[1]) => Gather(_, 2, axis=1)
+  skips:
+    - Unsqueeze(Gather(f32[B,3,4], i64[], axis=1), axes=[1]) because is_const(i)
+    - Reshape(Gather(f32[2,3,4], [1], axis=1), shape=[4,1,2])
+      because shape(out) == [*shape(x)[:k], *inner, *shape(x)[k + 1:]]
+    - Reshape(Slice(f32[B,3,N], [0], [1], [1]), Shape(f32[N,B])) because shape(out) == [*shape(x)[:k], *shape(x)[k + 1:]]
+
+- rule: gather-of-stack
+  doc: Taking one place of a concatenation gives back what was put there.
+  phase: clean
+  match: |
+    part = View(x) | x
+    out = Gather(Concat(*before, part, *_, axis=k), i, axis=k)
+  where:
+    - shape(part)[k] == 1 and scalar(i) == sum([shape(y)[k] for y in before])
+  emit: Reshaped(x, shape(out))
+  fires:
+    - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 2) => Relu(_)
+  skips:
+    - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 1)
+      because shape(part)[k] == 1 and scalar(i) == sum([shape(y)[k] for y in before])
+
+- rule: gathers-to-split
+  doc: Taking each place of a short axis in turn is one Split of the axis that follows it.
+  phase: clean
+  cases:
+    - match: |
+        t = Permuted(x, p)
+        Gather(t, 0, axis=k), Gather(t, 1, axis=k)
+      where:
+        - shape(t)[k] == 2
+        - n, axis = shape(x)[p[k] + 1], inverse(dropping(p, p[k]))[p[k]]
+      emit: a, b = Split(Unpacked(x, p, k), split=[n, n], axis=axis)
+    - match: |
+        t = Permuted(x, p)
+        Gather(t, 0, axis=k), Gather(t, 1, axis=k), Gather(t, 2, axis=k)
+      where:
+        - shape(t)[k] == 3
+        - n, axis = shape(x)[p[k] + 1], inverse(dropping(p, p[k]))[p[k]]
+      emit: a, b, c = Split(Unpacked(x, p, k), split=[n, n, n], axis=axis)
+  fires:
+    - t = Transpose(f32[B,5,3,2,4], perm=[2,0,3,1,4]); Gather(t, 0), Gather(t, 1), Gather(t, 2)
+      => a, b, c = Split(Transpose(Reshape(_, shape=[0,5,6,4]), perm=[0,2,1,3]), split=[2,2,2], axis=1)
+    - x = f32[B,2,4]; Gather(x, 1, axis=1) - Gather(x, 0, axis=1) => a, b = Split(_, split=[4,4], axis=1); b - a
+  skips:
+    - x = f32[B,N,4]; Gather(x, 0, axis=1), Gather(x, 1, axis=1) because shape(t)[k] == 2
+    - x = f32[4,2]; Gather(x, 0), Gather(x, 1), Gather(x, 2) because shape(t)[k] == 3
+
+- define: has_long_rows(x, k)
+  doc: Whether a Gather along axis k copies enough at a time to be as quick as a plain copy.
+  value: prod([size for size in shape(x)[k + 1:] if is_const(size)]) >= 32
+
+- rule: roll-as-gather
+  doc: Swapping the two parts of an axis reorders its positions, in one copy instead of two.
+  phase: finish
+  match: |
+    a, b = Split(x, axis=k, split=[m, n], num_outputs=_)
+    Concat(b, a, axis=k)
+  where:
+    - has_long_rows(x, k)
+  emit: Gather(x, range(m, m + n) + range(m), axis=k)
+  fires:
+    - a, b = Split(f32[B,5,32], split=[2,3], axis=1); Concat(b, a, axis=1) => Gather(_, [2,3,4,0,1], axis=1)
+  skips:
+    - a, b = Split(f32[B,5], split=[2,3], axis=1); Concat(b, a, axis=1) because has_long_rows(x, k)
+
+- rule: repeat-as-gather
+  doc: Broadcasting along a new axis and joining it to the one before repeats each position.
+  phase: finish
+  match: |
+    wide = Expand(Unsqueeze(x, axes=[next]), _)
+    out = View(wide)
+  where:
+    - k, times = next - 1, shape(wide)[next]
+    - shape(wide) == [*shape(x)[:next], times, *shape(x)[next:]]
+    - shape(out) == [*shape(x)[:k], shape(x)[k] * times, *shape(x)[next:]]
+    - has_long_rows(x, k)
+  emit: Gather(x, [i // times for i in range(shape(out)[k])], axis=k)
+  fires:
+    - Reshape(Expand(Unsqueeze(f32[B,2,32], axes=[2]), [1,1,3,1]), shape=[0,6,32]) => Gather(_, [0,0,0,1,1,1], axis=1)
+  skips:
+    - Reshape(Expand(Unsqueeze(f32[1,2,32], axes=[2]), Concat(Shape(f32[B]), [1,1,3,1], axis=0)), shape=[1,6,32])
+      because shape(wide) == [*shape(x)[:next], times, *shape(x)[next:]]
+    - Reshape(Expand(Unsqueeze(f32[B,2,32], axes=[2]), [1,1,3,1]), shape=[0,2,96])
+      because shape(out) == [*shape(x)[:k], shape(x)[k] * times, *shape(x)[next:]]
+    - Reshape(Expand(Unsqueeze(f32[B,2,4], axes=[2]), [1,1,3,1]), shape=[0,6,4]) because has_long_rows(x, k)

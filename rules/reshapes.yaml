@@ -1,0 +1,106 @@
+# Reshape, Flatten, Squeeze and Unsqueeze keep the elements in their order, so only the last shape
+# of a chain matters. Each rule here holds for empty tensors too.
+
+- rule: merge-reshapes
+  doc: Only the last shape matters, provided it can be written without the first.
+  phase: clean
+  cases:
+    - match: out = View(View(x))
+      emit: Reshaped(x, shape(out))
+    - match: Reshape(View(x), target, allowzero=1)
+      emit: Reshape(x, target, allowzero=1)
+    - match: Reshape(View(x), target)
+      where:
+        - numbers = [size for size in elements(target) if is_const(size)]
+        - 0 not in numbers
+        - may_be_empty = not is_const(*elements(target)) and -1 not in numbers
+      emit: Reshape(x, target, allowzero=may_be_empty)
+  fires:
+    - Reshape(Reshape(f32[2,3,4], shape=[6,4]), shape=[0,2,2]) => Reshape(_, shape=[6,2,2])
+    - Unsqueeze(Unsqueeze(f32[B,S], axes=[1]), axes=[2]) => Unsqueeze(_, axes=[1,2])
+    - Squeeze(Reshape(Relu(f32[B,3]), shape=[0,1,3]), axes=[1]) => Relu(_)
+    - Squeeze(Squeeze(f32[1,B,1,S], axes=[0]), axes=[1]) => Squeeze(_, axes=[0,2])
+    - Flatten(Unsqueeze(f32[B,S,N], axes=[0]), axis=3) => Flatten(_, axis=2)
+    - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3])) => Reshape(_, _, allowzero=1)
+    - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3]), allowzero=1) => Reshape(_, _, allowzero=1)
+    - Reshape(Flatten(f32[...]), shape=[-1,1]) => Reshape(_, shape=[-1,1])
+  skips:
+    - Reshape(Flatten(f32[B,S,4], axis=1), shape=[0,-1,2]) because 0 not in numbers
+    - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3])) because target on onnx/13
+
+- rule: constant-reshape
+  doc: A computed target that only repeats sizes of the input need not be computed.
+  phase: clean
+  match: out = Reshape(x, target, allowzero=_)
+  where:
+    - not is_const(target)
+  emit: Reshaped(x, shape(out))
+  fires:
+    - x = f32[B,S,6]; Reshape(x, Concat(Shape(x, end=2), [-1,3], axis=0)) => Reshape(_, shape=[0,0,2,3])
+    - Reshape(f32[B,S,6], Concat(Shape(f32[B,S], end=1) * Shape(f32[B,S], start=1), [2,3], axis=0))
+      => Reshape(_, shape=[-1,2,3])
+  skips:
+    - Reshape(f32[2,6], shape=[-1,3]) because not is_const(target)
+    - Reshape(f32[B,S], Shape(f32[S,B])) because emit
+
+- rule: elementwise-before-reshape
+  doc: An elementwise operator does not care for shapes, so a reshape can wait, and meet the next.
+  cases:
+    - match: |
+        view = Op(kind, x, *sizes, **how)
+        out = Op(name, *before, view, *after, **rest)
+      where:
+        - kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
+        - is_elementwise(name)
+        - all([c == none or is_const(c) and prod(shape(c)) == 1 for c in [*before, *after]])
+        - all([c == none or rank(c) <= min(rank(x), rank(view)) for c in [*before, *after]])
+      emit: Op(kind, Op(name, *before, x, *after, **rest), *sizes, **how)
+    - match: |
+        view = Op(kind, x, *sizes, **how)
+        other = View(y)
+        Op(name, view, other, **rest)
+      where:
+        - kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
+        - is_elementwise(name)
+        - shape(x) == shape(y) and shape(view) == shape(other)
+      emit: Op(kind, Op(name, x, y, **rest), *sizes, **how)
+  fires:
+    - Relu(Reshape(f32[2,6], shape=[3,4])) => Reshape(Relu(_), _)
+    - 2 - Unsqueeze(f32[B,6], axes=[1]) => Unsqueeze(2 - _, axes=[1])
+    - Clip(Flatten(f32[2,3,2]), none, 0.5) => Flatten(Clip(_, none, _))
+    - Flatten(f32[B,3,2]) / Reshape(f32[B,3,2], shape=[0,6]) => Flatten(_ / _)
+  skips:
+    - Relu(Transpose(f32[2,2])) because kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
+    - Softmax(Reshape(f32[2,6], shape=[3,4])) because is_elementwise(name)
+    - Reshape(f32[2,6], shape=[3,4]) + const(f32[4])
+      because all([c == none or is_const(c) and prod(shape(c)) == 1 for c in [*before, *after]])
+    - Reshape(f32[6], shape=[2,3]) + const(f32[1,1])
+      because all([c == none or rank(c) <= min(rank(x), rank(view)) for c in [*before, *after]])
+    - Transpose(f32[2,2]) + Flatten(f32[2,2]) because kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
+    - MatMul(Reshape(f32[4,4], shape=[4,2,2]), Reshape(f32[4,4], shape=[4,2,2])) because is_elementwise(name)
+    - Unsqueeze(f32[3], axes=[0]) + Unsqueeze(f32[3], axes=[1])
+      because shape(x) == shape(y) and shape(view) == shape(other)
+    - v = Flatten(f32[2,3,2]); Relu(v), v because cost
+
+- rule: unflatten-gemm
+  doc: MatMul takes leading axes itself, so rows need not be flattened for it and restored after.
+  phase: clean
+  match: |
+    rows = View(x)
+    product = Gemm(rows, w, c, transB=t)
+    out = View(product)
+  where:
+    - shape(out)[-1] == shape(product)[1] and rank(out) > 2
+    - c == none or rank(c) < 2 or shape(c)[0] == 1
+  emit: |
+    y = MatMul(Reshaped(x, [*shape(out)[:-1], shape(rows)[1]]), Transpose(w) if t else w)
+    y + c if c else y
+  fires:
+    - x = f32[B,S,4]; Reshape(Gemm(Reshape(x, shape=[-1,4]), const(f32[4,4]), const(f32[4])), Shape(x))
+      => MatMul(_, _) + _
+    - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[5,4]), transB=1), shape=[2,3,5]) => MatMul(_, _)
+  skips:
+    - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,6])), shape=[3,6,2])
+      because shape(out)[-1] == shape(product)[1] and rank(out) > 2
+    - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,5]), f32[6,5]), shape=[2,3,5])
+      because c == none or rank(c) < 2 or shape(c)[0] == 1

@@ -1,0 +1,56 @@
+# Sequences whose length is known become plain tensors, which every runtime can handle.
+
+- define: Sequence(items)
+  doc: A sequence of exactly these tensors.
+  forms:
+    - is: SequenceEmpty(dtype=_)
+      where:
+        - items = []
+    - is: SequenceConstruct(*items)
+
+- rule: known-sequence
+  doc: What is put into a sequence is what comes out of it.
+  phase: clean
+  cases:
+    - match: SequenceAt(Sequence(items), position=i)
+      emit: items[i]
+    - match: SequenceLength(Sequence(items))
+      emit: len(items)
+    - match: SequenceInsert(Sequence(items), x, position=given)
+      where:
+        - i = len(items) if given == none else given
+        - -len(items) <= i <= len(items)
+      emit: SequenceConstruct(*items[:i], x, *items[i:])
+    - match: ConcatFromSequence(Sequence(items), axis=k)
+      emit: Concat(*items, axis=k)
+  fires:
+    - SequenceAt(SequenceConstruct(f32[2], Relu(f32[3])), -1) => Relu(_)
+    - Size(f32[B]) + SequenceLength(SequenceConstruct(f32[2], f32[3])) => _ + 2
+    - ConcatFromSequence(SequenceInsert(SequenceConstruct(f32[2,1]), Relu(f32[2,3]), 0), axis=-1)
+      => Concat(Relu(_), _, axis=1)
+    - ConcatFromSequence(SequenceInsert(SequenceInsert(SequenceEmpty(), f32[2]), Relu(f32[3])), axis=0)
+      => Concat(_, Relu(_), axis=0)
+  skips:
+    - SequenceAt(SequenceConstruct(f32[2], f32[2]), i64[]) because i
+    - SequenceInsert(SequenceConstruct(f32[2]), f32[2], 2) because -len(items) <= i <= len(items)
+
+- define: chunks(total, size)
+  doc: The sizes of the parts that cutting off `size` at a time makes.
+  value: "[min(size, total - i * size) for i in range((total + size - 1) // size)]"
+
+- rule: sequence-to-split
+  doc: The parts of a tensor need no sequence to hold them.
+  phase: clean
+  cases:
+    - match: SequenceAt(SplitToSequence(x, sizes, axis=k, keepdims=_), position=i)
+      emit: |
+        [*parts] = Split(x, split=elements(sizes) if rank(sizes) else chunks(shape(x)[k], scalar(sizes)), axis=k)
+        parts[i]
+    - match: SequenceAt(SplitToSequence(x, axis=k, keepdims=keep), position=i)
+      emit: Gather(x, [i] if keep else i, axis=k)
+  fires:
+    - SequenceAt(SplitToSequence(f32[B,5], 2, axis=1), -1) => _, _, c = Split(_, split=[2,2,1], axis=1); c
+    - SequenceAt(SplitToSequence(f32[5,B], [1,4]), 0) => a, _ = Split(_, split=[1,4]); a
+    - SequenceAt(SplitToSequence(f32[B,3], axis=1, keepdims=0), 1) => Gather(_, 1, axis=1)
+  skips:
+    - SequenceAt(SplitToSequence(f32[3,2]), i64[]) because i

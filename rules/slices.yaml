@@ -1,0 +1,125 @@
+# Slice, Split and Concat: cutting tensors along an axis and joining them again.
+
+- define: position(index, size)
+  doc: Where a forward slice starts or ends on an axis of this size.
+  value: min(index, size) if index >= 0 else max(index + size, 0)
+
+- define: Part(x, k, start, length)
+  doc: A run of neighbouring positions along axis k of x.
+  forms:
+    - is: out = Slice(x, starts=[first], ends=_, axes=[k], steps=[1])
+      where:
+        - start, length = position(first, shape(x)[k]), shape(out)[k]
+
+- rule: merge-slices
+  doc: Slices of different axes are one slice, and so is a run within a run.
+  phase: clean
+  cases:
+    - match: Slice(Slice(x, starts=s1, ends=e1, axes=a1, steps=t1), starts=s2, ends=e2, axes=a2, steps=t2)
+      where:
+        - not any([axis in a1 for axis in a2])
+      emit: Slice(x, starts=s1 + s2, ends=e1 + e2, axes=a1 + a2, steps=t1 + t2)
+    - match: Part(Part(x, k, outer, _), k, inner, length)
+      emit: Slice(x, starts=[outer + inner], ends=[outer + inner + length], axes=[k])
+  fires:
+    - Slice(Slice(f32[4,5], starts=[1], ends=[3], axes=[0]), starts=[0], ends=[2], axes=[-1])
+      => Slice(_, starts=[1,0], ends=[3,2])
+    - Slice(Slice(f32[B,7], starts=[1], ends=[-1], axes=[1]), starts=[-3], ends=[9], axes=[1])
+      => Slice(_, starts=[3], ends=[6], axes=[1])
+  skips:
+    - Slice(Slice(f32[4,9], starts=[1], ends=[8], axes=[1], steps=[2]), starts=[1], ends=[3], axes=[-1])
+      because not any([axis in a1 for axis in a2])
+
+- rule: slices-to-split
+  doc: Runs that cover an axis once are a Split.
+  cases:
+    - match: Part(x, k, 0, m), Part(x, k, m, n)
+      where:
+        - m + n == shape(x)[k]
+      emit: a, b = Split(x, split=[m, n], axis=k)
+    - match: Part(x, k, 0, l), Part(x, k, l, m), Part(x, k, l + m, n)
+      where:
+        - l + m + n == shape(x)[k]
+      emit: a, b, c = Split(x, split=[l, m, n], axis=k)
+    - match: Part(x, k, 0, j), Part(x, k, j, l), Part(x, k, j + l, m), Part(x, k, j + l + m, n)
+      where:
+        - j + l + m + n == shape(x)[k]
+      emit: a, b, c, d = Split(x, split=[j, l, m, n], axis=k)
+  fires:
+    - x = f32[B,4]; Slice(x, [2], [9], [1]) - Slice(x, [0], [-2], [1]) => a, b = Split(_, split=[2,2], axis=1); b - a
+    - x = f32[3]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]) => a, b, c = Split(_, split=[1,1,1])
+    - x = f32[5]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]), Slice(x, [3], [5])
+      => a, b, c, d = Split(_, split=[1,1,1,2])
+  skips:
+    - x = f32[B,5]; Slice(x, [0], [2], [1]), Slice(x, [2], [4], [1]) because m + n == shape(x)[k]
+    - x = f32[4]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]) because l + m + n == shape(x)[k]
+    - x = f32[5]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]), Slice(x, [3], [4])
+      because j + l + m + n == shape(x)[k]
+
+- rule: flatten-concat
+  doc: Concatenation along one axis is associative, and an empty operand adds nothing to it.
+  phase: clean
+  cases:
+    - match: Concat(*before, Concat(*inner, axis=k), *after, axis=k)
+      emit: Concat(*before, *inner, *after, axis=k)
+    - match: Concat(*before, empty, *after, axis=k)
+      where:
+        - shape(empty)[k] == 0
+      emit: Concat(*before, *after, axis=k)
+  fires:
+    - Concat(f32[2,1], Concat(f32[2,2], f32[2,3], axis=-1), axis=1) => Concat(_, _, _, axis=1)
+    - Concat(f32[2,1], f32[2,0], f32[2,3], axis=1) => Concat(_, _, axis=1)
+  skips:
+    - Concat(f32[2,4], Concat(f32[2,2], f32[2,2], axis=1), axis=0) because shape(empty)[k] == 0
+
+- rule: split-then-concat
+  doc: All the parts, in order, are the whole.
+  phase: clean
+  match: |
+    [*parts] = Split(x, axis=k, **_)
+    Concat(*before, *parts, *after, axis=k)
+  emit: Concat(*before, x, *after, axis=k) if before or after else x
+  fires:
+    - a, b = Split(Relu(f32[2,5]), split=[2,3], axis=1); Concat(a, b, axis=1) => Relu(_)
+    - a, b = Split(f32[2,5], split=[2,3], axis=1); Concat(f32[2,1], a, b, axis=1) => Concat(_, _, axis=1)
+  skips:
+    - a, b = Split(f32[2,5], split=[2,3], axis=1); Concat(b, a, axis=1) because parts
+
+- rule: part-of-concat
+  doc: Cutting where tensors were joined gives them back.
+  phase: clean
+  cases:
+    - match: Part(Concat(*before, x, *_, axis=k), k, start, length)
+      where:
+        - start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
+      emit: x
+    - match: a, b = Split(Concat(x, y, axis=k), axis=k, **_)
+      where:
+        - shape(a)[k] == shape(x)[k]
+      emit: x, y
+    - match: a, b, c = Split(Concat(x, y, z, axis=k), axis=k, **_)
+      where:
+        - shape(a)[k] == shape(x)[k] and shape(b)[k] == shape(y)[k]
+      emit: x, y, z
+  fires:
+    - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [2], [-1], [1]) => Relu(_)
+    - a, b = Split(Concat(Relu(f32[2]), Abs(f32[2]), axis=0), split=[2,2]); a - b => Relu(_) - Abs(_)
+    - a, b, c = Split(Concat(f32[1], f32[2], Relu(f32[2]), axis=0), split=[1,2,2]); a * b - c => _ - Relu(_)
+  skips:
+    - a, b = Split(Concat(f32[B], f32[N], axis=0), num_outputs=2); a, b because shape(a)[k] == shape(x)[k]
+    - a, b, c = Split(Concat(f32[B], f32[N], f32[S], axis=0), num_outputs=3); a, b, c
+      because shape(a)[k] == shape(x)[k] and shape(b)[k] == shape(y)[k]
+    - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [1], [4], [1])
+      because start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
+
+- rule: merge-pads
+  doc: Padding twice with one value is padding once by the sum.
+  match: Pad(Pad(x, pads=first, constant_value=value), pads=second, constant_value=value)
+  where:
+    - min(first + second) >= 0
+  emit: Pad(x, pads=[a + b for a, b in zip(first, second)], constant_value=value)
+  fires:
+    - Pad(Pad(f32[2,3], pads=[0,1,0,0]), pads=[1,1,0,2]) => Pad(_, pads=[1,2,0,2])
+  skips:
+    - Pad(Pad(f32[2,3], pads=[0,-1,0,0]), pads=[0,1,0,0]) because min(first + second) >= 0
+    - Pad(Pad(f32[2,3], [0,1,0,0], 1), [0,1,0,0], 2) because value
