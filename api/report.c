@@ -138,7 +138,7 @@ static void compile_rules(rg_report *report, const rg_run_record *record)
     for (size_t i = 0; i < record->outcome.tallies.count; i++) {
         rg_tally tally = record->outcome.tallies.items[i];
         entry_named(&c, tally.name)->count =
-            (rg_rule_count){.fired = tally.fired, .loops = tally.loops};
+            (rg_rule_count){.fired = tally.fired, .loops = tally.loops, .warning = tally.warning};
     }
     for (size_t i = 0; i < record->checker.log.count; i++)
         rg_vec_push(report->arena, &report->verdicts, rg_verdict_of(&record->checker.log.items[i]));

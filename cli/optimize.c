@@ -52,14 +52,18 @@ static rg_error *rewrite(const cli_args *args, rg_optimize_options options, rg_m
     return error;
 }
 
-static void warn_of_loops(const rg_report *report)
+static void warn_of_rules(const rg_report *report)
 {
     const rg_rule_count *rule;
-    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++)
+    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++) {
+        if (rule->warning)
+            cli_say(CLI_YELLOW, "warning", "%s, %zu node%s: %s", rule->name, rule->fired,
+                    rule->fired == 1 ? "" : "s", rule->warning);
         if (rule->loops)
             cli_say(CLI_YELLOW, "warning",
                     "%s was stopped, because the rules loop; the result is valid all the same",
                     rule->name);
+    }
 }
 
 static rg_error *save(const cli_args *args, rg_model *model, const char *path, rg_report *report)
@@ -90,7 +94,7 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     if (!error)
         error = save(args, model, output, report);
     if (!error) {
-        warn_of_loops(report);
+        warn_of_rules(report);
         cli_warn_of_refutations(report);
         cli_print_summary(&(cli_summary){report, output, cli_now() - start});
     }

@@ -9,6 +9,7 @@
 #include "engine/plan.h"
 #include "engine/rewrite/apply.h"
 #include "engine/rewrite/cost.h"
+#include "engine/warnings.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/propagate.h"
@@ -38,9 +39,9 @@ static rg_rewriter *rewriter_for(driver *d, size_t entry)
     return &d->rw;
 }
 
-static bool is_active(const driver *d, rg_phase phase)
+static bool is_active(const driver *d, const rg_rule *rule)
 {
-    return d->phase == RG_PHASE_LOWER ? phase == RG_PHASE_LOWER : phase <= d->phase;
+    return rule->phase <= d->phase && !rule->warning;
 }
 
 static void infer_again(driver *d, rg_node *node)
@@ -68,7 +69,7 @@ static void try_rules(driver *d, rg_node *node)
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
         bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
-        if (is_active(d, candidate.clause->rule->phase) &&
+        if (is_active(d, candidate.clause->rule) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
             d->tallies[candidate.entry].fired++;
@@ -186,8 +187,10 @@ static bool run(driver *d)
         if (d->plan.is_on[i] && rg_passes[i]->start)
             d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
     d->budget.fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
+    d->budget.lowerings = &d->plan.lowerings;
     if (!run_phases(d))
         return false;
+    rg_find_warnings(&d->rw, &d->plan, d->tallies);
     if (d->rw.changes)
         rg_model_assign_names(d->rw.model);
     for (size_t i = 0; i < rg_pass_count; i++)
@@ -205,6 +208,7 @@ static void report(const driver *d, const rg_ruleset *rules, rg_arena *arena, rg
             continue;
         tally.loops &= d->budget.is_exhausted;
         tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
+        tally.warning = tally.warning ? rg_strdup(arena, rg_str_of(tally.warning)) : NULL;
         rg_vec_push(arena, &outcome->tallies, tally);
     }
 }

@@ -39,7 +39,8 @@ static inline int64_t rg_growth_limit(const rg_engine_options *options)
 typedef struct rg_tally {
     const char *name;
     size_t fired;
-    bool loops; /* it was among the rules that kept undoing each other */
+    bool loops;          /* it was among the rules that kept undoing each other */
+    const char *warning; /* of a rule that only warns: its message, and the first node it matched */
 } rg_tally;
 
 typedef struct rg_outcome {

@@ -62,8 +62,11 @@ bool rg_plan_make(rg_plan *plan, rg_arena *arena, const rg_ruleset *rules,
         if (!plan->is_on[rg_pass_count + i])
             continue;
         plan->has_phase[rule->phase] = true;
-        for (size_t j = 0; j < rule->cases.count; j++)
+        for (size_t j = 0; j < rule->cases.count; j++) {
             insert_by_size(plan, (rg_candidate){rule->cases.items[j], rg_pass_count + i});
+            if (rule->phase == RG_PHASE_LOWER)
+                rg_vec_push(arena, &plan->lowerings, rule->cases.items[j]);
+        }
     }
     return true;
 }

@@ -18,6 +18,7 @@ typedef struct rg_plan {
     const rg_target *target;
     bool *is_on;              /* by entry */
     rg_candidates candidates; /* largest pattern first, then in the order of loading */
+    rg_clauses lowerings;     /* the cases of phase `lower` */
     rg_map by_schema;
     bool has_phase[RG_PHASE_COUNT];
 } rg_plan;

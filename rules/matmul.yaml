@@ -26,6 +26,10 @@
         - ta == 0 or rank(b) >= 2 # onnxruntime computes transA against a vector wrongly
         - ba + bb == 0 or rank(a) == rank(b) >= 3
 
+- define: PlainProduct(a, b, alpha, pa, pb)
+  doc: Product(a, b, alpha, pa, pb), spelled with MatMul, Transpose and Mul.
+  emit: TimesNumber(MatMul(Permuted(a, pa), Permuted(b, pb)), alpha)
+
 - define: Multiple(a, b, alpha, flags)
   doc: alpha times a matrix product of a and b, whatever its flags make of them.
   forms:

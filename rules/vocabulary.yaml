@@ -69,3 +69,19 @@
 - define: same(a, b)
   doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.
   value: (a == b) | false
+
+- define: is_attention(name)
+  doc: The operator of that name is a fused attention.
+  value: name in ["Attention", "ms.Attention", "ms.MultiHeadAttention", "ms.GroupQueryAttention"]
+
+- define: Typed(x, t)
+  doc: x with the element type t.
+  emit: x if dtype(x) == t else Cast(x, to=t)
+
+- define: TimesNumber(x, k)
+  doc: x times the number k.
+  emit: x if k == 1 else x * k
+
+- define: PlusMultiple(x, c, k)
+  doc: x plus the number k times c, as Gemm adds its bias, which may be absent.
+  emit: x + TimesNumber(c, k) if c and k else x

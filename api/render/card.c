@@ -17,7 +17,7 @@ typedef struct card {
 
 static bool needs_look(const rg_report_entry *entry)
 {
-    return entry->verdicts[RG_VERDICT_REFUTED] || entry->count.loops;
+    return entry->verdicts[RG_VERDICT_REFUTED] || entry->count.loops || entry->count.warning;
 }
 
 static int most_telling_first(const void *a, const void *b)
@@ -102,6 +102,8 @@ static void add_heading(rg_text *page, const rg_report_entry *entry)
         if (entry->verdicts[verdict])
             rg_text_printf(page, "<b class=\"%s\">%zu %s</b>", rg_verdict_names[verdict],
                            entry->verdicts[verdict], rg_verdict_names[verdict]);
+    if (entry->count.warning)
+        rg_text_add_element(page, "b", entry->count.warning);
     if (entry->count.loops)
         rg_text_add(page, "<b class=\"refuted\">stopped, because the rules loop</b>");
     rg_text_add_element(page, "small",

@@ -58,13 +58,14 @@ static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
 {
     const rg_rule_info *info = &entry->info;
     // clang-format off
-    return json_pack("{so so so so so sb so so so}",
+    return json_pack("{so so so so so sb so so so so}",
         "name", string(arena, info->name),
         "doc", string(arena, info->doc),
         "file", string(arena, info->file),
         "line", info->file ? integer((uint64_t)info->line) : json_null(),
         "fired", integer(entry->count.fired),
         "loops", entry->count.loops,
+        "warning", string(arena, entry->count.warning),
         "verified", integer(entry->verdicts[RG_VERDICT_VERIFIED]),
         "refuted", integer(entry->verdicts[RG_VERDICT_REFUTED]),
         "unchecked", integer(entry->verdicts[RG_VERDICT_UNCHECKED]));

@@ -67,14 +67,18 @@ static bool read_texts(loader *l, const rg_yaml *node, rg_sources *texts)
     return true;
 }
 
-static bool read_doc(loader *l, const rg_yaml *entry, const char **doc)
+static bool read_prose(loader *l, const rg_yaml *node, const char **prose)
 {
-    const rg_yaml *node = rg_yaml_get(entry, "doc");
     rg_str text = rg_str_of(node ? node->source->text : "");
     while (text.length && isspace((unsigned char)text.data[text.length - 1]))
         text.length--;
-    *doc = rg_strdup(l->arena, text);
+    *prose = rg_strdup(l->arena, text);
     return !node || require_text(l, node);
+}
+
+static bool read_doc(loader *l, const rg_yaml *entry, const char **doc)
+{
+    return read_prose(l, rg_yaml_get(entry, "doc"), doc);
 }
 
 static bool read_block(loader *l, const rg_yaml *mapping, const char *key, rg_expr **block)
@@ -150,7 +154,21 @@ static bool read_case(loader *l, const rg_yaml *mapping, rg_clause *clause)
 {
     return read_block(l, mapping, "match", &clause->pattern) &&
            read_guards(l, rg_yaml_get(mapping, "where"), &clause->guards) &&
-           read_block(l, mapping, "emit", &clause->result);
+           (!rg_yaml_get(mapping, "emit") || read_block(l, mapping, "emit", &clause->result));
+}
+
+/* Either each case has a replacement, or the rule has a warning and none does. */
+static bool read_warning(loader *l, const rg_yaml *entry, rg_rule *rule)
+{
+    const rg_yaml *warn = rg_yaml_get(entry, "warn"), *cases = rg_yaml_get(entry, "cases");
+    for (size_t i = 0; i < rule->cases.count; i++) {
+        const rg_yaml *mapping = cases ? cases->items.items[i] : entry;
+        if (!warn && !rule->cases.items[i]->result)
+            return FAIL(l, mapping, "'emit' is missing");
+        if (warn && rule->cases.items[i]->result)
+            return FAIL(l, mapping, "a rule with 'warn' changes nothing, so it has no 'emit'");
+    }
+    return !warn || read_prose(l, warn, &rule->warning);
 }
 
 static bool read_cases(loader *l, const rg_yaml *entry, rg_rule *rule)
@@ -266,14 +284,15 @@ static bool add_rule(loader *l, rg_rule *rule)
 
 static bool read_rule(loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"rule",  "doc",    "match",    "where",     "emit",
-                                       "cases", "phase",  "enabling", "tolerance", "fires",
-                                       "skips", "models", NULL};
+    static const char *const keys[] = {"rule",  "doc",   "match",  "where",    "emit",
+                                       "warn",  "cases", "phase",  "enabling", "tolerance",
+                                       "fires", "skips", "models", NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
     rule->extent = (rg_extent){entry->source, entry->last_line};
     return require_keys(l, entry, keys) &&
            read_name(l, rg_yaml_get(entry, "rule"), &rule->name, &rule->span) &&
            read_doc(l, entry, &rule->doc) && read_cases(l, entry, rule) &&
+           read_warning(l, entry, rule) &&
            read_phase(l, rg_yaml_get(entry, "phase"), &rule->phase) &&
            read_flag(l, rg_yaml_get(entry, "enabling"), &rule->is_enabling) &&
            read_tolerance(l, rg_yaml_get(entry, "tolerance"), &rule->tolerance) &&

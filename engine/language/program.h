@@ -36,7 +36,7 @@ typedef enum rg_phase {
     RG_PHASE_RECOGNIZE, /* finds large patterns while they are whole */
     RG_PHASE_SIMPLIFY,
     RG_PHASE_FINISH, /* picks spellings that other rules would not see through */
-    RG_PHASE_LOWER,  /* grows the graph on purpose; runs last and alone */
+    RG_PHASE_LOWER,  /* grows the graph on purpose; no other rule undoes it (rewrite/lowering.h) */
     RG_PHASE_COUNT
 } rg_phase;
 
@@ -56,6 +56,8 @@ typedef struct rg_rule {
     const char *name, *doc;
     rg_span span; /* of its name */
     rg_extent extent;
+    const char
+        *warning; /* `warn`: the rule reports what it matches, and its cases have no result */
     rg_clauses cases;
     rg_phase phase;
     bool is_enabling;

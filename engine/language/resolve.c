@@ -397,12 +397,12 @@ static bool resolve_case(const resolver *outer, rg_clause *clause)
 {
     resolver r = start_clause(outer, clause);
     if (!resolve_pattern(&r, clause->pattern) || !resolve_guards(&r, &clause->guards) ||
-        !resolve_result(&r, clause->result, EMITTING))
+        (clause->result && !resolve_result(&r, clause->result, EMITTING)))
         return false;
     if (clause->size == 0)
         return FAIL(&r, rg_expr_last(clause->pattern), "the pattern names no operator");
     int roots = root_count(clause->pattern);
-    return roots == 1 || roots == root_count(clause->result) ||
+    return roots == 1 || !clause->result || roots == root_count(clause->result) ||
            FAIL(&r, rg_expr_last(clause->result), "expected a replacement for each of %d values",
                 roots);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/rewrite/cost.h"
 #include "engine/rewrite/evaluate.h"
+#include "engine/rewrite/lowering.h"
 #include "engine/rewrite/match.h"
 #include "ir/names.h"
 #include "ir/sort.h"
@@ -53,6 +54,14 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
            DECLINE(attempt, RG_MISS_EMIT, "it would read the value that it replaces");
 }
 
+static bool keeps_lowered(rg_attempt *attempt, const transaction *t)
+{
+    if (!t->budget->lowerings || attempt->clause->rule->phase == RG_PHASE_LOWER)
+        return true;
+    const rg_rule *undone = rg_undone_lowering(attempt, t->budget->lowerings);
+    return !undone || DECLINE(attempt, RG_MISS_COST, "it would undo %s", undone->name);
+}
+
 static bool pays(rg_attempt *attempt, transaction *t)
 {
     const rg_rule *rule = attempt->clause->rule;
@@ -62,6 +71,8 @@ static bool pays(rg_attempt *attempt, transaction *t)
         return true;
     if (cost.is_rebuild)
         return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
+    if (!keeps_lowered(attempt, t))
+        return false;
     if (cost.bytes > rg_growth_limit(t->rw->options))
         return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
                        (long long)cost.bytes);
@@ -142,6 +153,7 @@ static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
     if (!is_needed(&t->from))
         return false;
     rg_draft draft = rg_draft_begin(attempt->arena, attempt->root->graph);
+    draft.keeps_nodes = attempt->clause->rule->phase == RG_PHASE_LOWER;
     attempt->draft = &draft;
     bool accepted = build(attempt, scope, t) && pays(attempt, t) && passes_check(attempt, t);
     if (accepted)

@@ -7,6 +7,7 @@
 #include "engine/rewriter.h"
 
 typedef struct rg_budget {
+    const rg_clauses *lowerings; /* optional: the cases that no rewrite may undo */
     size_t fuel;
     bool is_exhausted; /* a rewrite was declined for lack of fuel */
     bool is_waived;    /* every rewrite is accepted, for nothing */

@@ -26,6 +26,19 @@ RG_BUILTIN(call_producer)
         rg_str_of(rg_op_spelling(attempt->arena, node->domain, node->op_type)));
 }
 
+/* Those of the node that gives the value: an empty list for an input or an initializer. */
+RG_BUILTIN(call_operands)
+{
+    if (!value_of(arguments[0]))
+        return RG_UNKNOWN_OBJECT;
+    const rg_node *node = arguments[0].value->producer;
+    int length = node ? node->input_count : 0;
+    rg_object *items = RG_NEW_ARRAY(attempt->arena, rg_object, length);
+    for (int i = 0; i < length; i++)
+        items[i] = rg_object_of_value(rg_node_input(node, i));
+    return rg_object_of_list(items, length);
+}
+
 /* The largest finite value of a float type. */
 RG_BUILTIN(call_largest)
 {
@@ -52,6 +65,7 @@ RG_BUILTIN(call_subscripts)
 const rg_builtin rg_algebra_builtins[] = {
     {"uses", 1, 1, call_uses},
     {"producer", 1, 1, call_producer},
+    {"operands", 1, 1, call_operands},
     {"largest", 1, 1, call_largest},
     {"subscripts", 1, 1, call_subscripts},
     {0},

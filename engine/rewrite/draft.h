@@ -24,6 +24,10 @@ typedef struct rg_draft {
     rg_values constants; /* of the main graph, but not yet listed among its initializers */
     rg_map exact;        /* from literals and computed values to their unrounded tensors */
 
+    /* No node is computed. A lowering must happen even where that would copy a large weight, so it
+     * leaves its constant nodes to folding. */
+    bool keeps_nodes;
+
     /* Set when building an example: makes its inputs, and then no node is computed. */
     rg_object (*sample)(rg_attempt *attempt, const rg_expr *expr);
     void *context;

@@ -51,8 +51,9 @@ static bool choose_schema(request *r)
 {
     const rg_draft *draft = r->attempt->draft;
     const rg_op *op = rg_op_find(r->domain, r->op_type);
-    r->is_computed = !draft->sample && op && op->eval && op->traits & RG_PURE &&
-                     !(op->traits & RG_DEQUANTIZES) && reads_only_constants(r);
+    r->is_computed = !draft->sample && !draft->keeps_nodes && op && op->eval &&
+                     op->traits & RG_PURE && !(op->traits & RG_DEQUANTIZES) &&
+                     reads_only_constants(r);
 
     const rg_declared *declared =
         rg_declared_find(draft->graph->model->declared, r->domain, r->op_type);
@@ -98,6 +99,11 @@ static bool check_target(const request *r, const rg_node *node)
         if (matched->schema == node->schema && working_dtype(matched) == dtype)
             return true;
     }
+    /* A lowering brings in no new operator by keeping one that the model has. */
+    for (size_t i = 0; *node->domain && attempt->draft->keeps_nodes && i < attempt->matched.count;
+         i++)
+        if (attempt->matched.items[i]->schema == node->schema)
+            return true;
     return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s", attempt->target->name, spelling,
                    rg_dtype_name(dtype));
 }

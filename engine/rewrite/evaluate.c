@@ -217,7 +217,7 @@ static rg_object choose_first_known(rg_attempt *attempt, const rg_scope *scope, 
 {
     size_t mark = attempt->draft ? attempt->draft->nodes.count : 0;
     rg_object first = rg_evaluate(attempt, scope, expr->items[0]);
-    if (is_known(first))
+    if (is_known(first) && first.kind != RG_DEFERRED)
         return first;
     if (attempt->draft)
         rg_draft_roll_back(attempt->draft, mark);
