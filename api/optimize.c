@@ -110,6 +110,7 @@ static bool optimize_declared(rg_call *call, void *arguments)
                                 .only = rg_names_of(options.only),
                                 .skip = rg_names_of(options.skip),
                                 .growth_limit = options.growth_limit,
+                                .opset = options.opset,
                                 .progress = relay_progress,
                                 .progress_context = &watch};
     if (!read_pins(call, &options, &engine.pins) ||

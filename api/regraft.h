@@ -171,6 +171,7 @@ typedef struct rg_optimize_options {
     const rg_axis_size *dims;     /* axes to pin; ends in one without a name */
     const rg_input_shape *shapes; /* inputs to pin; likewise */
     int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
+    int opset;            /* raises the model to this standard opset first; 0 keeps its own */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -214,6 +215,16 @@ typedef struct rg_rule_count {
 
 /* The rules and passes that fired, in the rule set's order; NULL past the end. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
+
+/* A rule that only the target or the opset held back. */
+typedef struct rg_rule_hint {
+    const char *rule;
+    const char *option; /* that would allow it, such as "--opset 23" */
+    size_t count;       /* of places */
+} rg_rule_hint;
+
+/* NULL past the end. */
+RG_API const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index);
 
 typedef enum rg_verdict {
     RG_VERDICT_UNCHECKED,

@@ -163,6 +163,16 @@ rg_report *rg_report_begin(rg_arena *arena, const rg_model *model, const char *t
     return report;
 }
 
+static void compile_hints(rg_report *report, const rg_hints *hints)
+{
+    for (size_t i = 0; i < hints->count; i++) {
+        rg_hint hint = hints->items[i];
+        const char *option = hint.target ? rg_sprintf(report->arena, "--target %s", hint.target)
+                                         : rg_sprintf(report->arena, "--opset %d", hint.opset);
+        rg_vec_push(report->arena, &report->hints, (rg_rule_hint){hint.rule, option, hint.count});
+    }
+}
+
 void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record)
 {
     count_operators(report, model, true);
@@ -171,6 +181,7 @@ void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *r
               compare_names);
     rg_journal_finish(&record->journal);
     compile_rules(report, record);
+    compile_hints(report, &record->outcome.hints);
 }
 
 static bool keep_output(void *context)
@@ -214,6 +225,11 @@ const rg_rule_count *rg_report_rule(const rg_report *report, size_t index)
 const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index)
 {
     return index < report->verdicts.count ? &report->verdicts.items[index] : NULL;
+}
+
+const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index)
+{
+    return index < report->hints.count ? &report->hints.items[index] : NULL;
 }
 
 const rg_verification *rg_report_verification(const rg_report *report)

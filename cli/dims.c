@@ -123,3 +123,16 @@ bool cli_bytes_parse(const cli_args *args, const cli_option *option, int64_t *by
     cli_misuse(args->command, "%s needs a size, as in 4096 or 10M, not '%s'", option->name, text);
     return false;
 }
+
+bool cli_number_parse(const cli_args *args, const cli_option *option, int *number)
+{
+    const char *text = cli_value(args, option);
+    if (!text)
+        return true;
+    int64_t value;
+    const char *rest = parse_size(text, &value);
+    if (rest && !*rest && value > 0 && !__builtin_add_overflow(value, 0, number))
+        return true;
+    cli_misuse(args->command, "%s needs a number above 0, not '%s'", option->name, text);
+    return false;
+}

@@ -15,4 +15,7 @@ void cli_shapes_free(rg_input_shape *shapes);
 /* Such as 4096, 64K, 10MB or 1GiB, all in powers of 1024. `*bytes` stays if it was not given. */
 bool cli_bytes_parse(const cli_args *args, const cli_option *option, int64_t *bytes);
 
+/* A positive number, likewise. */
+bool cli_number_parse(const cli_args *args, const cli_option *option, int *number);
+
 #endif

@@ -50,6 +50,12 @@ const cli_option cli_shape_option = {
     .help = "Pin an input's shape; may be repeated",
 };
 
+const cli_option cli_opset_option = {
+    .name = "--opset",
+    .value = "N",
+    .help = "Raise the model to this opset, from 11 or later",
+};
+
 const cli_option cli_growth_option = {
     .name = "--growth-limit",
     .value = "BYTES",
@@ -75,7 +81,8 @@ bool cli_options_read(const cli_args *args, rg_optimize_options *options)
                                      .target = cli_value(args, &cli_target_option),
                                      .only = cli_values(args, &cli_only_option).items,
                                      .skip = cli_values(args, &cli_skip_option).items};
-    if (!cli_bytes_parse(args, &cli_growth_option, &options->growth_limit))
+    if (!cli_number_parse(args, &cli_opset_option, &options->opset) ||
+        !cli_bytes_parse(args, &cli_growth_option, &options->growth_limit))
         return false;
     if (cli_has(args, &cli_growth_option) && options->growth_limit == 0)
         options->growth_limit = -1;

@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
@@ -92,6 +93,34 @@ static void print_rules(const rg_report *report, int width)
         print_row(width, CLI_PLAIN, rule->name, as_count(rule->fired).text, NULL);
 }
 
+/* The index of the first hint, from `from` on, that names this option; or past the end. */
+static size_t find_hint(const rg_report *report, size_t from, const char *option)
+{
+    while (rg_report_hint(report, from) &&
+           strcmp(rg_report_hint(report, from)->option, option) != 0)
+        from++;
+    return from;
+}
+
+/* One line for each option. */
+static void print_hints(const rg_report *report)
+{
+    const rg_rule_hint *first, *hint;
+    for (size_t i = 0; (first = rg_report_hint(report, i)); i++) {
+        if (find_hint(report, 0, first->option) < i)
+            continue;
+        fputs(i ? "" : "\n", stdout);
+        cli_write_cell(stdout, first->option, 0);
+        for (size_t at = i; (hint = rg_report_hint(report, at));
+             at = find_hint(report, at + 1, first->option)) {
+            fputs(at == i ? " would allow " : ", ", stdout);
+            cli_write_cell(stdout, hint->rule, 0);
+            printf(" (%zu)", hint->count);
+        }
+        putchar('\n');
+    }
+}
+
 void cli_print_summary(const cli_summary *summary)
 {
     int width = name_width(summary->report);
@@ -104,6 +133,7 @@ void cli_print_summary(const cli_summary *summary)
     if (verification)
         printf("\nThe result agrees with the input on %zu set%s of inputs.\n", verification->trials,
                verification->trials == 1 ? "" : "s");
+    print_hints(summary->report);
     fputs("\nWrote ", stdout);
     cli_write_cell(stdout, summary->output, 0);
     printf(" in %.*f s\n", summary->seconds < 1 ? 3 : 1, summary->seconds);

@@ -9,7 +9,8 @@
  * are not linked into it, already read its values. */
 typedef struct rg_rewrite {
     const char *rule;
-    double tolerance; /* the rule's own, or the error of the `~` constants that it matched */
+    double tolerance;    /* the rule's own, or the error of the `~` constants that it matched */
+    bool assumes_finite; /* it rests on the model's inputs having no infinity or NaN */
     rg_node *root;
     rg_nodes matched, added; /* `matched` may repeat a node; `added` is in dependency order */
     rg_nodes consulted;      /* others that the rule has looked at, and may rely on */

@@ -5,6 +5,8 @@
  * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
+#include "engine/hints.h"
+#include "engine/opset.h"
 #include "engine/passes/pass.h"
 #include "engine/plan.h"
 #include "engine/rewrite/apply.h"
@@ -28,6 +30,7 @@ typedef struct driver {
     rg_phase phase;
     rg_tally *tallies; /* by entry of the rule set */
     rg_nodes sweep;
+    rg_held_backs held_back; /* in the latest sweep */
     size_t visits, learned;
     rg_error *error;
 } driver;
@@ -69,6 +72,7 @@ static void try_rules(driver *d, rg_node *node)
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
         bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
+        d->budget.lacked_operator = false;
         if (is_active(d, candidate.clause->rule) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
@@ -76,6 +80,8 @@ static void try_rules(driver *d, rg_node *node)
             d->tallies[candidate.entry].loops |= is_on_last_fuel;
             return;
         }
+        if (d->budget.lacked_operator)
+            rg_vec_push(d->rw.arena, &d->held_back, (rg_held_back){candidate.clause, node});
     }
 }
 
@@ -128,7 +134,7 @@ static bool sweep(driver *d)
     if (!d->has_own_limit)
         d->options.growth_limit = default_growth_limit(model->graph);
 
-    d->sweep.count = 0;
+    d->sweep.count = d->held_back.count = 0;
     enlist(d, model->graph);
     d->rw.queue.count = 0;
     for (size_t i = 0; i < d->sweep.count; i++) {
@@ -181,11 +187,23 @@ static bool run_phases(driver *d)
     return !d->plan.has_phase[d->phase] || (run_phase(d) && run_phase_afresh(d));
 }
 
+/* It is no pass or rule, so the journal leaves it out. */
+static bool raise_opset(driver *d)
+{
+    struct rg_journal *journal = d->options.journal;
+    d->options.journal = NULL;
+    bool is_raised = rg_raise_opset(&d->rw, d->options.opset, d->error);
+    d->options.journal = journal;
+    return is_raised;
+}
+
 static bool run(driver *d)
 {
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->start)
             d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
+    if (d->options.opset && !raise_opset(d))
+        return false;
     d->budget.fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
     d->budget.lowerings = &d->plan.lowerings;
     if (!run_phases(d))
@@ -199,9 +217,10 @@ static bool run(driver *d)
     return true;
 }
 
-static void report(const driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
+static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
 {
     *outcome = (rg_outcome){.ran_out_of_fuel = d->budget.is_exhausted};
+    outcome->hints = rg_find_hints(&d->rw, rules, d->plan.target, &d->held_back, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
@@ -227,6 +246,7 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
         .error = error,
     };
     bool done = rg_plan_make(&d.plan, own, rules, options, error) &&
+                (!options->opset || rg_opset_is_reachable(model, options->opset, error)) &&
                 rg_model_pin(model, &options->pins, error) && run(&d);
     if (done)
         report(&d, rules, arena, outcome);

@@ -25,6 +25,7 @@ typedef struct rg_engine_options {
      * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;
     rg_pins pins;
+    int opset;                        /* to raise the model to; 0 keeps its own */
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
     struct rg_journal *journal;       /* optional */
@@ -43,9 +44,19 @@ typedef struct rg_tally {
     const char *warning; /* of a rule that only warns: its message, and the first node it matched */
 } rg_tally;
 
+/* A rule that would have fired under another target, or else at a later opset. */
+typedef struct rg_hint {
+    const char *rule, *target;
+    int opset;
+    size_t count;
+} rg_hint;
+
+typedef RG_VEC(rg_hint) rg_hints;
+
 typedef struct rg_outcome {
     RG_VEC(rg_tally) tallies; /* of those that fired, in the rule set's order */
     bool ran_out_of_fuel;     /* rules kept undoing each other; the model is valid all the same */
+    rg_hints hints;
 } rg_outcome;
 
 /* The model must be bound and sorted. The outcome, names included, is allocated in `arena`. Fails

@@ -100,11 +100,18 @@ static void name_graph(namer *n, const rg_graph *graph)
         rg_map_put(&n->owners, rg_str_of(values.items[i]->name), NULL);
 }
 
-void rg_model_assign_names(rg_model *model)
+static void name_scope(rg_model *model, rg_graph *graph)
 {
     rg_arena *scratch = rg_arena_child(model->arena);
     namer n = {model, scratch, {.arena = scratch}, {.arena = scratch}, {.arena = scratch}};
-    take_existing(&n, model->graph);
-    name_graph(&n, model->graph);
+    take_existing(&n, graph);
+    name_graph(&n, graph);
     rg_arena_free(scratch);
+}
+
+void rg_model_assign_names(rg_model *model)
+{
+    name_scope(model, model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        name_scope(model, model->functions.items[i]->body);
 }

@@ -4,9 +4,11 @@ import itertools
 from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 
 from support.batch import Batch
+from support.judge import assert_same_outputs
 
 MS = {"domain": "com.microsoft"}
 DTYPES = ["float32", "float16"]
@@ -168,3 +170,12 @@ def test_invalid_nodes_are_refused(regraft, op, shapes, options, message):
     batch = Batch(regraft)
     batch.add(op, *(np.ones(shape, "float32") for shape in shapes), **options, **MS)
     assert message in batch.run(17, status=2).stderr
+
+
+def test_attention_keeps_the_unused_present_that_its_past_needs(regraft):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
+        g (float[2,3,8] x, float[2,2,5,4] past) => (float[2,3,8] y) {
+            y, k, v = com.microsoft.MultiHeadAttention<num_heads=2>(x, x, x, "", "", "", past, past)
+        }""")
+    assert_same_outputs(model, regraft.optimize(model))

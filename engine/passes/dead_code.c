@@ -10,10 +10,17 @@ static size_t remove_unused(rg_rewriter *rw, rg_graph *graph)
     return removed;
 }
 
-/* Where an operator's outputs are optional, their number can still decide what it computes. */
+static bool has_input(const rg_node *node, const char *name)
+{
+    return rg_node_input(node, rg_schema_input_index(node->schema, name)) != NULL;
+}
+
+/* Where an operator's outputs are optional, their number can still decide what it computes.
+ * onnxruntime's attention reads a past only through the present that it writes. */
 static bool may_drop_outputs(const rg_node *node)
 {
-    return node->op && !node->is_invalid && !rg_node_is(node, "BatchNormalization");
+    return node->op && !node->is_invalid && !rg_node_is(node, "BatchNormalization") &&
+           !has_input(node, "past_key") && !has_input(node, "past");
 }
 
 static size_t drop_unused_outputs(rg_rewriter *rw, rg_node *node)

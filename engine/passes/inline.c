@@ -136,7 +136,7 @@ static void inline_graph(inliner *in, const rg_graph *graph, int nesting)
     }
 }
 
-static size_t start(rg_rewriter *rw)
+static size_t inline_all(rg_rewriter *rw)
 {
     inliner in = {rw, {.arena = rw->arena}, MOST_ADDED_NODES};
     if (rw->model->functions.count)
@@ -176,9 +176,16 @@ static size_t remove_uncalled(rg_rewriter *rw)
     return before - rw->model->functions.count;
 }
 
+/* What was inlined goes at once, so that raising the opset need not carry it over. */
+static size_t inline_and_remove(rg_rewriter *rw)
+{
+    size_t inlined = inline_all(rw);
+    return inlined + remove_uncalled(rw);
+}
+
 const rg_pass rg_inline_pass = {
     .name = "inline-functions",
     .doc = "Replaces calls of the model's functions by their bodies, and drops uncalled functions.",
-    .start = start,
+    .start = inline_and_remove,
     .finish = remove_uncalled,
 };

@@ -96,6 +96,7 @@ static bool passes_check(rg_attempt *attempt, transaction *t)
     rg_rewrite rewrite = {
         .rule = rule->name,
         .tolerance = fmax(rule->tolerance, attempt->roughness),
+        .assumes_finite = attempt->assumes_finite,
         .root = attempt->root,
         .matched = attempt->matched,
         .consulted = attempt->consulted,
@@ -155,8 +156,10 @@ static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
     rg_draft draft = rg_draft_begin(attempt->arena, attempt->root->graph);
     draft.keeps_nodes = attempt->clause->rule->phase == RG_PHASE_LOWER;
     attempt->draft = &draft;
-    bool accepted = build(attempt, scope, t) && pays(attempt, t) && passes_check(attempt, t);
-    if (accepted)
+    bool accepted = build(attempt, scope, t) && pays(attempt, t) &&
+                    (t->budget->is_trial || passes_check(attempt, t));
+    t->budget->lacked_operator |= draft.lacked_operator;
+    if (accepted && !t->budget->is_trial)
         commit(attempt, t);
     else
         rg_draft_discard(&draft);
@@ -170,6 +173,7 @@ bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clau
     rg_error ignored;
     rg_attempt attempt = {rw->scratch, rw->model->dims, target, rw->options->watcher,
                           &ignored,    clause,          node};
+    attempt.is_replay = budget->is_waived;
     transaction t = {rw, budget};
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }

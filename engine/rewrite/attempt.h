@@ -52,6 +52,8 @@ typedef struct rg_attempt {
     rg_nodes consulted;     /* see rg_attempt_producer */
     double roughness;       /* the largest relative error of a `~` constant so far */
     struct rg_draft *draft; /* while emitting */
+    bool assumes_finite;    /* a guard has found that callers can give no infinity or NaN */
+    bool is_replay;         /* on a copy of the matched nodes alone */
     int depth;
     int64_t steps;
 } rg_attempt;

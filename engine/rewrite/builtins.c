@@ -1,7 +1,8 @@
 #include "engine/rewrite/builtins.h"
 
 const rg_builtin *const rg_builtin_tables[] = {rg_tensor_builtins, rg_list_builtins,
-                                               rg_shape_builtins, rg_algebra_builtins, NULL};
+                                               rg_shape_builtins,  rg_algebra_builtins,
+                                               rg_bounds_builtins, NULL};
 
 const rg_builtin *rg_builtin_find(const char *name)
 {

@@ -23,7 +23,7 @@ typedef struct rg_builtin {
 
 /* Each table ends in an entry without a name, and the list of tables in NULL. */
 extern const rg_builtin rg_tensor_builtins[], rg_list_builtins[], rg_shape_builtins[];
-extern const rg_builtin rg_algebra_builtins[];
+extern const rg_builtin rg_algebra_builtins[], rg_bounds_builtins[];
 extern const rg_builtin *const rg_builtin_tables[];
 
 const rg_builtin *rg_builtin_find(const char *name);

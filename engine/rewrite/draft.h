@@ -20,9 +20,10 @@ enum {
 typedef struct rg_draft {
     rg_arena *arena; /* the attempt's */
     rg_graph *graph;
-    rg_nodes nodes;      /* in dependency order */
-    rg_values constants; /* of the main graph, but not yet listed among its initializers */
-    rg_map exact;        /* from literals and computed values to their unrounded tensors */
+    rg_nodes nodes;       /* in dependency order */
+    rg_values constants;  /* of the main graph, but not yet listed among its initializers */
+    rg_map exact;         /* from literals and computed values to their unrounded tensors */
+    bool lacked_operator; /* the target or the opset lacked one that was asked for */
 
     /* No node is computed. A lowering must happen even where that would copy a large weight, so it
      * leaves its constant nodes to folding. */

@@ -31,7 +31,9 @@ typedef struct request {
     const rg_schema *schema;
 } request;
 
-#define DECLINE(r, kind, ...) rg_attempt_decline((r)->attempt, kind, (r)->expr, __VA_ARGS__)
+#define DECLINE(r, kind, ...)                                          \
+    ((r)->attempt->draft->lacked_operator |= (kind) == RG_MISS_TARGET, \
+     rg_attempt_decline((r)->attempt, kind, (r)->expr, __VA_ARGS__))
 
 /* ---- The operator ---- */
 

@@ -28,7 +28,7 @@ static rg_judgment compare(const check *c, const rg_specimen *before, const rg_s
     rg_pairing pairing = {before->model, after->model, c->region->rewrite->tolerance,
                           c->checker->running};
     pairing.running.check_facts = true;
-    return rg_experiment(&pairing, c->arena);
+    return rg_experiment(&pairing, c->region->rewrite->assumes_finite, c->arena);
 }
 
 static rg_judgment check_as_it_is(const check *c)

@@ -93,11 +93,12 @@ static bool is_informative(const experiment *e)
     return true;
 }
 
-rg_judgment rg_experiment(const rg_pairing *pairing, rg_arena *arena)
+rg_judgment rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena *arena)
 {
     experiment e = {pairing, arena, rg_prober_new(arena, pairing->before, pairing->after),
                     .is_informative =
                         RG_NEW_ARRAY(arena, bool, pairing->before->graph->outputs.count)};
+    e.prober.only_finite = only_finite;
     const rg_value *obstacle = rg_prober_obstacle(&e.prober);
     if (obstacle)
         return (rg_judgment){RG_UNCHECKED, "an input of its type cannot be made up",

@@ -16,6 +16,6 @@ typedef struct rg_judgment {
 enum { RG_MOST_WORK = 1 << 24 };
 
 /* `pairing` has two specimens. The judgment lives in `arena`. */
-rg_judgment rg_experiment(const rg_pairing *pairing, rg_arena *arena);
+rg_judgment rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena *arena);
 
 #endif

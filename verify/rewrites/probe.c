@@ -113,6 +113,8 @@ const rg_value *rg_prober_obstacle(const rg_prober *prober)
 /* Which infinities in a sum meet and cancel depends on its order, which a rule may change. */
 bool rg_prober_needs(const rg_prober *prober, const rg_probe *probe)
 {
+    if (prober->only_finite && (probe->aim == RG_AIM_INFINITY || probe->style.has_nan))
+        return false;
     return rg_ladder_needs(&prober->ladder, probe->sizing) &&
            (probe->aim == RG_AIM_ANYTHING || prober->computes) &&
            (probe->aim != RG_AIM_INFINITY || !prober->mixes);

@@ -28,8 +28,9 @@ typedef struct rg_prober {
     rg_ladder ladder;
     const rg_role *roles;
     RG_VEC(double) bounds;
-    bool computes; /* either side does more than move data */
-    bool mixes;    /* or combines the elements of one tensor */
+    bool computes;    /* either side does more than move data */
+    bool mixes;       /* or combines the elements of one tensor */
+    bool only_finite; /* no infinity or NaN can reach the region */
 } rg_prober;
 
 rg_prober rg_prober_new(rg_arena *arena, const rg_model *before, const rg_model *after);

@@ -1,0 +1,98 @@
+#include "engine/hints.h"
+
+#include "engine/opset.h"
+#include "ops/schema.h"
+
+typedef struct search {
+    rg_rewriter rw; /* without the watcher, who must not see trials */
+    rg_arena *arena;
+    rg_hints hints;
+} search;
+
+static bool would_fire(search *s, const rg_target *target, rg_held_back site)
+{
+    rg_budget budget = {.fuel = 1, .is_trial = true};
+    bool fires = rg_try_case(&s->rw, target, site.clause, site.node, &budget);
+    rg_arena_clear(s->rw.scratch);
+    return fires;
+}
+
+static bool is_same(rg_hint a, rg_hint b)
+{
+    return rg_streq(a.rule, b.rule) && a.opset == b.opset &&
+           (a.opset || rg_streq(a.target, b.target));
+}
+
+static void count_hint(search *s, rg_hint hint)
+{
+    for (size_t i = 0; i < s->hints.count; i++)
+        if (is_same(s->hints.items[i], hint)) {
+            s->hints.items[i].count++;
+            return;
+        }
+    hint.rule = rg_strdup(s->arena, rg_str_of(hint.rule));
+    hint.target = hint.target ? rg_strdup(s->arena, rg_str_of(hint.target)) : NULL;
+    hint.count = 1;
+    rg_vec_push(s->arena, &s->hints, hint);
+}
+
+/* Only targets that extend the chosen one are worth a hint. */
+static bool try_targets(search *s, const rg_ruleset *rules, const rg_target *chosen,
+                        rg_held_back site)
+{
+    for (size_t i = 0; i < rules->targets.count; i++) {
+        const rg_target *target = rules->targets.items[i];
+        if (target != chosen && rg_target_is(target, rg_str_of(chosen->name)) &&
+            would_fire(s, target, site)) {
+            count_hint(s, (rg_hint){site.clause->rule->name, .target = target->name});
+            return true;
+        }
+    }
+    return false;
+}
+
+static rg_opset *standard_opset(const rg_model *model)
+{
+    for (size_t i = 0; i < model->opsets.count; i++)
+        if (!*model->opsets.items[i].domain)
+            return &model->opsets.items[i];
+    return NULL;
+}
+
+/* The graph's nodes stay bound to their own versions, while new ones take the opset on trial. */
+static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
+{
+    rg_opset *opset = standard_opset(s->rw.model);
+    int64_t newest = rg_schema_newest_opset("");
+    if (!opset || !rg_opset_is_reachable(s->rw.model, newest, &(rg_error){0}))
+        return false;
+    int64_t own = opset->version;
+    opset->version = newest;
+    bool helps = would_fire(s, target, site);
+    for (opset->version = own + 1; helps && opset->version < newest; opset->version++)
+        if (would_fire(s, target, site))
+            break;
+    if (helps)
+        count_hint(s, (rg_hint){site.clause->rule->name, .opset = (int)opset->version});
+    opset->version = own;
+    return helps;
+}
+
+rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_target *target,
+                       const rg_held_backs *sites, rg_arena *arena)
+{
+    rg_engine_options options = {.growth_limit = rw->options->growth_limit};
+    search s = {*rw, arena};
+    s.rw.options = &options;
+
+    /* Only one rule could fire at a node, so each node gives one hint of each kind. */
+    const rg_node *has_target = NULL, *has_opset = NULL;
+    for (size_t i = 0; i < sites->count; i++) {
+        rg_held_back site = sites->items[i];
+        if (site.node->is_linked && has_target != site.node && try_targets(&s, rules, target, site))
+            has_target = site.node;
+        if (site.node->is_linked && has_opset != site.node && try_opsets(&s, target, site))
+            has_opset = site.node;
+    }
+    return s.hints;
+}

@@ -1,0 +1,134 @@
+/* Built-in functions that ask whether a tensor can hold an infinity or a NaN. They follow it back
+ * through the nodes that make it, as far as constants and integers. */
+#include <float.h>
+
+#include "engine/rewrite/builtins.h"
+#include "ir/elements.h"
+#include "ops/op.h"
+
+enum { DEEPEST = 24, LARGEST_CONSTANT = 1 << 22 };
+
+/* A magnitude is a bound on every element's absolute value, or one of these. */
+#define MAY_OVERFLOW DBL_MAX /* bounded in exact arithmetic, but perhaps not in its own type */
+#define UNBOUNDED INFINITY
+
+typedef struct survey {
+    rg_attempt *attempt;
+    rg_map known; /* from values to their magnitudes */
+} survey;
+
+static double magnitude_of_constant(const rg_tensor *tensor)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < tensor->count && largest < UNBOUNDED; i++) {
+        double element = rg_tensor_real(tensor, i);
+        largest =
+            isnan(element) || i == LARGEST_CONSTANT ? UNBOUNDED : fmax(largest, fabs(element));
+    }
+    return largest;
+}
+
+/* Its elements are among those of its float inputs, but for sign and rounding. */
+static bool only_selects(const rg_node *node)
+{
+    bool has_fill = rg_node_attr(node, "value") != NULL;
+    return (rg_node_has(node, RG_MOVES_DATA) && !has_fill && !rg_node_is(node, "BitCast") &&
+            !rg_node_attr(node, "reduction")) ||
+           rg_node_is(node, "Where") || rg_node_is(node, "Cast") || rg_node_is(node, "Neg") ||
+           rg_node_is(node, "Min") || rg_node_is(node, "Max");
+}
+
+static double magnitude_of(survey *s, const rg_value *value, int depth);
+
+static double magnitude_of_result(survey *s, const rg_node *node, int depth)
+{
+    const rg_attr *fill = rg_node_attr(node, "value");
+    if (rg_node_is(node, "ConstantOfShape") && !node->is_invalid)
+        return fill ? magnitude_of_constant(fill->tensor) : 0;
+    bool adds = rg_node_is(node, "Add") || rg_node_is(node, "Sub");
+    bool multiplies = rg_node_is(node, "Mul");
+    if (node->is_invalid || !(adds || multiplies || only_selects(node)))
+        return UNBOUNDED;
+
+    double largest = 0, sum = 0, product = 1;
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        bool is_index =
+            input && rg_dtype_is_integer(input->fact.type.dtype) && !rg_node_is(node, "Cast");
+        double magnitude = input && !is_index ? magnitude_of(s, input, depth + 1) : 0;
+        largest = fmax(largest, magnitude);
+        sum += magnitude;
+        product *= magnitude;
+    }
+    return largest >= MAY_OVERFLOW ? largest
+                                   : fmin(adds         ? sum
+                                          : multiplies ? product
+                                                       : largest,
+                                          MAY_OVERFLOW);
+}
+
+static double magnitude_of(survey *s, const rg_value *value, int depth)
+{
+    rg_dtype dtype = value->fact.type.dtype;
+    if (dtype == RG_BOOL || rg_dtype_is_integer(dtype))
+        return dtype == RG_BOOL ? 1 : ldexp(1, rg_dtype_bits(dtype));
+    if (!rg_dtype_is_arithmetic_float(dtype))
+        return UNBOUNDED;
+    if (value->fact.constant)
+        return magnitude_of_constant(value->fact.constant);
+    if (!value->producer || depth > DEEPEST)
+        return UNBOUNDED;
+
+    double *magnitude = rg_map_get(&s->known, RG_KEY(value));
+    if (!magnitude) {
+        magnitude = RG_NEW(s->known.arena, double);
+        *magnitude = magnitude_of_result(s, rg_attempt_producer(s->attempt, value), depth);
+        if (isfinite(*magnitude) && !isfinite(rg_round_to(dtype, *magnitude)))
+            *magnitude = MAY_OVERFLOW;
+        rg_map_put(&s->known, RG_KEY(value), magnitude);
+    }
+    return *magnitude;
+}
+
+/* False means that it is not known to be. An absent input is. */
+static rg_object is_below(rg_attempt *attempt, rg_object tensor, double limit)
+{
+    if (tensor.kind != RG_TENSOR)
+        return rg_object_of_truth(tensor.kind == RG_NONE ? RG_TRUE : RG_MAYBE);
+    survey s = {attempt, {attempt->arena}};
+    return rg_object_of_truth(magnitude_of(&s, tensor.value, 0) < limit);
+}
+
+RG_BUILTIN(call_is_finite)
+{
+    return is_below(attempt, arguments[0], MAY_OVERFLOW);
+}
+
+/* Finite, unless some step overflows. */
+RG_BUILTIN(call_is_bounded)
+{
+    return is_below(attempt, arguments[0], UNBOUNDED);
+}
+
+/* The model takes only integers and bools, so that no caller can give it an infinity or a NaN.
+ * A check then feeds the match none either, and a replay takes the answer on trust. */
+RG_BUILTIN(call_inputs_are_finite)
+{
+    const rg_values *inputs = &attempt->root->graph->model->graph->inputs;
+    bool are_finite = true;
+    for (size_t i = 0; i < inputs->count && are_finite; i++) {
+        const rg_value *input = inputs->items[i];
+        rg_dtype dtype = input->fact.type.dtype;
+        are_finite = input->is_removed || input->fact.constant || dtype == RG_BOOL ||
+                     rg_dtype_is_integer(dtype);
+    }
+    attempt->assumes_finite |= are_finite;
+    return rg_object_of_truth(are_finite || attempt->is_replay);
+}
+
+const rg_builtin rg_bounds_builtins[] = {
+    {"is_finite", 1, 1, call_is_finite},
+    {"is_bounded", 1, 1, call_is_bounded},
+    {"inputs_are_finite", 0, 0, call_inputs_are_finite},
+    {0},
+};
