@@ -79,12 +79,18 @@
 
 - rule: count-is-natural
   doc: Counting starts at 0, so testing for that only broadcasts.
-  match: |
-    i = Counting(_)
-    And(GreaterOrEqual(i, 0), x)
-  emit: Expand(x, Shape(i))
+  cases:
+    - match: |
+        i = Counting(_)
+        And(GreaterOrEqual(i, 0), x)
+      emit: Expand(x, Shape(i))
+    - match: |
+        i = Counting(_)
+        And(Unsqueeze(GreaterOrEqual(i, 0), axes=added), x)
+      emit: Expand(x, Shape(Unsqueeze(i, axes=added)))
   fires:
     - And(bool[2,1], GreaterOrEqual(Range(0, Size(f32[S]), 1), 0)) => Expand(_, Shape(_))
+    - And(bool[2], Unsqueeze(GreaterOrEqual(Range(0, Size(f32[S]), 1), 0), axes=[1])) => Expand(_, Shape(_))
   skips:
     - And(bool[2,1], GreaterOrEqual(Range(0, Size(f32[S]), 1), 1)) because 0
 
@@ -171,22 +177,22 @@
     - a, b = Split(f32[B,5], split=[2,3], axis=1); Concat(b, a, axis=1) because has_long_rows(x, k)
 
 - rule: repeat-as-gather
-  doc: Broadcasting along a new axis and joining it to the one before repeats each position.
+  doc: Broadcasting along an axis of size 1 and joining it to the one before repeats each position.
   phase: finish
   match: |
-    wide = Expand(Unsqueeze(x, axes=[next]), _)
+    wide = Expand(x, _)
     out = View(wide)
   where:
-    - k, times = next - 1, shape(wide)[next]
-    - shape(wide) == [*shape(x)[:next], times, *shape(x)[next:]]
-    - shape(out) == [*shape(x)[:k], shape(x)[k] * times, *shape(x)[next:]]
-    - has_long_rows(x, k)
-  emit: Gather(x, [i // times for i in range(shape(out)[k])], axis=k)
+    - k in axes(out)
+    - front, size, times, back = shape(x)[:k], shape(x)[k], shape(wide)[k + 1], shape(x)[k + 2:]
+    - shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
+    - shape(out) == [*front, size * times, *back]
+    - has_long_rows(out, k)
+  emit: Gather(Squeeze(x, axes=[k + 1]), [i // times for i in range(size * times)], axis=k)
   fires:
-    - Reshape(Expand(Unsqueeze(f32[B,2,32], axes=[2]), [1,1,3,1]), shape=[0,6,32]) => Gather(_, [0,0,0,1,1,1], axis=1)
+    - Reshape(Expand(f32[B,2,1,32], [1,1,3,1]), shape=[0,6,32]) => Gather(Squeeze(_, axes=[2]), [0,0,0,1,1,1], axis=1)
   skips:
-    - Reshape(Expand(Unsqueeze(f32[1,2,32], axes=[2]), Concat(Shape(f32[B]), [1,1,3,1], axis=0)), shape=[1,6,32])
-      because shape(wide) == [*shape(x)[:next], times, *shape(x)[next:]]
-    - Reshape(Expand(Unsqueeze(f32[B,2,32], axes=[2]), [1,1,3,1]), shape=[0,2,96])
-      because shape(out) == [*shape(x)[:k], shape(x)[k] * times, *shape(x)[next:]]
-    - Reshape(Expand(Unsqueeze(f32[B,2,4], axes=[2]), [1,1,3,1]), shape=[0,6,4]) because has_long_rows(x, k)
+    - Reshape(Expand(f32[2,3,32], [1,3,1]), shape=[6,32])
+      because shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
+    - Reshape(Expand(f32[2,1,32,B], [1,3,1,1]), Shape(f32[N,32,S])) because shape(out) == [*front, size * times, *back]
+    - Reshape(Expand(f32[2,1,4], [1,3,1]), shape=[6,4]) because has_long_rows(out, k)

@@ -23,7 +23,6 @@ from support.judge import (
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.onnxtxt"))
 TARGETS = ["onnx", "onnxruntime"]
-TARGETS_HELD_TO_EXPECTATIONS = ["onnxruntime"]
 LARGEST_OUTPUT_BYTES = 100_000
 
 
@@ -53,10 +52,9 @@ def test_case(regraft, case, target):
     counts = count_operators(after)
     for operator in words_after("keep", text):
         assert counts[operator], f"{operator} was removed"
-    if target in TARGETS_HELD_TO_EXPECTATIONS:
-        for bound in words_after(f"expect {target}", text):
-            operator, most = bound.split("=")
-            assert counts[operator] <= int(most), f"too many {operator} in {dict(counts)}"
+    for bound in words_after(f"expect {target}", text):
+        operator, most = bound.split("=")
+        assert counts[operator] <= int(most), f"too many {operator} in {dict(counts)}"
 
     assert regraft.optimize(after, "--target", target) == after, "a second run changed it"
 
