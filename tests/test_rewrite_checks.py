@@ -299,6 +299,25 @@ def test_a_rule_may_insist_on_a_size(regraft):
     assert_told_apart(regraft, model, "Abs(Abs(x))", "Abs(x)", "Relu(x)", extra=guard)
 
 
+@pytest.mark.parametrize("wrong", range(4, 9))
+def test_a_number_in_a_rule_is_held_to_the_real_size(regraft, wrong):
+    """On a stand-in with sizes like these, the wrong rule would be right."""
+    model = parse("(float[700,768] x) => (float[700,1] y) { y = ReduceMean<axes=[1]>(x) }")
+    match, emit = "ReduceMean(x, axes=[1])", "ReduceSum(x, axes=[1]) * (1 / {})"
+    extra = "enabling: true"
+    assert_told_apart(regraft, model, match, emit.format(768), emit.format(wrong), extra=extra)
+
+
+def test_integer_weights_are_stood_in_for_too(regraft):
+    """The leading corner of these indices changes nothing."""
+    order = np.r_[0:900, 999:899:-1]
+    model = parse(
+        "(float[1000,64] x) => (float[1000,64] y) { r = Relu(x) g = Gather(r, i) y = Relu(g) }",
+        {"i": order},
+    )
+    assert_told_apart(regraft, model, "Relu(Gather(Relu(x), i))", "Gather(Relu(x), i)", "Relu(x)")
+
+
 def test_heads_shrink_with_the_width_that_they_make_up(regraft):
     model = parse(
         """(float[b,100000,4096] x) => (float[b,64,100000,64] y) <int64[4] s = {0, 0, 64, 64}> {

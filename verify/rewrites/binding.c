@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/op.h"
+#include "ops/infer.h"
 #include "verify/draw.h"
 #include "verify/rewrites/specimen.h"
 
@@ -75,6 +75,27 @@ static void note_symbols(rg_ladder *ladder, rg_shape list)
         rg_dim_substitute(dims, rg_dim_resolve(dims, list.dims[i]), note_symbol, ladder);
 }
 
+/* The furthest start or end with which the symbol's axis is sliced, or 0. */
+static int64_t furthest_cut(const rg_ladder *ladder, rg_dim symbol)
+{
+    rg_arena *arena = ladder->model->arena;
+    rg_numbers cuts = {0};
+    RG_EACH_NODE (node, ladder->model->graph) {
+        if (!rg_node_is(node, "Slice") || node->is_invalid || !rg_node_output(node, 0))
+            continue;
+        rg_error ignored;
+        rg_infer in = rg_infer_begin(node, arena, &ignored);
+        rg_shape whole = rg_infer_shape(&in, 0), part = node->outputs[0]->fact.type.shape;
+        for (int i = 0; whole.rank == part.rank && i < whole.rank; i++) {
+            if (rg_dim_equal(whole.dims[i], symbol) && !rg_dim_equal(part.dims[i], symbol)) {
+                add_sizes(arena, &cuts, rg_infer_dims(&in, "starts"));
+                add_sizes(arena, &cuts, rg_infer_dims(&in, "ends"));
+            }
+        }
+    }
+    return cuts.count ? rg_vec_last(&cuts) : 0;
+}
+
 rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
 {
     rg_ladder ladder = {model, rg_model_values(arena, model),
@@ -83,6 +104,10 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
         note_symbols(&ladder, model->graph->inputs.items[i]->fact.type.shape);
         note_symbols(&ladder, contents_of(model->graph->inputs.items[i]));
     }
+    ladder.cuts = RG_NEW_ARRAY(arena, int64_t, ladder.symbols.count);
+    for (size_t i = 0; i < ladder.symbols.count; i++)
+        ladder.cuts[i] = furthest_cut(&ladder, ladder.symbols.items[i]);
+
     static const int64_t usual_units[] = {1, 2, 4, 6, 16};
     for (size_t i = 0; i < RG_COUNT(usual_units); i++)
         rg_numbers_add(arena, &ladder.units, usual_units[i]);
@@ -90,24 +115,10 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
     return ladder;
 }
 
-static bool is_sliced(const rg_ladder *ladder, rg_dim symbol)
-{
-    RG_EACH_NODE (node, ladder->model->graph) {
-        if (!rg_node_is(node, "Slice") || !rg_node_input(node, 0) || !rg_node_output(node, 0))
-            continue;
-        rg_shape whole = rg_node_input(node, 0)->fact.type.shape;
-        rg_shape part = rg_node_output(node, 0)->fact.type.shape;
-        for (int i = 0; whole.rank == part.rank && i < whole.rank; i++)
-            if (rg_dim_equal(whole.dims[i], symbol) && !rg_dim_equal(part.dims[i], symbol))
-                return true;
-    }
-    return false;
-}
-
 bool rg_ladder_needs(const rg_ladder *ladder, rg_sizing sizing)
 {
     for (size_t i = 0; sizing == RG_SIZES_LONG && i < ladder->symbols.count; i++)
-        if (is_sliced(ladder, ladder->symbols.items[i]))
+        if (ladder->cuts[i])
             return true;
     return sizing != RG_SIZES_LONG && (sizing != RG_SIZES_ONE || ladder->symbols.count);
 }
@@ -132,8 +143,8 @@ static rg_dim size_of_symbol(void *context, rg_dim symbol)
     size_t index = index_of(ladder, symbol);
     if (index == ladder->symbols.count)
         return RG_UNKNOWN_DIM;
-    bool is_long = binding->sizing == RG_SIZES_LONG && is_sliced(ladder, symbol);
-    return rg_dim_of(size_at(binding, index) + (is_long ? rg_vec_last(&ladder->units) : 0));
+    int64_t extra = binding->sizing == RG_SIZES_LONG ? ladder->cuts[index] : 0;
+    return rg_dim_of(size_at(binding, index) + extra);
 }
 
 rg_dim rg_binding_evaluate(const rg_binding *binding, rg_dim dim)

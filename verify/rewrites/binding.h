@@ -19,6 +19,7 @@ typedef struct rg_ladder {
     const rg_model *model;
     rg_values values;
     RG_VEC(rg_dim) symbols;
+    int64_t *cuts; /* for each symbol: how far along its axis something is sliced */
     rg_numbers units;
     int attempt_count;
 } rg_ladder;
@@ -29,7 +30,7 @@ typedef enum rg_sizing {
     RG_SIZES_RISING,
     RG_SIZES_FALLING,
     RG_SIZES_ONE,
-    RG_SIZES_LONG, /* the symbols along which something is sliced exceed every number */
+    RG_SIZES_LONG, /* past every bound of a slice */
 } rg_sizing;
 
 typedef struct rg_binding {

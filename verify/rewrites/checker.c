@@ -4,8 +4,8 @@
 #include "verify/rewrites/binding.h"
 #include "verify/rewrites/shrink.h"
 
-/* Up to this cost (binding.h), finding a smaller scale would not pay. */
-enum { LITTLE_WORK = 8192 };
+/* The cost of a run (binding.h) up to which a smaller scale would not pay, and the limit. */
+enum { LITTLE_WORK = 8192, MOST_WORK = 1 << 24 };
 
 typedef struct check {
     const rg_checker *checker;
@@ -48,7 +48,7 @@ static double work_on(const check *c, rg_scale scale)
 static rg_judgment check_stand_in(const check *c, rg_scale scale)
 {
     rg_judgment judgment = {RG_UNCHECKED};
-    if (work_on(c, scale) > RG_MOST_WORK)
+    if (work_on(c, scale) > MOST_WORK)
         return judgment;
     for (rg_stand_ins kind = RG_RANDOM_STAND_INS; kind <= RG_CROPPED_STAND_INS && !judgment.ruling;
          kind++) {
@@ -84,7 +84,7 @@ static rg_judgment check_region(const check *c)
         judgment = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
     if (judgment.ruling)
         return judgment;
-    if (work <= RG_MOST_WORK)
+    if (work <= MOST_WORK)
         return check_as_it_is(c);
     return judgment.reason
                ? judgment

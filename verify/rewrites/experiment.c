@@ -2,14 +2,14 @@
 
 #include "verify/rewrites/probe.h"
 
-/* After this much, further probes are left out. */
-enum { ENOUGH_WORK = 1 << 20 };
+/* An experiment may cost a few usual runs and this much more. What does not fit is left out. */
+enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20, WORK_PER_RUN = 1 << 10 };
 
 typedef struct experiment {
     const rg_pairing *pairing;
     rg_arena *arena;
     rg_prober prober;
-    double work;
+    double work, budget;
     int attempt;          /* the first on the ladder that is not known to be rejected */
     bool has_run;         /* on a feed that the old side accepted */
     bool *is_informative; /* for each output: it was not all NaN on some feed */
@@ -53,9 +53,8 @@ static bool try_feed(experiment *e, const rg_probe *probe, rg_binding binding, i
 /* Returns whether the old side accepts these sizes. */
 static bool try_binding(experiment *e, const rg_probe *probe, rg_binding binding)
 {
-    double work = rg_binding_work(&binding);
-    if (!rg_binding_is_roomy(&binding) || e->work + work > (e->has_run ? 2 : 3) * RG_MOST_WORK ||
-        work > RG_MOST_WORK)
+    double work = rg_binding_work(&binding) + WORK_PER_RUN;
+    if (!rg_binding_is_roomy(&binding) || e->work + work > e->budget)
         return false;
     e->work += work;
 
@@ -99,14 +98,14 @@ rg_judgment rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena 
                     .is_informative =
                         RG_NEW_ARRAY(arena, bool, pairing->before->graph->outputs.count)};
     e.prober.only_finite = only_finite;
+    e.budget = USUAL_RUNS * rg_binding_work(&(rg_binding){&e.prober.ladder}) + SPARE_WORK;
     const rg_value *obstacle = rg_prober_obstacle(&e.prober);
     if (obstacle)
         return (rg_judgment){RG_UNCHECKED, "an input of its type cannot be made up",
                              rg_type_string(arena, obstacle->fact.type)};
 
     for (size_t i = 0; i < rg_probe_count && !e.judgment.reason; i++)
-        if (e.work < ENOUGH_WORK || !is_informative(&e))
-            run_probe(&e, &rg_probes[i]);
+        run_probe(&e, &rg_probes[i]);
     if (e.judgment.reason)
         return e.judgment;
     if (!e.has_run)

@@ -12,9 +12,6 @@ typedef struct rg_judgment {
     const char *detail; /* lines with the counter-example or the obstacle, or NULL */
 } rg_judgment;
 
-/* A run that would cost more than this (binding.h) is not made. */
-enum { RG_MOST_WORK = 1 << 24 };
-
 /* `pairing` has two specimens. The judgment lives in `arena`. */
 rg_judgment rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena *arena);
 

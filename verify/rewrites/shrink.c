@@ -1,9 +1,13 @@
 #include "verify/rewrites/shrink.h"
 
+#include <math.h>
+
+#include "ir/elements.h"
 #include "ops/op.h"
 #include "verify/rewrites/binding.h"
+#include "verify/rewrites/stand_in.h"
 
-enum { LEAST_FACTOR = 4, MOST_TRIES = 48, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
+enum { MOST_TRIES = 48, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
 
 typedef struct search {
     rg_arena *arena;
@@ -12,8 +16,49 @@ typedef struct search {
     rg_scale scale;
     rg_specimen specimen; /* on that scale */
     rg_numbers sizes;     /* in the specimen */
+    rg_numbers quoted;    /* see note_quotes */
     int tries;
 } search;
+
+/* ---- Sizes that floats stand for ---- */
+
+static void note_quote(search *s, double number)
+{
+    const double sizes[] = {number, 1 / number, number * number, 1 / (number * number)};
+    for (size_t i = 0; i < RG_COUNT(sizes); i++) {
+        double size = fabs(sizes[i]);
+        if (size < INT32_MAX && fabs(size - round(size)) < 0.002 * size)
+            rg_numbers_add(s->arena, &s->quoted, llround(size));
+    }
+}
+
+/* A float such as 1/768 or 1/sqrt(64) may stand for a size, and floats are not shrunk. If that size
+ * changed, a right rewrite could fail; if another became it, a wrong one could pass. */
+static void note_quotes(search *s, rg_nodes nodes)
+{
+    for (size_t i = 0; i < nodes.count; i++) {
+        const rg_node *node = nodes.items[i];
+        for (int j = 0; j < node->input_count; j++) {
+            const rg_tensor *tensor =
+                node->inputs[j].value ? node->inputs[j].value->fact.constant : NULL;
+            if (tensor && tensor->count == 1 && rg_dtype_is_float(tensor->dtype))
+                note_quote(s, rg_tensor_real(tensor, 0));
+        }
+        for (size_t j = 0; j < node->attrs.count; j++)
+            if (node->attrs.items[j].kind == RG_ATTR_FLOAT)
+                note_quote(s, node->attrs.items[j].f);
+    }
+}
+
+static bool is_quoted(const search *s, int64_t size)
+{
+    for (size_t i = 0; i < s->quoted.count; i++)
+        if (s->quoted.items[i] == size)
+            return true;
+    return false;
+}
+
+/* ---- Steps ---- */
 
 static int64_t gcd(int64_t a, int64_t b)
 {
@@ -30,14 +75,29 @@ static rg_numbers common_factors(const search *s)
     return factors;
 }
 
+static int64_t shrunk(const search *s, int64_t size, rg_shrinkage step)
+{
+    return rg_dim_shrink(s->specimen.model->dims, rg_dim_of(size), step).number;
+}
+
 static bool keeps_sizes_apart(const search *s, rg_shrinkage step)
 {
-    rg_numbers shrunk = {0};
+    rg_numbers sizes = {0};
+    for (size_t i = 0; i < s->sizes.count; i++) {
+        int64_t size = shrunk(s, s->sizes.items[i], step);
+        if (size != s->sizes.items[i] && is_quoted(s, size))
+            return false;
+        rg_numbers_add(s->arena, &sizes, size);
+    }
+    return sizes.count == s->sizes.count;
+}
+
+static bool divides_quoted_size(const search *s, int64_t factor)
+{
     for (size_t i = 0; i < s->sizes.count; i++)
-        rg_numbers_add(
-            s->arena, &shrunk,
-            rg_dim_shrink(s->specimen.model->dims, rg_dim_of(s->sizes.items[i]), step).number);
-    return shrunk.count == s->sizes.count;
+        if (s->sizes.items[i] % factor == 0 && is_quoted(s, s->sizes.items[i]))
+            return true;
+    return false;
 }
 
 static bool keeps_count(const rg_node *node)
@@ -77,7 +137,7 @@ static bool is_faithful(const rg_model *larger, const rg_model *smaller)
 
 static bool try_step(search *s, rg_shrinkage step)
 {
-    step.to = rg_max(s->grain, LEAST_FACTOR);
+    step.to = rg_max(s->grain, RG_LEAST_SHRUNK_SIZE);
     while (2 * step.to <= step.from && !keeps_sizes_apart(s, step))
         step.to += s->grain;
     if (2 * step.to > step.from || ++s->tries > MOST_TRIES)
@@ -108,6 +168,8 @@ static bool take_step(search *s)
     rg_numbers factors = common_factors(s);
     for (size_t i = 0; i < factors.count; i++) {
         int64_t factor = factors.items[i];
+        if (divides_quoted_size(s, factor))
+            continue;
         if ((has_square(s, factor) && try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER})) ||
             try_step(s, (rg_shrinkage){factor, 0, 1}))
             return true;
@@ -118,6 +180,8 @@ static bool take_step(search *s)
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
 {
     search s = {arena, region, grain};
+    note_quotes(&s, region->nodes);
+    note_quotes(&s, region->rewrite->added);
     s.specimen = rg_specimen_new(arena, region, s.scale, RG_NO_STAND_INS);
     while (rg_usual_work(s.specimen.model) > SMALL_ENOUGH && take_step(&s))
         continue;

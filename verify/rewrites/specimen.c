@@ -106,7 +106,7 @@ static const rg_tensor *own_constant(builder *b, const rg_value *value)
         return own_parameter(b, real);
     if (b->stand_ins == RG_NO_STAND_INS)
         return NULL;
-    if (b->stand_ins == RG_RANDOM_STAND_INS && rg_dtype_is_arithmetic_float(real->dtype))
+    if (b->stand_ins == RG_RANDOM_STAND_INS && rg_dtype_is_number(real->dtype))
         return rg_random_stand_in(b->model->arena, real, dims, b->model->value_count);
     return rg_cropped_stand_in(b->model->arena, real, dims);
 }

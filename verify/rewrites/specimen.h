@@ -22,7 +22,7 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step);
 /* What stands in for weights, and for the constants whose shapes the scale changes. */
 typedef enum rg_stand_ins {
     RG_NO_STAND_INS,      /* inputs, which is enough to ask about shapes */
-    RG_RANDOM_STAND_INS,  /* for floats; other types are cropped */
+    RG_RANDOM_STAND_INS,  /* for numbers; other types are cropped */
     RG_CROPPED_STAND_INS, /* the leading corner, which on the real scale is the weight itself */
 } rg_stand_ins;
 

@@ -4,8 +4,10 @@
 
 #include "ir/tensor.h"
 
-/* Floats that keep a product's results near the size of its inputs. They are positive if the
- * weight seems to be, as a variance must. */
+enum { RG_LEAST_SHRUNK_SIZE = 4 };
+
+/* For a weight of numbers. Floats keep a product's results near the size of its inputs, and are
+ * positive if the weight seems to be, as a variance must. Wide integers can index a shrunk axis. */
 const rg_tensor *rg_random_stand_in(rg_arena *arena, const rg_tensor *weight, rg_ints dims,
                                     uint64_t seed);
 
