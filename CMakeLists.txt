@@ -40,6 +40,8 @@ target_include_directories(regraft_core SYSTEM PRIVATE ${regraft_blas_INCLUDE_DI
 target_link_libraries(regraft_core PUBLIC ${core_libraries})
 set_property(SOURCE ops/blas.c PROPERTY COMPILE_DEFINITIONS RG_BLAS_LIBRARY="${blas_library}")
 
+include(cmake/Cuda.cmake)
+
 # The implementation of api/regraft.h.
 file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS api/*.c)
 add_library(regraft_api OBJECT ${api_sources})

@@ -49,13 +49,15 @@ static bool run_engine(rg_call *call, rg_model *model, rg_engine_options engine,
 }
 
 static bool verify_result(rg_call *call, const rg_model *original, const rg_model *result,
-                          const rg_optimize_options *options, rg_report *report)
+                          const rg_optimize_options *options, const rg_open_backend *backend,
+                          rg_report *report)
 {
     rg_verify_options verifying = {.on_progress = options->on_progress,
                                    .is_cancelled = options->is_cancelled,
                                    .context = options->context};
     double start = rg_now();
-    const rg_verification *verification = rg_verification_new(call, original, result, &verifying);
+    const rg_verification *verification =
+        rg_verification_new(call, original, result, &verifying, backend);
     if (!verification)
         return rg_fail_within(call->error, "comparing the model with its optimized form");
     report->verification = verification;
@@ -101,6 +103,9 @@ static bool optimize_declared(rg_call *call, void *arguments)
         return rg_fail(call->error, "%d is not an rg_verify_level", (int)options.verify);
     if (options.strict && options.verify == RG_VERIFY_OFF)
         return rg_fail(call->error, "checks cannot be both strict and off");
+    rg_open_backend backend;
+    if (!rg_backend_open(call, options.backend, &backend))
+        return false;
     rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
@@ -121,12 +126,15 @@ static bool optimize_declared(rg_call *call, void *arguments)
     rg_run_record record = {rules, .journal = rg_journal_new(arena, call->scratch),
                             .checker = rg_checker_new(arena, call->scratch)};
     record.checker.is_off = options.verify == RG_VERIFY_OFF;
-    if (!run_engine(call, job->model, engine, &record, report))
+    record.checker.running.executor = backend.executor;
+    if (!run_engine(call, job->model, engine, &record, report) ||
+        !rg_backend_is_sound(call, &backend))
         return false;
     if (options.strict && !rg_require_verified(&record.checker, call->scratch, call->error))
         return false;
-    if (original && !verify_result(call, original, job->model, &options, report))
+    if (original && !verify_result(call, original, job->model, &options, &backend, report))
         return false;
+    report->placement = rg_backend_placement(call, &backend);
     rg_report_finish(report, job->model, &record);
     job->report = report;
     return true;

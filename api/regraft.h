@@ -133,6 +133,23 @@ RG_API const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index);
 /* A rule or a definition as its file has it, followed by the definitions that it uses. */
 RG_API rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text);
 
+/* ---- Backends ---- */
+
+/* Where nodes are computed. Without its module, libraries, driver or GPU, a call that asks for CUDA
+ * fails with RG_STATUS_UNSUPPORTED and says which is missing. */
+typedef enum rg_backend { RG_BACKEND_CPU, RG_BACKEND_CUDA } rg_backend;
+
+/* Where the nodes of a call with RG_BACKEND_CUDA ran. A node counts each time that it runs. */
+typedef struct rg_placement {
+    const char *device; /* its name */
+    uint64_t on_device;
+    uint64_t on_cpu;                  /* for want of a lowering */
+    const char *const *cpu_operators; /* of those nodes, then NULL */
+    uint64_t shape_arithmetic;        /* which stays on the host */
+    uint64_t library_products;        /* matrix products that cuBLASLt computed */
+    uint64_t kernel_products;         /* and those that it does not take */
+} rg_placement;
+
 /* ---- Optimizing ---- */
 
 typedef struct rg_progress {
@@ -172,6 +189,7 @@ typedef struct rg_optimize_options {
     const rg_input_shape *shapes; /* inputs to pin; likewise */
     int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
     int opset;            /* raises the model to this standard opset first; 0 keeps its own */
+    rg_backend backend;   /* for the checks */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -242,6 +260,9 @@ typedef struct rg_rewrite_verdict {
 
 /* The rewrites by rules, in the order in which they were made or refuted; NULL past the end. */
 RG_API const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index);
+
+/* Of all checks together; NULL for the CPU backend. */
+RG_API const rg_placement *rg_report_placement(const rg_report *report);
 
 /* ---- Explaining ---- */
 
@@ -328,16 +349,21 @@ typedef struct rg_run_options {
     void (*on_progress)(void *context, const rg_progress *progress);
     bool (*is_cancelled)(void *context);
     void *context;
+    rg_backend backend;
 } rg_run_options;
 
 typedef struct rg_outputs rg_outputs;
 
-/* `outputs` may be NULL, and must be if one is a sequence. They outlive the model. */
+/* `outputs` may be NULL, and outlives the model. It holds no arrays if they go to `output_folder`,
+ * which a sequence must. */
 RG_API rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs);
 RG_API void rg_outputs_free(rg_outputs *outputs);
 
 /* In the model's order; NULL past the end. */
 RG_API const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index);
+
+/* NULL for the CPU backend. */
+RG_API const rg_placement *rg_outputs_placement(const rg_outputs *outputs);
 
 /* ---- Verifying ---- */
 
@@ -356,15 +382,18 @@ typedef struct rg_verify_options {
      * call. `model` is one of the two that were given. */
     const char *(*run)(void *context, const rg_model *model, const rg_array *inputs,
                        const rg_array **outputs);
+    rg_backend backend;
 } rg_verify_options;
 
 typedef struct rg_verification {
-    const char *difference; /* lines that say how the models differ, or NULL if they agree */
-    size_t trials;          /* the sets of inputs that they were compared on */
+    const char *difference;        /* lines that say how the models differ, or NULL if they agree */
+    size_t trials;                 /* the sets of inputs that they were compared on */
+    const rg_placement *placement; /* NULL for the CPU backend */
 } rg_verification;
 
 /* Runs both models and compares their outputs: a numeric test, not a proof. Models that differ are
- * a result, not an error. RG_STATUS_UNSUPPORTED means that they could not be compared. */
+ * a result, not an error. RG_STATUS_UNSUPPORTED means that they could not be compared. If `second`
+ * is NULL, the first model on the CPU is compared with itself on the options' backend. */
 RG_API rg_error *rg_verify(const rg_model *first, const rg_model *second,
                            const rg_verify_options *options, rg_verification **verification);
 RG_API void rg_verification_free(rg_verification *verification);

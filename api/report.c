@@ -236,3 +236,8 @@ const rg_verification *rg_report_verification(const rg_report *report)
 {
     return report->verification;
 }
+
+const rg_placement *rg_report_placement(const rg_report *report)
+{
+    return report->placement;
+}

@@ -52,6 +52,7 @@ struct rg_report {
     RG_VEC(rg_report_event) events;
     RG_VEC(rg_rewrite_verdict) verdicts;
     const rg_verification *verification; /* in the arena; or NULL */
+    const rg_placement *placement;       /* likewise */
 };
 
 /* Notes what a model is like that is about to be optimized. */

@@ -1,5 +1,6 @@
 /* Running a model on arrays or files. */
 #include "api/arrays.h"
+#include "api/backend.h"
 #include "api/watch.h"
 #include "ops/interpreter.h"
 #include "verify/feed.h"
@@ -8,6 +9,7 @@ struct rg_outputs {
     rg_arena *arena;
     const rg_array *arrays;
     size_t count;
+    const rg_placement *placement;
 };
 
 typedef struct running {
@@ -16,24 +18,30 @@ typedef struct running {
     rg_outputs **outputs;
 } running;
 
+/* `data` is NULL if the outputs went to a folder. */
 static bool hand_out(rg_call *call, const rg_graph *graph, const rg_datum *data,
-                     rg_outputs **outputs)
+                     const rg_open_backend *backend, rg_outputs **outputs)
 {
-    rg_arena *arena = rg_call_result_arena(call);
-    rg_values values = rg_output_values(call->scratch, graph);
-    const rg_array *arrays = rg_arrays_of_data(arena, data, values, call->error);
-    if (arrays) {
-        *outputs = RG_NEW(arena, rg_outputs);
-        **outputs = (rg_outputs){arena, arrays, values.count};
+    rg_outputs result = {rg_call_result_arena(call),
+                         .placement = rg_backend_placement(call, backend)};
+    if (data) {
+        rg_values values = rg_output_values(call->scratch, graph);
+        result.arrays = rg_arrays_of_data(result.arena, data, values, call->error);
+        result.count = values.count;
+        if (!result.arrays)
+            return false;
     }
-    return arrays != NULL;
+    *outputs = RG_COPY_ARRAY(result.arena, rg_outputs, &result, 1);
+    return true;
 }
 
 static bool run(rg_call *call, void *arguments)
 {
     const running *job = arguments;
     rg_run_options options;
-    if (!rg_call_read_options(call, job->options, &options, sizeof options))
+    rg_open_backend backend;
+    if (!rg_call_read_options(call, job->options, &options, sizeof options) ||
+        !rg_backend_open(call, options.backend, &backend))
         return false;
     const rg_model *model = rg_runnable_copy(call->scratch, job->model, call->error);
     const rg_datum *feed =
@@ -42,14 +50,17 @@ static bool run(rg_call *call, void *arguments)
         return false;
 
     rg_watch watch = {"running", options.on_progress, options.is_cancelled, options.context};
-    rg_interpret_options how = {
-        .check_facts = options.check_shapes, .progress = rg_watch_relay, .context = &watch};
+    rg_interpret_options how = {.executor = backend.executor,
+                                .check_facts = options.check_shapes,
+                                .progress = rg_watch_relay,
+                                .context = &watch};
     rg_arena *results = job->outputs ? rg_call_result_arena(call) : call->scratch;
     rg_datum *data = RG_NEW_ARRAY(call->scratch, rg_datum, model->graph->outputs.count);
     return rg_interpret(model, feed, data, &how, results, call->error) &&
            (!options.output_folder || rg_outputs_write(call->scratch, model->graph, data,
                                                        options.output_folder, call->error)) &&
-           (!job->outputs || hand_out(call, model->graph, data, job->outputs));
+           (!job->outputs || hand_out(call, model->graph, options.output_folder ? NULL : data,
+                                      &backend, job->outputs));
 }
 
 rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs)
@@ -68,4 +79,9 @@ void rg_outputs_free(rg_outputs *outputs)
 const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index)
 {
     return index < outputs->count ? &outputs->arrays[index] : NULL;
+}
+
+const rg_placement *rg_outputs_placement(const rg_outputs *outputs)
+{
+    return outputs->placement;
 }

@@ -56,13 +56,16 @@ static bool run_outside(void *context, bool is_after, const rg_datum *feed, rg_d
 }
 
 rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const rg_model *second,
-                                     const rg_verify_options *options)
+                                     const rg_verify_options *options,
+                                     const rg_open_backend *backend)
 {
     rg_watch watch = {"verifying", options->on_progress, options->is_cancelled, options->context};
     outsider outside = {{first, second}, options, &watch};
-    rg_check_options checking = {.runner = {options->run ? run_outside : NULL, &outside},
-                                 .save_inputs = options->save_inputs,
-                                 .running = {.progress = rg_watch_relay, .context = &watch}};
+    rg_check_options checking = {
+        .runner = {options->run ? run_outside : NULL, &outside},
+        .save_inputs = options->save_inputs,
+        .before_on_cpu = !second,
+        .running = {.executor = backend->executor, .progress = rg_watch_relay, .context = &watch}};
     if (!read_sizes(call, options, &checking.sizes))
         return NULL;
     if (options->inputs || options->input_folder) {
@@ -73,11 +76,14 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
     }
     rg_arena *arena = rg_call_result_arena(call);
     rg_equivalence found;
-    if (!rg_check_models(first, second, &checking, arena, &found, call->error))
+    bool checked =
+        rg_check_models(first, second ? second : first, &checking, arena, &found, call->error);
+    if (!rg_backend_is_sound(call, backend) || !checked)
         return NULL;
 
     owned_verification *owned = RG_NEW(arena, owned_verification);
-    *owned = (owned_verification){{found.difference, found.trials}, arena};
+    *owned = (owned_verification){
+        {found.difference, found.trials, rg_backend_placement(call, backend)}, arena};
     for (size_t i = 0; i < found.outputs.count; i++) {
         rg_output_check output = found.outputs.items[i];
         rg_vec_push(
@@ -97,8 +103,16 @@ static bool verify(rg_call *call, void *arguments)
 {
     const verifying *job = arguments;
     rg_verify_options options;
-    if (rg_call_read_options(call, job->options, &options, sizeof options))
-        *job->verification = rg_verification_new(call, job->first, job->second, &options);
+    if (!rg_call_read_options(call, job->options, &options, sizeof options))
+        return false;
+    if (options.run && options.backend != RG_BACKEND_CPU)
+        return rg_fail(call->error, "another runtime cannot be given a backend");
+    if (!job->second && options.backend == RG_BACKEND_CPU)
+        return rg_fail(call->error, "one model can only be compared across two backends");
+
+    rg_open_backend backend;
+    if (rg_backend_open(call, options.backend, &backend))
+        *job->verification = rg_verification_new(call, job->first, job->second, &options, &backend);
     return *job->verification != NULL;
 }
 

@@ -2,10 +2,11 @@
 #ifndef RG_API_VERIFY_H
 #define RG_API_VERIFY_H
 
-#include "api/call.h"
+#include "api/backend.h"
 
 /* In the call's result arena; NULL on failure. */
 rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const rg_model *second,
-                                     const rg_verify_options *options);
+                                     const rg_verify_options *options,
+                                     const rg_open_backend *backend);
 
 #endif

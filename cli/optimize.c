@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "cli/backend.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/selection.h"
@@ -45,6 +46,7 @@ static rg_error *rewrite(const cli_args *args, rg_optimize_options options, rg_m
     cli_bar bar = cli_bar_start();
     options.verify = (rg_verify_level)cli_choice(args, &verify_option);
     options.strict = cli_has(args, &strict_option);
+    options.backend = cli_backend(args);
     options.on_progress = cli_bar_update;
     options.context = &bar;
     rg_error *error = rg_optimize(model, rules, &options, report);
@@ -96,6 +98,7 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     if (!error) {
         warn_of_rules(report);
         cli_warn_of_refutations(report);
+        cli_print_placement(rg_report_placement(report));
         cli_print_summary(&(cli_summary){report, output, cli_now() - start});
     }
     cli_exit status = error ? cli_conclude(error) : cli_write_reports(args, report);
@@ -132,8 +135,9 @@ const cli_command cli_optimize = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
-    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &strict_option,
-                           &weights_option, &cli_report_option),
+    .options =
+        CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &cli_backend_option,
+                    &strict_option, &weights_option, &cli_report_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),

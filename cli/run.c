@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/backend.h"
 #include "cli/progress.h"
 
 static const cli_option inputs_option = {
@@ -38,9 +38,14 @@ static cli_exit run(const cli_args *args)
                               .output_folder = outputs,
                               .check_shapes = cli_has(args, &check_shapes_option),
                               .on_progress = cli_bar_update,
-                              .context = &bar};
-    error = rg_run(model, &options, NULL);
+                              .context = &bar,
+                              .backend = cli_backend(args)};
+    rg_outputs *result;
+    error = rg_run(model, &options, &result);
     cli_bar_erase(&bar);
+    if (!error)
+        cli_print_placement(rg_outputs_placement(result));
+    rg_outputs_free(result);
     rg_model_free(model);
     return cli_conclude_about(path, error);
 }
@@ -51,7 +56,8 @@ const cli_command cli_run = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Compute a model's outputs",
-    .options = CLI_OPTIONS(&inputs_option, &outputs_option, &check_shapes_option),
+    .options =
+        CLI_OPTIONS(&inputs_option, &outputs_option, &check_shapes_option, &cli_backend_option),
     .examples = CLI_WORDS("model.onnx --inputs test_data_set_0 --outputs results"),
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/backend.h"
 #include "cli/dims.h"
 #include "cli/progress.h"
 
@@ -41,37 +42,44 @@ static void print_outputs(const rg_verification *verification)
     putchar('\n');
 }
 
-static void print_how_to_reproduce(const rg_verify_options *options)
+static void print_how_to_reproduce(const rg_verify_options *options, bool is_one_model)
 {
     const char *folder = options->input_folder ? options->input_folder : options->save_inputs;
     fputs(folder ? "\nTo reproduce it, give"
                  : "\nTo reproduce it, repeat this command with --save-inputs DIR, and give",
           stdout);
-    fputs(" each model to\n    regraft run MODEL.onnx --inputs ", stdout);
+    printf(" each %s to\n    regraft run MODEL.onnx --inputs ",
+           is_one_model ? "--backend" : "model");
     cli_write_cell(stdout, folder ? folder : "DIR", 0);
-    puts(" --outputs RESULTS");
+    puts(!is_one_model && options->backend == RG_BACKEND_CUDA ? " --outputs RESULTS --backend cuda"
+                                                              : " --outputs RESULTS");
 }
 
-static cli_exit print_verdict(const rg_verification *verification, const rg_verify_options *options)
+static cli_exit print_verdict(const rg_verification *verification, const rg_verify_options *options,
+                              bool is_one_model)
 {
+    const char *sides = is_one_model ? "backends" : "models";
     if (rg_verification_output(verification, 0))
         print_outputs(verification);
+    cli_print_placement(verification->placement);
     if (!verification->difference) {
-        printf("The models agree on %zu set%s of inputs.\n", verification->trials,
+        printf("The %s agree on %zu set%s of inputs.\n", sides, verification->trials,
                verification->trials == 1 ? "" : "s");
         return CLI_DONE;
     }
-    fputs("The models differ.\n", stdout);
+    printf("The %s differ.\n", sides);
     cli_write(stdout, verification->difference);
     putchar('\n');
     if (verification->trials)
-        print_how_to_reproduce(options);
+        print_how_to_reproduce(options, is_one_model);
     return CLI_REFUTED;
 }
 
 static cli_exit fail_on_both(const cli_args *args, rg_error *error)
 {
     const char *first = args->operands.items[0], *second = args->operands.items[1];
+    if (!second)
+        return cli_conclude_about(first, error);
     size_t size = strlen(first) + strlen(second) + sizeof " and ";
     char *both = cli_resize(NULL, size, 1);
     snprintf(both, size, "%s and %s", first, second);
@@ -89,24 +97,29 @@ static cli_exit compare(const cli_args *args, const rg_model *first, const rg_mo
                                  .dims = dims,
                                  .save_inputs = cli_value(args, &save_inputs_option),
                                  .on_progress = cli_bar_update,
-                                 .context = &bar};
+                                 .context = &bar,
+                                 .backend = cli_backend(args)};
     rg_verification *verification;
     rg_error *error = rg_verify(first, second, &options, &verification);
     cli_bar_erase(&bar);
-    cli_exit status = error ? fail_on_both(args, error) : print_verdict(verification, &options);
+    cli_exit status =
+        error ? fail_on_both(args, error) : print_verdict(verification, &options, !second);
     rg_verification_free(verification);
     return status;
 }
 
 static cli_exit verify(const cli_args *args)
 {
+    if (args->operands.count == 1 && cli_backend(args) == RG_BACKEND_CPU)
+        return cli_misuse(args->command, "name a second model, or add --backend cuda to compare "
+                                         "this one on the CPU and the GPU");
     rg_axis_size *dims = cli_dims_parse(args, &dim_option);
     if (!dims)
         return CLI_UNUSABLE;
 
     rg_model *first, *second = NULL;
     rg_error *error = rg_model_load(args->operands.items[0], &first);
-    if (!error)
+    if (!error && args->operands.count == 2)
         error = rg_model_load(args->operands.items[1], &second);
     cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims);
     rg_model_free(second);
@@ -117,12 +130,13 @@ static cli_exit verify(const cli_args *args)
 
 const cli_command cli_verify = {
     .name = "verify",
-    .operands = "A.onnx B.onnx",
-    .least_operands = 2,
+    .operands = "A.onnx [B.onnx]",
+    .least_operands = 1,
     .most_operands = 2,
-    .summary = "Check that two models compute the same thing",
-    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option),
+    .summary = "Check that two models, or two backends, agree",
+    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option, &cli_backend_option),
     .examples = CLI_WORDS("model.onnx optimized.onnx", "model.onnx optimized.onnx --dim seq=128",
-                          "model.onnx optimized.onnx --inputs test_data_set_0"),
+                          "model.onnx optimized.onnx --inputs test_data_set_0",
+                          "model.onnx --backend cuda"),
     .run = verify,
 };

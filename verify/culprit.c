@@ -112,9 +112,8 @@ static bool relay_progress(void *context, size_t done, size_t total)
 static bool observe_run(search *s, const rg_model *model, const rg_datum *feed,
                         bool (*observe)(void *, const rg_value *, rg_datum, rg_error *))
 {
-    rg_interpret_options options = s->pairing->running;
-    options.widen = observe == keep_exact;
-    options.executor = options.widen ? NULL : options.executor;
+    rg_interpret_options options =
+        rg_pairing_options(s->pairing, s->pairing->running, model, observe == keep_exact);
     options.observe = observe;
     options.progress = relay_progress;
     options.context = s;

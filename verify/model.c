@@ -211,6 +211,7 @@ bool rg_check_models(const rg_model *before, const rg_model *after, const rg_che
         rg_arena_child(arena),
         result,
         error};
+    c.pairing.before_on_cpu = options->before_on_cpu;
     c.pairing.running.progress = report_progress;
     c.pairing.running.context = &c;
     bool done = check(&c, before, after);

@@ -12,6 +12,7 @@ typedef struct rg_check_options {
     double tolerance;             /* see rg_compare */
     rg_interpret_options running; /* its `progress` is told of the check as a whole */
     rg_runner runner;             /* optional */
+    bool before_on_cpu;           /* see rg_pairing */
 } rg_check_options;
 
 typedef struct rg_output_check {

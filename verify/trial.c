@@ -54,13 +54,20 @@ rg_datum *rg_pairing_feed(const rg_pairing *pairing, const rg_datum *feed, rg_ar
 
 /* ---- Runs ---- */
 
+rg_interpret_options rg_pairing_options(const rg_pairing *pairing, rg_interpret_options running,
+                                        const rg_model *model, bool widen)
+{
+    running.widen = widen;
+    if (widen || (pairing->before_on_cpu && model == pairing->before))
+        running.executor = NULL;
+    return running;
+}
+
 /* NULL on failure. */
 static rg_datum *run(const contest *c, const rg_model *model, const rg_datum *feed, bool widen,
                      rg_arena *results)
 {
-    rg_interpret_options options = c->running;
-    options.widen = widen;
-    options.executor = widen ? NULL : options.executor;
+    rg_interpret_options options = rg_pairing_options(c->pairing, c->running, model, widen);
     options.check_facts &= !widen && model == c->pairing->before;
     rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
     rg_runner outside = c->pairing->runner;

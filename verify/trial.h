@@ -24,8 +24,13 @@ typedef struct rg_pairing {
     /* The seed, executor, progress and limits of every run. With `check_facts`, a feed that
      * contradicts the old model's facts is rejected. */
     rg_interpret_options running;
-    rg_runner runner; /* optional */
+    rg_runner runner;   /* optional */
+    bool before_on_cpu; /* the executor runs only the new model */
 } rg_pairing;
+
+/* `running` for one run of one of the two models. A float64 run is always on the CPU. */
+rg_interpret_options rg_pairing_options(const rg_pairing *pairing, rg_interpret_options running,
+                                        const rg_model *model, bool widen);
 
 typedef enum rg_trial_outcome {
     RG_TRIAL_AGREES,
