@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from support.random_graphs.builder import JITTER, motif, require
+from support.random_graphs.builder import JITTER, frequent_motif, motif, require
 
-UNARY = ("Relu", "Neg", "Abs", "Sigmoid", "Tanh", "Erf", "Exp", "Identity", "Floor", "Softplus")
+UNARY = ("Relu", "Neg", "Abs", "Sigmoid", "Tanh", "Erf", "Exp", "Identity", "Floor", "Sign")
 TYPES = ("float32", "float16", "float64", "int64", "int32", "int8", "uint8", "bool")
 COMPARISONS = ("Greater", "Less", "Equal", "GreaterOrEqual", "LessOrEqual")
 
@@ -40,6 +40,29 @@ def unary(g, x):
     op = g.pick(*UNARY)
     y = g.op(op, x)
     return g.op(g.pick(op, op, *UNARY), y) if g.maybe() else y
+
+
+@motif
+def elementwise(g, x):
+    """One of those that rules move other operators across, or that only looks like one."""
+    match g.pick("unary", "binary", "binary", "many", "slope", "where", "cast", "clip", "axis"):
+        case "unary":
+            return g.op(g.pick(*UNARY), x)
+        case "many":
+            return g.op(g.pick("Sum", "Max", "Mean"), operand(g, x), x, operand(g, x))
+        case "slope":
+            return combine(g, x, operand(g, x), ["PRelu", "CastLike"])
+        case "where":
+            return g.op("Where", g.weights(g.broadcastable(x), "bool"), x, operand(g, x))
+        case "cast":
+            return g.cast(x, g.pick(*TYPES))
+        case "clip":
+            return g.op("Clip", x, min=-0.5, max=1.0)
+        case "axis":
+            axis = g.axis(x.rank)
+            scale = g.weights([x.shape[axis]], "float32", positive=True)
+            return g.op("QuantizeLinear", x, scale, axis=axis)
+    return combine(g, x, operand(g, x))
 
 
 @motif
@@ -95,10 +118,11 @@ def casts(g, x):
     return g.op("CastLike", y, x) if g.maybe(0.2) else g.cast(y, g.near(x.dtype, *TYPES))
 
 
-@motif
+@frequent_motif
 def comparisons(g, x):
+    x = g.cast(x, "int32") if g.maybe(0.2) else x
     a, b = (extreme_input(g, x), extreme_input(g, x)) if g.maybe(0.7) else (x, operand(g, x))
-    test = g.op(g.pick(*COMPARISONS), a, g.pick(a, b, b, b))
+    test = g.op("Equal", a, a) if g.maybe(0.2) else g.op(g.pick(*COMPARISONS), a, g.near(b, a))
     if g.maybe():
         other = g.op(g.near("Equal", *COMPARISONS), *g.pick((a, b), (b, a), (a, a)))
         test = g.op(g.near("Or", "And", "Xor"), test, other)
@@ -147,11 +171,25 @@ def gated(g, x):
 
 
 @motif
+def spelled_activations(g, x):
+    x, one = extreme_input(g, x) if g.maybe(0.3) else x, g.near(1, 2)
+    match g.pick("sigmoid", "softsign", "where", "max"):
+        case "sigmoid":
+            return 1 / (one + g.op("Exp", g.op(g.near("Neg", "Abs"), x)))
+        case "softsign":
+            return x / (one + g.op("Abs", x))
+        case "where":
+            test = g.op(g.pick(*COMPARISONS), x, filled(g, x, one - 1))
+            return g.op("Where", test, *g.random.sample([x, x * g.pick(0.1, 2, 0)], 2))
+    return g.op(g.near("Max", "Min"), x * g.pick(0.1, 0.1, 2, -1), x)
+
+
+@motif
 def softmax(g, x):
     axis = g.axis(x.rank)
+    x = x - g.op("ReduceMax", x, axes=[g.near(axis, 0)]) if g.maybe() else x
     if g.maybe(0.3):
-        shifted = x - g.op("ReduceMax", x, axes=[g.near(axis, 0)]) if g.maybe() else x
-        powers = g.op("Exp", shifted)
+        powers = g.op("Exp", x)
         y = powers / g.op("ReduceSum", powers, axes=[axis], keepdims=g.near(1, 0))
     else:
         y = g.op("Softmax", x, axis=g.near(axis, None))
@@ -161,9 +199,11 @@ def softmax(g, x):
 @motif
 def reduction(g, x):
     op = g.pick("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceL2")
+    x = g.op("Transpose", x) if g.maybe(0.3) else x
     for _ in range(g.pick(1, 1, 2)):
-        x = g.op(op, x, axes=g.near(g.axes(x.rank), None), keepdims=g.pick(0, 1))
-    return g.op(g.pick("Unsqueeze", "Squeeze"), x, axes=g.axes(x.rank)) if g.maybe(0.4) else x
+        axes, keep = g.axes(x.rank), g.pick(0, 1)
+        x = g.op(op, x, axes=g.near(axes, None), keepdims=keep)
+    return g.op("Squeeze" if keep else "Unsqueeze", x, axes=g.near(axes, [0])) if g.maybe() else x
 
 
 @motif

@@ -4,6 +4,7 @@ So a motif may be careless: a node that is invalid at any of the sizes rejects t
 one that would magnify rounding errors, which shows in a second run whose results are all jittered.
 """
 
+import math
 import random
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -32,6 +33,12 @@ class Rejected(Exception):
 def motif(function):
     """A motif takes the builder and a value, and returns the value that it makes."""
     MOTIFS.append(function)
+    return function
+
+
+def frequent_motif(function):
+    """For those with many variants."""
+    MOTIFS.extend([function] * 3)
     return function
 
 
@@ -156,7 +163,7 @@ class Builder:
         return axis - rank if self.opset >= 11 and self.maybe(0.3) else axis
 
     def dims(self, rank):
-        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, *SYMBOLS) for _ in range(rank)]
+        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, 32, *SYMBOLS) for _ in range(rank)]
 
     def broadcastable(self, x):
         """A static shape that goes with x's, and now and then enlarges it."""
@@ -182,6 +189,7 @@ class Builder:
         require(not self.is_closed and not any(isinstance(d, tuple) for d in shape))
         dtype = dtype or self.dtype
         shapes = [[SYMBOLS[d][n] if d in SYMBOLS else d for d in shape] for n in range(FEEDS)]
+        require(max(map(math.prod, shapes)) <= LARGEST_COUNT)
         arrays = [np.asarray(fill(s), dtype) if fill else self._data(s, dtype) for s in shapes]
         value = self._value("x", arrays * 2)
         declared = [None if self.maybe(0.03) else d for d in shape]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support.random_graphs.arithmetic import affine, clips, combine, gelu, operand
-from support.random_graphs.builder import motif, require
+from support.random_graphs.builder import frequent_motif, motif, require
 from support.random_graphs.shapes import shape_from, transpose
 
 
@@ -22,9 +22,18 @@ def matrix(g, shape, dtype):
     return g.input(shape, dtype)
 
 
+def addend(g, shape, dtype):
+    """None, zeros, or a matrix."""
+    if g.maybe(0.15):
+        return g.constant(np.zeros(shape), dtype)
+    return matrix(g, shape, dtype) if g.maybe(0.6) else None
+
+
 def batch_norm(g, x):
     require(x.rank >= 2)
     scale, bias, mean, variance = (g.weights(x.shape[1:2], x.dtype, n == 3) for n in range(4))
+    if g.maybe(0.1):
+        return g.op("InstanceNormalization", x, scale, bias, epsilon=0.1)
     return g.op("BatchNormalization", x, scale, bias, mean, variance, epsilon=g.pick(None, 0.1))
 
 
@@ -54,7 +63,7 @@ def followed(g, x, *steps):
     return x
 
 
-@motif
+@frequent_motif
 def matmul(g, x):
     x = followed(g, x, scaled, swap_last, transpose) if g.maybe() else x
     require(x.rank)
@@ -77,7 +86,7 @@ def gemm(g, x):
     require(flat.rank == 2)
     k = flat.shape[1 - trans_a]
     w = matrix(g, [n, k] if trans_b else [k, n], x.dtype)
-    c = matrix(g, g.pick([n], [n], [1, n], []), x.dtype) if g.maybe(0.7) else None
+    c = addend(g, g.pick([n], [n], [1, n], []), x.dtype)
     factors = {"alpha": g.pick(None, None, 0.5), "beta": g.pick(None, None, 2.0, 0.0)}
     y = g.op("Gemm", flat, w, c, transA=trans_a, transB=trans_b, **factors)
     if x.rank > 2:
@@ -93,6 +102,9 @@ def einsum(g, x):
     if g.maybe(0.15):
         kept = g.random.sample(left, g.pick(x.rank, x.rank - 1))
         return g.op("Einsum", x, equation=f"{left}->{''.join(kept)}")
+    if g.maybe(0.15):
+        other = g.input(g.near(x.shape[-1:], [1]), x.dtype)
+        return g.op("Einsum", x, other, equation=f"{left},{left[-1]}->{g.near(left, left[::-1])}")
     right = g.pick(left[:-2], "") + g.pick(left[-1] + "n", "n" + left[-1], left[0] + "n")
     result = left[:-1] + "n"
     result = g.near(result, result[::-1], left + "n", "n")
@@ -113,7 +125,11 @@ def image(g, x):
 def pad(g, x):
     sides = [g.pick(0, 1, 1, 2) if axis > 1 else g.near(0, 1) for axis in [*range(x.rank)] * 2]
     sides = g.near(sides, [0] * len(sides), [*sides[:-1], -1])
-    value = {"constant_value" if g.opset >= 11 else "value": g.near(g.pick(None, 0.0), 1.0, -9.0)}
+    value = {
+        "constant_value" if g.opset >= 11 else "value": g.near(
+            g.pick(None, 0.0), 1.0, -9.0, -np.inf
+        )
+    }
     y = g.op("Pad", x, pads=sides, mode=g.near(None, "edge", "reflect"), **value)
     return pad(g, y) if g.maybe(0.15) else y
 
@@ -126,7 +142,7 @@ def window(g, x):
     return {"kernel_shape": kernel, "strides": [g.pick(1, 1, 2) for _ in space], **padding}
 
 
-@motif
+@frequent_motif
 def convolution(g, x):
     x = image(g, x)
     x = followed(g, x, pad, pad, per_channel, batch_norm, scaled) if g.maybe() else x
@@ -136,7 +152,7 @@ def convolution(g, x):
     maps = group * g.pick(1, 2, 4)
     channels = [maps, x.shape[1] // group] if op == "Conv" else [x.shape[1], maps // group]
     w = g.weights([*channels, *options["kernel_shape"]], x.dtype)
-    b = matrix(g, [maps], x.dtype) if g.maybe() else None
+    b = addend(g, [maps], x.dtype)
     y = g.op(op, x, w, b, group=group, dilations=g.near(None, [2] * (x.rank - 2)), **options)
     return followed(g, y, batch_norm, batch_norm, per_channel, scaled, activation, clips, residual)
 
@@ -148,7 +164,7 @@ def pooling(g, x):
     op, options = g.pick("MaxPool", "AveragePool"), window(g, x)
     if op == "AveragePool":
         options["count_include_pad"] = g.pick(0, 1)
-    return g.op(op, x, ceil_mode=g.pick(0, 0, 1), **options)
+    return g.op(op, x, ceil_mode=g.near(0, 1), **options)
 
 
 @motif
@@ -175,9 +191,9 @@ def norm(g, x):
         root = g.op("Sqrt", mean + g.constant(np.full(g.near([], [1] * 4), epsilon), h.dtype))
         y = g.pick(lambda: h / root, lambda: h * g.op("Reciprocal", root), lambda: h * (1 / root))()
         y = y if y.dtype == x.dtype else g.cast(y, x.dtype)
-    if g.maybe(0.8):
+    if g.maybe(0.7):
         y = y * (g.weights(x.shape[-1:], x.dtype) if g.maybe(0.8) else operand(g, y))
-    return bias(g, y) if g.maybe() else y
+    return followed(g, y, bias, bias, scaled, affine)
 
 
 @motif

@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import numpy_helper
 
-from support.random_graphs.arithmetic import combine, operand
-from support.random_graphs.builder import motif, require
+from support.random_graphs.arithmetic import combine, elementwise, operand
+from support.random_graphs.builder import frequent_motif, motif, require
 
 END = 2**63 - 1
 
@@ -79,23 +79,24 @@ def unit_axes(g, x):
     return g.op("Unsqueeze", x, axes=[g.spell(axis, x.rank + added) for axis in axes])
 
 
-@motif
+@frequent_motif
 def moves(g, x):
     for _ in range(g.pick(2, 3, 4)):
         x = g.pick(transpose, transpose, reshape, reshape, unit_axes, unit_axes, gather, cut)(g, x)
         if g.maybe(0.2):
-            x = g.op("Relu", x) if g.maybe() else combine(g, x, operand(g, x))
+            x = elementwise(g, x)
     return x
 
 
 @motif
 def there_and_back(g, x):
     def work(y, other):
-        match g.pick("unary", "constant", "pair", "softmax", "concat", "none"):
-            case "unary":
-                return g.op(g.pick("Relu", "Neg", "Tanh"), y)
-            case "constant":
-                return combine(g, y, operand(g, y))
+        match g.pick("elementwise", "elementwise", "pair", "softmax", "concat", "pad", "none"):
+            case "elementwise":
+                return elementwise(g, y)
+            case "pad":
+                sides = [g.pick(0, 1) for _ in range(2 * y.rank)]
+                return g.op("Pad", y, pads=sides, mode=g.pick(None, "edge"))
             case "pair":
                 return combine(g, y, other(), ["Add", "Mul", "Sub"])
             case "softmax":
@@ -168,7 +169,9 @@ def apart_and_together(g, x):
     parts = pieces(g, x, axis)
     if g.maybe(0.3):
         return parts[0] * parts[-1] if g.maybe() else g.pick(*parts)
-    return g.op("Concat", *g.near(parts, parts[::-1], parts[1:]), axis=g.near(axis, 0))
+    return g.op(
+        "Concat", *g.pick(parts, parts, parts[::-1], parts[1:], [x, *parts]), axis=g.near(axis, 0)
+    )
 
 
 @motif
@@ -202,7 +205,7 @@ def expand(g, x):
         ones = g.op("ConstantOfShape", g.op("Shape", shape), value=one)
         shape = g.op("Where", g.op("Equal", shape, ones * -1), ones, shape)
     y = g.op("Expand", small, shape)
-    return combine(g, y, g.pick(x, operand(g, y)), ["Add", "Mul"]) if g.maybe(0.7) else y
+    return combine(g, y, x, ["Add", "Mul"]) if g.maybe() else elementwise(g, y)
 
 
 @motif
@@ -231,3 +234,64 @@ def size_arithmetic(g, x):
     limit = g.op("Squeeze", size, axes=[0])
     places = g.op("Range", g.constant(g.pick(0, 0, 1)), limit, g.constant(g.pick(1, 1, 2)))
     return g.op("Gather", x, places, axis=g.axis(x.rank)) if g.maybe() else places
+
+
+@motif
+def repeat(g, x):
+    """Each slice along an axis, or the whole axis, several times."""
+    require(x.rank)
+    axis, times = g.random.randrange(x.rank), g.pick(2, 3)
+    at, items = g.pick(axis + 1, axis + 1, axis), [[n] for n in range(x.rank)]
+    wide = g.op("Unsqueeze", x, axes=[at])
+    wide = g.op("Expand", wide, shape_from(g, x, [*items[:at], times, *items[at:]]))
+    items[axis] = x.shape[axis] * times if isinstance(x.shape[axis], int) else -1
+    return g.op("Reshape", wide, shape_from(g, x, items))
+
+
+@motif
+def stacked(g, x):
+    axis = g.random.randint(0, x.rank)
+    parts = [g.op("Unsqueeze", y, axes=[axis]) for y in (x, g.like(x), g.like(x))]
+    whole = g.op("Concat", *parts, axis=axis)
+    whole = transpose(g, whole) if g.maybe(0.2) else whole
+    return g.op("Gather", whole, g.constant(g.pick(0, 1, -1, [2], [[1]])), axis=axis)
+
+
+@motif
+def unpacked(g, x):
+    """Queries, keys and values out of one tensor."""
+    count, shape = g.pick(2, 3), g.dims(g.pick(1, 2, 3))
+    shape.insert(at := g.random.randint(0, len(shape)), count)
+    perm = g.random.sample(range(len(shape)), len(shape))
+    packed = g.op("Transpose", g.input(shape, x.dtype), perm=perm)
+    rows = [g.op("Gather", packed, g.constant(n), axis=perm.index(at)) for n in range(count)]
+    return rows[0] * rows[1] - rows[-1]
+
+
+@motif
+def indexed_by_counting(g, x):
+    def count(axis):
+        limit = g.op("Squeeze", size_of(g, x, g.near(axis, 1 - axis)), axes=[0])
+        places = g.op("Range", g.constant(g.near(0, 1)), limit, g.constant(1))
+        return g.op("Unsqueeze", places, axes=[g.near(1 - axis, axis)])
+
+    require(x.rank >= 2)
+    rows, columns = count(0), count(1)
+    if g.maybe(0.2):
+        return g.op("And", g.op("GreaterOrEqual", rows, g.constant(0)), g.input([1], "bool"))
+    if g.maybe():
+        flat = g.op("Flatten", x, axis=2)
+        return g.op("Gather", flat, rows * size_of(g, x, g.near(1, 0)) + columns, axis=0)
+    both = g.op("Shape", rows + columns)
+    grids = [g.op("Unsqueeze", g.op("Expand", it, both), axes=[-1]) for it in (rows, columns)]
+    return g.op("GatherND", x, g.op("Concat", *g.near(grids, grids[::-1]), axis=-1))
+
+
+@motif
+def resize(g, x):
+    require(g.opset >= 13 and x.rank == 4)
+    scales = g.constant([1, 1, *(g.pick(1, 1, 1.1, 2) for _ in "hw")], "float32")
+    placing = g.pick(None, "align_corners", "asymmetric", "pytorch_half_pixel")
+    size = {"scales": scales} if g.maybe() else {"sizes": g.op("Shape", x)}
+    mode = g.pick("nearest", "linear")
+    return g.op("Resize", x, mode=mode, coordinate_transformation_mode=placing, **size)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support.random_graphs.builder import JITTER, motif, require
+from support.random_graphs.builder import JITTER, frequent_motif, require
 from support.random_graphs.layers import bias, swap_last
 from support.random_graphs.shapes import END, shape_from
 
@@ -57,7 +57,7 @@ def masked(g, scores):
     return scores + g.op("Where", keep, g.constant(0, scores.dtype), lowest)
 
 
-@motif
+@frequent_motif
 def attention(g, x):
     require(x.dtype in JITTER)
     if x.rank != 3 or not isinstance(x.shape[-1], int):
