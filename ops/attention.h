@@ -65,6 +65,12 @@ typedef struct rg_attention {
  * is not set. */
 bool rg_attention_of(rg_eval *ev, rg_attention *attention);
 
+/* The same for onnxruntime's MultiHeadAttention, without its bias; for its GroupQueryAttention; and
+ * for its Attention, whose heads are parts of `packed`, the projected input. */
+bool rg_multi_head_of(rg_eval *ev, rg_attention *attention);
+bool rg_grouped_of(rg_eval *ev, rg_attention *attention);
+bool rg_projected_of(rg_eval *ev, const rg_tensor *packed, rg_attention *attention);
+
 /* The keys that a query may see, whatever the mask holds. `to` is past the last. */
 typedef struct rg_key_range {
     int64_t from, to;
@@ -86,8 +92,9 @@ typedef struct rg_rotation {
     bool interleaved;
 } rg_rotation;
 
-/* What a standard RotaryEmbedding node asks for. Fails on a position outside the caches. */
+/* What ONNX's RotaryEmbedding asks for, and onnxruntime's. A position outside the caches fails. */
 bool rg_rotation_of(rg_eval *ev, rg_rotation *rotation);
+bool rg_contrib_rotation_of(rg_eval *ev, rg_rotation *rotation);
 
 /* `y` is laid out as x is. */
 void rg_rotate(rg_arena *arena, const rg_rotation *rotation, rg_tensor *y);

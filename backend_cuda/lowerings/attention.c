@@ -85,11 +85,13 @@ static void weigh(rg_work *w, rg_eval *ev, const rg_attention *attention, rg_gpu
     rg_gpu_apply(w, products, (rg_formula){RG_FN_ADD}, scores, bias);
     record(w, ev, attention, RG_MASKED, products);
 
-    rg_reduction all_unseen = {RG_FN_MIN, RG_FN_EQUAL, .axes = 1 << KEYS_AXIS};
-    rg_gpu_array is_blind = rg_gpu_reduce(w, all_unseen, bias, rg_gpu_number(RG_F64, -INFINITY));
     rg_gpu_array weights = rg_gpu_softmax(w, products, KEYS_AXIS);
-    rg_gpu_select(w, weights, rg_gpu_dense(w, is_blind, RG_BOOL), rg_gpu_number(RG_F64, 0),
-                  weights);
+    if (!attention->blind_gives_nan) {
+        rg_reduction all_equal = {RG_FN_MIN, RG_FN_EQUAL, .axes = 1 << KEYS_AXIS};
+        rg_gpu_array is_blind = rg_gpu_reduce(w, all_equal, bias, rg_gpu_number(RG_F64, -INFINITY));
+        rg_gpu_select(w, weights, rg_gpu_dense(w, is_blind, RG_BOOL), rg_gpu_number(RG_F64, 0),
+                      weights);
+    }
     record(w, ev, attention, RG_NORMALIZED, weights);
     rg_gpu_copy(w, products, weights);
 }
@@ -102,9 +104,9 @@ static rg_gpu_array by_shared_head(rg_work *w, rg_gpu_array x, int64_t shared, r
                           RG_INTS(dims[0], shared, dims[1] / shared * dims[2], dims[3]));
 }
 
-/* The arrays stand in for the tensors of `attention`. Returns the heads of the result. */
-static rg_gpu_array attend(rg_work *w, rg_eval *ev, const rg_attention *attention, rg_gpu_array q,
-                           rg_gpu_array k, rg_gpu_array v)
+/* The arrays stand in for the tensors of `attention`. The result is output 0. */
+static bool attend(rg_work *w, rg_eval *ev, const rg_attention *attention, rg_gpu_array q,
+                   rg_gpu_array k, rg_gpu_array v)
 {
     rg_dtype dtype = rg_working_dtype(q.dtype);
     rg_heads heads = attention->q;
@@ -122,41 +124,95 @@ static rg_gpu_array attend(rg_work *w, rg_eval *ev, const rg_attention *attentio
     rg_gpu_multiply(w, y,
                     (rg_multiplication){by_shared_head(w, scores, shared, dtype),
                                         rg_gpu_dense(w, v, dtype), .alpha = 1});
-    return y;
+    rg_heads layout = rg_heads_of(rg_eval_output(ev, 0), heads.count);
+    rg_gpu_copy(w, as_heads(rg_output_array(w, ev, 0), layout), y);
+    return true;
 }
 
-/* All keys or values, those of the cache first. Counts them in `heads`, and fills their output. */
-static rg_gpu_array with_past(rg_work *w, rg_eval *ev, rg_heads *heads, int past_index,
+/* All keys or values, those of the cache first. Fills their output. */
+static rg_gpu_array with_past(rg_work *w, rg_eval *ev, rg_gpu_array recent, int past_index,
                               int present_index)
 {
-    rg_gpu_array all = heads_array(w, *heads);
-    if (rg_eval_input(ev, past_index)) {
-        rg_gpu_array recent = all, past = rg_input_array(w, ev, past_index);
-        int64_t old = past.view.dims[RG_TOKENS_AXIS];
-        all = rg_gpu_new(w, past.dtype,
-                         RG_INTS(heads->batch, heads->count, old + heads->tokens, heads->size));
+    rg_gpu_array all = recent, past = rg_input_array(w, ev, past_index);
+    if (past.dtype) {
+        int64_t old = past.view.dims[RG_TOKENS_AXIS], added = recent.view.dims[RG_TOKENS_AXIS];
+        all.view.dims[RG_TOKENS_AXIS] += old;
+        all = rg_gpu_new(w, past.dtype, RG_DIMS(all));
         rg_gpu_copy(w, rg_gpu_narrow(all, RG_TOKENS_AXIS, 0, old, 1), past);
-        rg_gpu_copy(w, rg_gpu_narrow(all, RG_TOKENS_AXIS, old, heads->tokens, 1), recent);
-        heads->tokens += old;
+        rg_gpu_copy(w, rg_gpu_narrow(all, RG_TOKENS_AXIS, old, added, 1), recent);
     }
     rg_output_set(w, ev, present_index, all);
     return all;
 }
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
-enum { Y, PRESENT_KEY, PRESENT_VALUE };
+/* The caches are inputs `past_index` and the next, and outputs 1 and 2. */
+static bool attend_with_past(rg_work *w, rg_eval *ev, rg_attention attention,
+                             const rg_gpu_array qkv[3], int past_index)
+{
+    rg_gpu_array k = with_past(w, ev, as_heads(qkv[1], attention.k), past_index, 1);
+    rg_gpu_array v = with_past(w, ev, as_heads(qkv[2], attention.v), past_index + 1, 2);
+    attention.k.tokens = k.view.dims[RG_TOKENS_AXIS];
+    return attend(w, ev, &attention, as_heads(qkv[0], attention.q), k, v);
+}
+
+enum { PAST_KEY = 4, KEY_COUNTS = 6 };
 
 static bool lower_attention(rg_work *w, rg_eval *ev)
 {
     rg_attention attention;
     if (!rg_attention_of(ev, &attention))
         return false;
-    rg_gpu_array k = with_past(w, ev, &attention.k, PAST_KEY, PRESENT_KEY);
-    rg_gpu_array v = with_past(w, ev, &attention.v, PAST_VALUE, PRESENT_VALUE);
-    rg_gpu_array y = attend(w, ev, &attention, heads_array(w, attention.q), k, v);
-    rg_heads layout = rg_heads_of(rg_eval_output(ev, Y), attention.q.count);
-    rg_gpu_copy(w, as_heads(rg_output_array(w, ev, Y), layout), y);
-    return true;
+    rg_gpu_array qkv[] = {rg_input_array(w, ev, 0), rg_input_array(w, ev, 1),
+                          rg_input_array(w, ev, 2)};
+    return attend_with_past(w, ev, attention, qkv, PAST_KEY);
+}
+
+/* The bias lists those of the queries, the keys and the values in turn. */
+static bool lower_multi_head(rg_work *w, rg_eval *ev)
+{
+    enum { BIAS = 3, MULTI_HEAD_PAST_KEY = 6 };
+    rg_attention attention;
+    if (!rg_multi_head_of(ev, &attention))
+        return false;
+    rg_gpu_array qkv[3], bias = rg_input_array(w, ev, BIAS);
+    for (int i = 0; i < 3; i++) {
+        qkv[i] = rg_input_array(w, ev, i);
+        if (bias.dtype)
+            qkv[i] = rg_gpu_compute(
+                w, bias.dtype, RG_FN_ADD, qkv[i],
+                rg_gpu_narrow(bias, 0, i * qkv[0].view.dims[2], qkv[i].view.dims[2], 1));
+    }
+    return attend_with_past(w, ev, attention, qkv, MULTI_HEAD_PAST_KEY);
+}
+
+enum { LAST_KEYS = 5, TOTAL_LENGTH };
+
+static bool lower_grouped(rg_work *w, rg_eval *ev)
+{
+    rg_attention attention;
+    return rg_grouped_of(ev, &attention) &&
+           attend(w, ev, &attention, heads_array(w, attention.q), heads_array(w, attention.k),
+                  heads_array(w, attention.v));
+}
+
+static bool lower_projected(rg_work *w, rg_eval *ev)
+{
+    const rg_tensor *x = rg_eval_input(ev, 0), *weights = rg_eval_input(ev, 1);
+    rg_dtype dtype = rg_working_dtype(x->dtype);
+    const rg_tensor *layout =
+        rg_result_new(ev, dtype, RG_INTS(x->dims[0], x->dims[1], weights->dims[1]));
+    rg_attention attention;
+    if (!layout || !rg_projected_of(ev, layout, &attention))
+        return false;
+
+    rg_multiplication terms = {.alpha = 1, .beta = rg_eval_input(ev, 2) != NULL};
+    terms.a = rg_gpu_dense(w, rg_gpu_of(w, x), dtype);
+    terms.b = rg_gpu_dense(w, rg_gpu_of(w, weights), dtype);
+    terms.c = rg_input_array(w, ev, 2);
+    rg_gpu_array packed = rg_gpu_new(w, dtype, rg_tensor_dims(layout));
+    rg_gpu_multiply(w, packed, terms);
+    return attend(w, ev, &attention, as_heads(packed, attention.q), as_heads(packed, attention.k),
+                  as_heads(packed, attention.v));
 }
 
 /* ---- Rotary embeddings ---- */
@@ -180,8 +236,10 @@ static rg_gpu_array members(rg_gpu_array heads, const rg_rotation *rotation, boo
     return rg_gpu_narrow(heads, RG_SIZE_AXIS, start, rotation->pairs, 1 + rotation->interleaved);
 }
 
-static void rotate(rg_work *w, const rg_rotation *rotation, rg_gpu_array x, rg_gpu_array y)
+static bool rotate(rg_work *w, rg_eval *ev, const rg_rotation *rotation)
 {
+    rg_gpu_array x = heads_array(w, rotation->x),
+                 y = as_heads(rg_output_array(w, ev, 0), rotation->x);
     rg_gpu_array cosines = rows_of(w, rotation, rotation->cos);
     rg_gpu_array sines = rows_of(w, rotation, rotation->sin);
     rg_gpu_copy(w, y, x);
@@ -189,21 +247,29 @@ static void rotate(rg_work *w, const rg_rotation *rotation, rg_gpu_array x, rg_g
         rg_gpu_apply(w, members(y, rotation, second), (rg_formula){second ? RG_FN_ADD : RG_FN_SUB},
                      rg_gpu_compute(w, RG_F64, RG_FN_MUL, cosines, members(x, rotation, second)),
                      rg_gpu_compute(w, RG_F64, RG_FN_MUL, sines, members(x, rotation, !second)));
-}
-
-static bool lower_rotary_embedding(rg_work *w, rg_eval *ev)
-{
-    rg_rotation rotation;
-    if (!rg_rotation_of(ev, &rotation))
-        return false;
-    rotate(w, &rotation, heads_array(w, rotation.x),
-           as_heads(rg_output_array(w, ev, 0), rotation.x));
     return true;
 }
 
+static bool lower_rotary(rg_work *w, rg_eval *ev)
+{
+    rg_rotation rotation;
+    return rg_rotation_of(ev, &rotation) && rotate(w, ev, &rotation);
+}
+
+static bool lower_contrib_rotary(rg_work *w, rg_eval *ev)
+{
+    rg_rotation rotation;
+    return rg_contrib_rotation_of(ev, &rotation) && rotate(w, ev, &rotation);
+}
+
+/* Lengths and positions are checked on the host. */
 const rg_lowering rg_attention_lowerings[] = {
     {lower_attention, ~RG_INPUT(KEY_COUNTS), RG_OPERATORS("Attention")},
-    {lower_rotary_embedding, RG_INPUT(0) | RG_INPUT(1) | RG_INPUT(2),
-     RG_OPERATORS("RotaryEmbedding")},
+    {lower_multi_head, RG_ALL_INPUTS, RG_OPERATORS("ms.MultiHeadAttention")},
+    {lower_grouped, ~(RG_INPUT(LAST_KEYS) | RG_INPUT(TOTAL_LENGTH)),
+     RG_OPERATORS("ms.GroupQueryAttention")},
+    {lower_projected, RG_ALL_INPUTS, RG_OPERATORS("ms.Attention")},
+    {lower_rotary, ~RG_INPUT(3), RG_OPERATORS("RotaryEmbedding")},
+    {lower_contrib_rotary, ~RG_INPUT(1), RG_OPERATORS("ms.RotaryEmbedding")},
     {0},
 };

@@ -65,8 +65,6 @@ static bool lower_pad(rg_work *w, rg_eval *ev)
 static bool lower_trilu(rg_work *w, rg_eval *ev)
 {
     const rg_tensor *k = rg_eval_input(ev, 1);
-    if (k && k->count != 1)
-        return false;
     rg_gpu_array x = rg_input_array(w, ev, 0);
     int64_t rows = x.view.dims[x.view.rank - 2], columns = x.view.dims[x.view.rank - 1];
     rg_gpu_array diagonals =

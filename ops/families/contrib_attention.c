@@ -65,22 +65,30 @@ static bool check_attention_bias(rg_infer *in, rg_shape q, rg_dim keys)
 }
 
 /* A scale of 0 stands for the default. */
-static bool attend(rg_eval *ev, rg_heads q, rg_heads k, rg_heads v, bool is_causal)
+static rg_attention attention_over(const rg_eval *ev, const rg_heads heads[3], bool is_causal)
 {
-    rg_tensor *y = rg_working_output(ev->in->arena, rg_eval_output(ev, 0));
     double scale = rg_infer_float(ev->in, "scale", 0);
-    rg_attention attention = {
-        .q = q,
-        .k = k,
-        .v = v,
-        .y = rg_heads_of(y, q.count),
-        .scale = scale != 0 ? scale : 1 / sqrt((double)q.size),
+    return (rg_attention){
+        .q = heads[0],
+        .k = heads[1],
+        .v = heads[2],
+        .scale = scale != 0 ? scale : 1 / sqrt((double)heads[0].size),
         .mask = rg_eval_input(ev, bias_index(ev->in)),
         .blind_gives_nan = true,
         .left = -1,
         .right = is_causal ? 0 : -1,
     };
-    rg_attend(ev->in->arena, &attention);
+}
+
+static bool attend(rg_eval *ev, rg_attention attention)
+{
+    rg_arena *arena = ev->in->arena;
+    rg_tensor *y = rg_working_output(arena, rg_eval_output(ev, 0));
+    attention.q.tensor = rg_working_input(arena, attention.q.tensor);
+    attention.k.tensor = rg_working_input(arena, attention.k.tensor);
+    attention.v.tensor = rg_working_input(arena, attention.v.tensor);
+    attention.y = rg_heads_of(y, attention.q.count);
+    rg_attend(arena, &attention);
     rg_working_finish(y, rg_eval_output(ev, 0));
     return true;
 }
@@ -152,20 +160,32 @@ static bool has_plain_cache(const rg_infer *in)
     return ports == 0 || ports + presents == 4;
 }
 
-static bool eval_multi_head(rg_eval *ev)
+bool rg_multi_head_of(rg_eval *ev, rg_attention *attention)
 {
     if (!is_understood(ev))
         return false;
     if (!has_separate_operands(ev->in) || !has_plain_cache(ev->in))
         return rg_eval_unsupported(ev, "regraft does not evaluate it with these operands");
 
-    rg_dtype dtype = rg_working_dtype(rg_eval_input(ev, Q)->dtype);
     rg_heads heads[3];
     for (int i = Q; i <= V; i++)
-        heads[i] = rg_heads_append(ev->in->arena, i ? rg_eval_input(ev, PAST_KEY + i - K) : NULL,
-                                   biased_operand(ev, i),
-                                   i ? rg_eval_output(ev, PRESENT_KEY + i - K) : NULL, dtype);
-    return attend(ev, heads[Q], heads[K], heads[V], false);
+        heads[i] = rg_heads_of(rg_eval_input(ev, i), rg_infer_int(ev->in, "num_heads", 0));
+    *attention = attention_over(ev, heads, false);
+    return true;
+}
+
+static bool eval_multi_head(rg_eval *ev)
+{
+    rg_attention attention;
+    if (!rg_multi_head_of(ev, &attention))
+        return false;
+    rg_dtype dtype = rg_working_dtype(rg_eval_input(ev, Q)->dtype);
+    attention.q = biased_operand(ev, Q);
+    for (int i = 0; i < 2; i++)
+        *(i ? &attention.v : &attention.k) =
+            rg_heads_append(ev->in->arena, rg_eval_input(ev, PAST_KEY + i),
+                            biased_operand(ev, K + i), rg_eval_output(ev, PRESENT_KEY + i), dtype);
+    return attend(ev, attention);
 }
 
 /* ---- Attention, which also projects its input ---- */
@@ -208,28 +228,37 @@ static bool infer_projected(rg_infer *in)
            rg_infer_set_shape(in, 0, y);
 }
 
-static bool eval_projected(rg_eval *ev)
+bool rg_projected_of(rg_eval *ev, const rg_tensor *packed, rg_attention *attention)
 {
     rg_dim widths[3] = {0};
     if (!is_understood(ev) || !read_widths(ev->in, widths))
         return false;
-    rg_arena *arena = ev->in->arena;
-    const rg_tensor *x = rg_working_input(arena, rg_eval_input(ev, INPUT));
-    const rg_tensor *w = rg_working_input(arena, rg_eval_input(ev, WEIGHTS));
-    rg_tensor *packed = rg_tensor_new(arena, x->dtype, RG_INTS(x->dims[0], x->dims[1], w->dims[1]));
-    rg_product product =
-        rg_product_of(rg_tensor_dims(x), (rg_layout){0}, rg_tensor_dims(w), (rg_layout){0});
-    rg_product_run(&product, x, w, packed);
-    if (rg_eval_input(ev, PROJECTION_BIAS))
-        rg_working_add(packed, 1, rg_eval_input(ev, PROJECTION_BIAS));
-
     rg_heads heads[3];
     for (int i = Q; i <= V; i++) {
         heads[i] = rg_heads_of(packed, rg_infer_int(ev->in, "num_heads", 0));
         heads[i].size = heads[i].head_stride = widths[i].number / heads[i].count;
         heads[i].offset = i * widths[Q].number;
     }
-    return attend(ev, heads[Q], heads[K], heads[V], false);
+    *attention = attention_over(ev, heads, false);
+    return true;
+}
+
+static bool eval_projected(rg_eval *ev)
+{
+    rg_arena *arena = ev->in->arena;
+    const rg_tensor *x = rg_working_input(arena, rg_eval_input(ev, INPUT));
+    const rg_tensor *w = rg_working_input(arena, rg_eval_input(ev, WEIGHTS));
+    rg_tensor *packed = rg_tensor_new(arena, x->dtype, RG_INTS(x->dims[0], x->dims[1], w->dims[1]));
+    rg_attention attention;
+    if (!rg_projected_of(ev, packed, &attention))
+        return false;
+
+    rg_product product =
+        rg_product_of(rg_tensor_dims(x), (rg_layout){0}, rg_tensor_dims(w), (rg_layout){0});
+    rg_product_run(&product, x, w, packed);
+    if (rg_eval_input(ev, PROJECTION_BIAS))
+        rg_working_add(packed, 1, rg_eval_input(ev, PROJECTION_BIAS));
+    return attend(ev, attention);
 }
 
 /* ---- GroupQueryAttention ---- */
@@ -260,7 +289,7 @@ static bool holds_only(const rg_tensor *tensor, int64_t number)
     return true;
 }
 
-static bool eval_grouped(rg_eval *ev)
+bool rg_grouped_of(rg_eval *ev, rg_attention *attention)
 {
     if (!is_understood(ev))
         return false;
@@ -268,7 +297,7 @@ static bool eval_grouped(rg_eval *ev)
         return rg_eval_unsupported(ev, "regraft does not evaluate it with packed operands");
     rg_heads heads[3];
     for (int i = Q; i <= V; i++)
-        heads[i] = rg_heads_of(rg_working_input(ev->in->arena, rg_eval_input(ev, i)),
+        heads[i] = rg_heads_of(rg_eval_input(ev, i),
                                rg_infer_int(ev->in, i == Q ? "num_heads" : "kv_num_heads", 0));
     int64_t tokens = heads[Q].tokens;
     if (heads[K].tokens != tokens || !holds_only(rg_eval_input(ev, TOTAL_LENGTH), tokens) ||
@@ -276,8 +305,14 @@ static bool eval_grouped(rg_eval *ev)
         return rg_eval_unsupported(ev, "regraft evaluates it only on whole sequences");
 
     rg_ints q = RG_INTS(heads[Q].batch, heads[Q].count, tokens, heads[Q].size);
-    return check_attention_bias(ev->in, rg_shape_from_ints(ev->in->arena, q), rg_dim_of(tokens)) &&
-           attend(ev, heads[Q], heads[K], heads[V], rg_infer_int(ev->in, "causal", 1) != 0);
+    *attention = attention_over(ev, heads, rg_infer_int(ev->in, "causal", 1) != 0);
+    return check_attention_bias(ev->in, rg_shape_from_ints(ev->in->arena, q), rg_dim_of(tokens));
+}
+
+static bool eval_grouped(rg_eval *ev)
+{
+    rg_attention attention;
+    return rg_grouped_of(ev, &attention) && attend(ev, attention);
 }
 
 /* ---- RotaryEmbedding ---- */
@@ -315,7 +350,7 @@ static int64_t *read_positions(rg_eval *ev, const rg_heads *x)
     return rows;
 }
 
-static bool eval_rotary(rg_eval *ev)
+bool rg_contrib_rotation_of(rg_eval *ev, rg_rotation *rotation)
 {
     if (!is_understood(ev))
         return false;
@@ -328,17 +363,24 @@ static bool eval_rotary(rg_eval *ev)
     if (x->rank == 3 && (heads < 1 || width % heads || width / heads < rotated))
         return rg_eval_fail(ev, "the hidden size does not divide into heads");
 
-    rg_rotation rotation = {
+    *rotation = (rg_rotation){
         .x = rg_heads_of(x, heads),
         .cos = cosines,
         .sin = rg_eval_input(ev, SIN),
         .pairs = rotated / 2,
         .interleaved = rg_infer_int(ev->in, "interleaved", 0) != 0,
     };
-    rotation.rows = read_positions(ev, &rotation.x);
-    if (rotation.rows)
-        rg_rotate(ev->in->arena, &rotation, rg_eval_output(ev, 0));
-    return rotation.rows != NULL;
+    rotation->rows = read_positions(ev, &rotation->x);
+    return rotation->rows != NULL;
+}
+
+static bool eval_rotary(rg_eval *ev)
+{
+    rg_rotation rotation = {0};
+    if (!rg_contrib_rotation_of(ev, &rotation))
+        return false;
+    rg_rotate(ev->in->arena, &rotation, rg_eval_output(ev, 0));
+    return true;
 }
 
 #define UNDERSTANDS(...) .detail = ((const char *const[]){__VA_ARGS__, NULL})
