@@ -26,6 +26,15 @@
         - ta == 0 or rank(b) >= 2 # onnxruntime computes transA against a vector wrongly
         - ba + bb == 0 or rank(a) == rank(b) >= 3
 
+- define: FlaggedProduct(a, b, alpha, pa, pb, c, beta)
+  doc: A Gemm or FusedMatMul that gives Product(a, b, alpha, pa, pb) plus beta times c, if it has a c.
+  forms:
+    - is: |
+        Gemm(a, b, c, alpha=alpha, beta=beta, transA=ta, transB=tb)
+        | ms.FusedMatMul(a, b, alpha=alpha, transA=ta, transB=tb, transBatchA=ba, transBatchB=bb)
+      where:
+        - pa, pb = layout(a, ta, ba), layout(b, tb, bb)
+
 - define: PlainProduct(a, b, alpha, pa, pb)
   doc: Product(a, b, alpha, pa, pb), spelled with MatMul, Transpose and Mul.
   emit: TimesNumber(MatMul(Permuted(a, pa), Permuted(b, pb)), alpha)
@@ -189,12 +198,12 @@
         - min(rank(a), rank(b)) >= 2
         - p == swap_last(sorted(p))
       emit: Product(b, a, alpha, swap_last(pb), swap_last(pa))
-    - match: Transpose(Gemm(a, b, c, transA=ta, transB=tb, **rest), perm=[1,0])
+    - match: Transpose(FlaggedProduct(a, b, alpha, pa, pb, c, beta), perm=[1,0])
       where:
         - c and (is_const(c) or prod(shape(c)) == 1)
       emit: |
         bias = c if prod(shape(c)) == 1 else Transpose(Reshape(c, shape=[-1, shape(c)[-1]]))
-        Gemm(b, a, bias, transA=not tb, transB=not ta, **rest)
+        Gemm(b, a, bias, alpha=alpha, beta=beta, transA=pb == [0,1], transB=pa == [0,1])
   fires:
     - Transpose(Gemm(f32[4,4], f32[4,4], const(f32[4]), beta=2, transB=1)) => Gemm(_, _, _, beta=2, transB=1)
     - Transpose(Gemm(f32[3,4], f32[4,5], const(f32[3,5]))) => Gemm(_, _, _, transA=1, transB=1)

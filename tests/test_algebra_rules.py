@@ -35,7 +35,9 @@ def test_convolutions_absorb_what_is_done_to_their_channels(regraft, opset):
         x = g.input(g.normal(2, inputs * group, *[4] * spatial), dynamic=[0])
         x = channel_step(g, x, inputs * group, spatial, steps)
         w, b = g.normal(*filters, *[2] * spatial), g.pick(None, g.normal(outputs * group))
-        y = g(op, x, w, b, group=group, pads=[padding] * 2 * spatial, strides=g.sizes(spatial, 1, 2))
+        y = g(
+            op, x, w, b, group=group, pads=[padding] * 2 * spatial, strides=g.sizes(spatial, 1, 2)
+        )
         for _ in range(2):
             y = channel_step(g, y, outputs * group, spatial)
     assert g.optimize() == {"Conv": 27, "ConvTranspose": 27}
@@ -214,12 +216,16 @@ def test_comparisons_keep_their_answer_for_nan(regraft):
     g("Or", g("Less", x, 1), g("Equal", x, 1))
     g("Not", g("Equal", x, x))
     g("Not", g("Less", y, 0))
-    assert g.optimize() == dict.fromkeys(["GreaterOrEqual", "LessOrEqual", "IsNaN", "Not", "Less"], 1)
+    assert g.optimize() == dict.fromkeys(
+        ["GreaterOrEqual", "LessOrEqual", "IsNaN", "Not", "Less"], 1
+    )
 
 
 def test_constant_conditions_keep_their_broadcast(regraft):
     g = Sweep(regraft)
-    for op, value, shape in product(["And", "Or", "Xor", "Where"], [False, True], [(), (3,), (2, 3)]):
+    for op, value, shape in product(
+        ["And", "Or", "Xor", "Where"], [False, True], [(), (3,), (2, 3)]
+    ):
         c, x = np.full(shape, value), g.input(g.normal(3))
         y = g("Where", c, x, g("Neg", x)) if op == "Where" else g.either(op, g("Less", x, 0), c)
         g("Cast", y, to=TensorProto.DOUBLE)

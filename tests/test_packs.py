@@ -158,3 +158,103 @@ def test_integer_products_reach_tosa_without_a_warning(regraft):
     g.optimize(*options)
     assert_rank3(g.result)
     assert not regraft("optimize", regraft.file(g.model()), "out.onnx", *options).stderr
+
+
+# ---- primitive-math ----
+
+BASIC = set(
+    """Abs Add And Cast Concat Conv Div Equal Erf Exp Expand Flatten Floor Gather Greater Identity Less
+    Log MatMul Max Min Mul Neg Not Or Pow Range ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape
+    Shape Sigmoid Sign Slice Split Sqrt Squeeze Sub Tanh Transpose Unsqueeze Where""".split()
+)
+
+
+def assert_lowered(g, *options):
+    assert set(g.optimize("--rules", "primitive-math", *options)) <= BASIC
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("target", ["onnx", "onnxruntime"])
+def test_elementwise_operators_keep_nan_and_infinity(regraft, target, dtype):
+    g = Sweep(regraft, 24, dtype)
+    unary = "IsNaN Gelu HardSigmoid HardSwish LeakyRelu Mish Softsign Swish Softmax LogSoftmax"
+    for op in [*unary.split(), "ms.Gelu", "ms.FastGelu", "ms.QuickGelu"]:
+        g(op, g.special())
+    g("Gelu", g.special(), approximate="tanh")
+    for op in "GreaterOrEqual", "LessOrEqual":
+        g(op, g.special(), g.special())
+    for op in "ms.BiasGelu", "ms.FastGelu":
+        g(op, g.special(), g.normal(6))
+    for low, high in [(-1, 2), (2, -1), (g.input(g.normal()), 1)]:
+        g("Clip", g.special(), low, high)
+    assert_lowered(g, "--target", target)
+
+
+def test_remainders_of_every_sign(regraft):
+    g = Sweep(regraft)
+    for dtype, fmod in product(["int8", "int16", "int32", "int64", "uint8", "uint32"], [0, 1]):
+        x, y = np.arange(-9, 10)[:, None], np.array([-7, -3, -1, 1, 3, 7])
+        g("Mod", g.input(x.astype(dtype)), g.input(y.astype(dtype)), fmod=fmod)
+    x = np.float32([[1], [0.3], [-0.9], [0], [12345.678], [np.inf], [np.nan]])
+    g("Mod", g.input(x), g.input(np.float32([0.1, -0.1, 3, 0, np.inf, np.nan])), fmod=1)
+    assert_lowered(g)
+
+
+def test_any_and_all(regraft):
+    g = Sweep(regraft)
+    x = g.input(np.array([[0, 0], [0, 1], [1, 1]], bool))
+    for op, axes, keep in product(["ReduceMax", "ReduceMin"], [None, [1], [-2]], [0, 1]):
+        g(op, x, axes, keepdims=keep)
+    assert_lowered(g)
+    assert [node.op_type for node in g.result.graph.node if x in node.input] == ["Cast"]
+
+
+def test_normalizations_and_fused_products(regraft):
+    g = Sweep(regraft, 23)
+    x, skip = (g.input(g.normal(2, 3, 8), dynamic=[0]) for _ in range(2))
+    g("LayerNormalization", x, g.normal(3, 8), g.normal(3, 8), axis=1)
+    g("RMSNormalization", x, g.normal(8), epsilon=0.5)
+    for op, lists in ("ms.SkipLayerNormalization", 3), ("ms.SkipSimplifiedLayerNormalization", 2):
+        g(op, x, skip, *g.normal(lists, 8))
+        g(op, skip, x, g.normal(8), outputs=4)
+        g.nodes[-1].output[1:3] = "", ""
+    g("ms.FusedConv", x, g.normal(4, 3, 2), activation="HardSigmoid", activation_params=[0.2, 0.4])
+    g("ms.FusedGemm", g.input(g.normal(3, 4)), g.normal(4, 5), g.normal(5), activation="Tanh")
+    assert_lowered(g, "--target", "onnxruntime")
+
+
+def test_standard_attention(regraft):
+    g = Sweep(regraft, 23)
+    for packed, shared, masked, causal, past in product([0, 1], [1, 2], [0, 1, 2], [0, 1], [0, 2]):
+        shapes = [(2, 3, 4 * n) if packed else (2, n, 3, 4) for n in (2, shared, shared)]
+        heads = {"q_num_heads": 2, "kv_num_heads": shared} if packed else {}
+        bias = g.normal(2, 1, 3, 3 + past)
+        bias[..., 0] = 1
+        mask = g.input(bias > 0 if masked == 2 else bias) if masked else None
+        cache = [g.input(g.normal(2, shared, past, 4)) for _ in range(past)]
+        operands = [*(g.input(g.normal(*shape)) for shape in shapes), mask, *cache]
+        g("Attention", *operands, outputs=1 + past, is_causal=causal, **heads)
+    assert_lowered(g)
+
+
+def test_onnxruntime_attention_and_rotary_embeddings(regraft):
+    g = Sweep(regraft, 23)
+    q, k, v = (g.input(g.normal(2, 3, 12)) for _ in range(3))
+    mask, at = g.input(g.normal(2, 1, 3, 3)), g.input(np.array([[0, 1, 2], [5, 3, 7]]))
+    g("ms.MultiHeadAttention", q, k, v, g.normal(36), None, mask, num_heads=2)
+    g("ms.Attention", q, g.normal(12, 36) / 3, g.normal(36), None, None, mask, num_heads=3)
+    for interleaved, width in product([0, 1], [4, 6]):
+        options = {"interleaved": interleaved, "rotary_embedding_dim": width, "num_heads": 2}
+        g("RotaryEmbedding", q, *g.normal(2, 8, width // 2), at, **options)
+        g("ms.RotaryEmbedding", q, g.pick(at, [2]), *g.normal(2, 8, width // 2), **options)
+    assert_lowered(g, "--target", "onnxruntime")
+
+
+@pytest.mark.parametrize("target", ["onnx", "onnxruntime"])
+def test_the_packs_work_together_on_a_transformer(regraft, target):
+    packs = ["fp32-accumulate", "integer-matmul", "primitive-math", "rank3-matmul"]
+    options = ["--target", target, "--strict", *(f"--rules={pack}" for pack in packs)]
+    lowered = regraft.optimize(EXAMPLE, *options)
+    assert_same_outputs(onnx.load(EXAMPLE), lowered)
+    assert set(count_operators(lowered)) <= BASIC | {"GatherElements", "ReduceProd"}
+    assert regraft.optimize(lowered, *options) == lowered

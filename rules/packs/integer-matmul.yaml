@@ -34,20 +34,13 @@
      else MatMulInteger(a, b, za, zb) if dtype(a) == dtype(b)
      else MatMulInteger(Signed(a), Signed(b), Signed(za), Signed(zb)))
 
-- define: BiasedProduct(a, b, alpha, pa, pb, c, beta)
-  doc: Product(a, b, alpha, pa, pb), plus beta times c.
-  forms:
-    - is: Gemm(a, b, c, alpha=alpha, beta=beta, transA=ta, transB=tb)
-      where:
-        - pa, pb = layout(a, ta, 0), layout(b, tb, 0)
-
 - rule: integer-product
   doc: The scales of two dequantized operands factor out of their product.
   phase: lower
   match: |
     left = Permuted(Dequantized(a, sa, za, "all"), p)
     right = Permuted(Dequantized(b, sb, zb, column), q)
-    y = Product(left, right, alpha, pa, pb) | BiasedProduct(left, right, alpha, pa, pb, c, beta)
+    y = Product(left, right, alpha, pa, pb) | FlaggedProduct(left, right, alpha, pa, pb, c, beta)
   where:
     - dtype(a) in [i8, u8, i16, u16] and dtype(b) in [i8, u8, i16, u16]
     - column == "all" or (rank(b) >= 2 and column == q[pb][-1])

@@ -56,11 +56,8 @@
 - rule: spell-out-product
   doc: A product's transposes, factor and bias are operators of their own.
   phase: lower
-  cases:
-    - match: Gemm(a, b, c, alpha=alpha, beta=beta, transA=ta, transB=tb)
-      emit: PlusMultiple(PlainProduct(a, b, alpha, layout(a, ta, 0), layout(b, tb, 0)), c, beta)
-    - match: ms.FusedMatMul(a, b, alpha=alpha, transA=ta, transB=tb, transBatchA=ba, transBatchB=bb)
-      emit: PlainProduct(a, b, alpha, layout(a, ta, ba), layout(b, tb, bb))
+  match: FlaggedProduct(a, b, alpha, pa, pb, c, beta)
+  emit: PlusMultiple(PlainProduct(a, b, alpha, pa, pb), c, beta)
   fires:
     - Gemm(f32[4,4], f32[5,4], f32[5], alpha=2, beta=3, transB=1) => MatMul(_, Transpose(_)) * 2 + _ * 3
     - Gemm(f32[4,3], f32[4,5], transA=1) => MatMul(Transpose(_), _)

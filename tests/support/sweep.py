@@ -73,7 +73,7 @@ class Sweep:
 
     def model(self):
         """Every value that no node reads is an output."""
-        read = {name for node in self.nodes for name in node.input}
+        read = {""} | {name for node in self.nodes for name in node.input}
         ends = [name for node in self.nodes for name in node.output if name not in read]
         outputs = [onnx.ValueInfoProto(name=name) for name in ends]
         graph = helper.make_graph(self.nodes, "sweep", self.inputs, outputs, self.constants)
