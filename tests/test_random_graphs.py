@@ -14,18 +14,25 @@ from support.random_graphs import random_case
 SEEDS = range(*map(int, os.environ.get("REGRAFT_SEEDS", "0:150").split(":")))
 
 
+def optimize(regraft, model, options):
+    """There must be no warning, such as that rules loop."""
+    output = regraft.folder / "optimized.onnx"
+    assert not regraft("optimize", regraft.file(model), output, *options).stderr
+    return onnx.load(output)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph(regraft, seed):
     case = random_case(seed)
     for target in ("onnx", "onnxruntime"):
         options = ("--target", target, "--verify", "off")
-        after = regraft.optimize(case.model, *options)
+        after = optimize(regraft, case.model, options)
         onnx.checker.check_model(after, full_check=True)
         assert_same_interface(case.model, after)
         assert not case.differences(after), target
         if target == "onnx":
             assert {node.domain for node in all_nodes(after.graph)} <= {"", "local"}
-        assert regraft.optimize(after, *options) == after, f"a second run changed it for {target}"
+        assert optimize(regraft, after, options) == after, f"a second run changed it for {target}"
 
 
 def test_a_wrong_graph_is_noticed():

@@ -12,9 +12,9 @@ def random_case(seed):
     """A model that passes onnx's full checker, with feeds and onnxruntime's outputs for them."""
     for attempt in count():
         g = Builder(f"{seed}.{attempt}")
-        for _ in range(STEPS):
-            g.grow()
         try:
+            for _ in range(STEPS):
+                g.grow()
             return g.finish()
         except Rejected:
             continue

@@ -45,13 +45,17 @@ def unary(g, x):
 @motif
 def elementwise(g, x):
     """One of those that rules move other operators across, or that only looks like one."""
-    match g.pick("unary", "binary", "binary", "many", "slope", "where", "cast", "clip", "axis"):
+    match g.pick("unary", "binary", "many", "slope", "like", "where", "cast", "clip", "axis"):
         case "unary":
             return g.op(g.pick(*UNARY), x)
         case "many":
             return g.op(g.pick("Sum", "Max", "Mean"), operand(g, x), x, operand(g, x))
         case "slope":
-            return combine(g, x, operand(g, x), ["PRelu", "CastLike"])
+            y = g.op("PRelu", x, operand(g, x))
+            require(y.shape == x.shape)  # onnxruntime lets the slope enlarge it; ONNX does not
+            return y
+        case "like":
+            return combine(g, x, operand(g, x), ["CastLike"])
         case "where":
             return g.op("Where", g.weights(g.broadcastable(x), "bool"), x, operand(g, x))
         case "cast":
