@@ -30,12 +30,20 @@ static rg_shape contents_of(const rg_value *value)
                       (rg_dim *)fact.contents};
 }
 
-static void add_sizes(rg_arena *arena, rg_numbers *sizes, rg_shape list)
+static rg_dim one(void *unused, rg_dim symbol)
+{
+    (void)unused, (void)symbol;
+    return rg_dim_of(1);
+}
+
+/* Of 64*batch, the size is 64. */
+static void add_sizes(const rg_model *model, rg_numbers *sizes, rg_shape list)
 {
     for (int i = 0; i < list.rank && sizes->count < MOST_SIZES; i++) {
-        int64_t number = rg_dim_is_number(list.dims[i]) ? list.dims[i].number : 0;
+        rg_dim dim = rg_dim_substitute(model->dims, list.dims[i], one, NULL);
+        int64_t number = rg_dim_is_number(dim) ? dim.number : 0;
         if (number > -INT32_MAX && number < INT32_MAX && (number > 1 || number < -1))
-            rg_numbers_add(arena, sizes, number < 0 ? -number : number);
+            rg_numbers_add(model->arena, sizes, number < 0 ? -number : number);
     }
 }
 
@@ -44,9 +52,9 @@ rg_numbers rg_model_sizes(rg_arena *arena, const rg_model *model)
     rg_values values = rg_model_values(arena, model);
     rg_numbers sizes = {0};
     for (size_t i = 0; i < values.count; i++)
-        add_sizes(arena, &sizes, values.items[i]->fact.type.shape);
+        add_sizes(model, &sizes, values.items[i]->fact.type.shape);
     for (size_t i = 0; i < values.count; i++)
-        add_sizes(arena, &sizes, contents_of(values.items[i]));
+        add_sizes(model, &sizes, contents_of(values.items[i]));
     return sizes;
 }
 
@@ -88,8 +96,8 @@ static int64_t furthest_cut(const rg_ladder *ladder, rg_dim symbol)
         rg_shape whole = rg_infer_shape(&in, 0), part = node->outputs[0]->fact.type.shape;
         for (int i = 0; whole.rank == part.rank && i < whole.rank; i++) {
             if (rg_dim_equal(whole.dims[i], symbol) && !rg_dim_equal(part.dims[i], symbol)) {
-                add_sizes(arena, &cuts, rg_infer_dims(&in, "starts"));
-                add_sizes(arena, &cuts, rg_infer_dims(&in, "ends"));
+                add_sizes(ladder->model, &cuts, rg_infer_dims(&in, "starts"));
+                add_sizes(ladder->model, &cuts, rg_infer_dims(&in, "ends"));
             }
         }
     }

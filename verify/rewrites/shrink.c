@@ -7,7 +7,7 @@
 #include "verify/rewrites/binding.h"
 #include "verify/rewrites/stand_in.h"
 
-enum { MOST_TRIES = 48, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
+enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
 
 typedef struct search {
     rg_arena *arena;
@@ -85,19 +85,11 @@ static bool keeps_sizes_apart(const search *s, rg_shrinkage step)
     rg_numbers sizes = {0};
     for (size_t i = 0; i < s->sizes.count; i++) {
         int64_t size = shrunk(s, s->sizes.items[i], step);
-        if (size != s->sizes.items[i] && is_quoted(s, size))
+        if (size != s->sizes.items[i] && (is_quoted(s, size) || is_quoted(s, s->sizes.items[i])))
             return false;
         rg_numbers_add(s->arena, &sizes, size);
     }
     return sizes.count == s->sizes.count;
-}
-
-static bool divides_quoted_size(const search *s, int64_t factor)
-{
-    for (size_t i = 0; i < s->sizes.count; i++)
-        if (s->sizes.items[i] % factor == 0 && is_quoted(s, s->sizes.items[i]))
-            return true;
-    return false;
 }
 
 static bool keeps_count(const rg_node *node)
@@ -137,10 +129,12 @@ static bool is_faithful(const rg_model *larger, const rg_model *smaller)
 
 static bool try_step(search *s, rg_shrinkage step)
 {
-    step.to = rg_max(s->grain, RG_LEAST_SHRUNK_SIZE);
-    while (2 * step.to <= step.from && !keeps_sizes_apart(s, step))
-        step.to += s->grain;
-    if (2 * step.to > step.from || ++s->tries > MOST_TRIES)
+    int64_t grain = step.from % s->grain ? 1 : s->grain;
+    step.to = rg_max(grain, RG_LEAST_SHRUNK_SIZE);
+    int64_t most = rg_min(step.from / 2, step.to + MOST_CANDIDATES * grain);
+    while (step.to <= most && !keeps_sizes_apart(s, step))
+        step.to += grain;
+    if (step.to > most || ++s->tries > MOST_TRIES)
         return false;
 
     rg_vec_push(s->arena, &s->scale, step);
@@ -168,12 +162,14 @@ static bool take_step(search *s)
     rg_numbers factors = common_factors(s);
     for (size_t i = 0; i < factors.count; i++) {
         int64_t factor = factors.items[i];
-        if (divides_quoted_size(s, factor))
-            continue;
         if ((has_square(s, factor) && try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER})) ||
             try_step(s, (rg_shrinkage){factor, 0, 1}))
             return true;
     }
+    /* Parts that have no factor in common, such as 3 and 53 of 56. */
+    for (size_t i = 0; i < s->sizes.count; i++)
+        if (try_step(s, (rg_shrinkage){s->sizes.items[i]}))
+            return true;
     return false;
 }
 

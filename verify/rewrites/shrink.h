@@ -7,7 +7,7 @@
 
 #include "verify/rewrites/specimen.h"
 
-/* Each factor that is put in is a multiple of `grain`. Numbers that differ go on differing. */
+/* A multiple of `grain` is replaced by another. Numbers that differ go on differing. */
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain);
 
 #endif

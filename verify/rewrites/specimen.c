@@ -1,5 +1,7 @@
 #include "verify/rewrites/specimen.h"
 
+#include <stdlib.h>
+
 #include "ir/elements.h"
 #include "ops/propagate.h"
 #include "verify/rewrites/stand_in.h"
@@ -19,6 +21,8 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
 {
     if (rg_dim_is_number(dim) && (dim.number >= INT32_MAX || dim.number <= -INT32_MAX))
         return dim; /* it means "to the end" */
+    if (step.times == 0 && rg_dim_is_number(dim) && llabs(dim.number) >= step.from)
+        return rg_dim_of(dim.number - (dim.number < 0 ? -1 : 1) * (step.from - step.to));
     rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
     for (int i = 0; i < step.times && rg_dim_is(rg_dim_mod(dims, dim, from), 0); i++) {
         dim = rg_dim_floor_div(dims, dim, from);

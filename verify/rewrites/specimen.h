@@ -9,7 +9,8 @@
 #include "ir/clone.h"
 #include "verify/rewrites/region.h"
 
-/* In every dimension and integer parameter, up to `times` factors of `from` become `to`. */
+/* In every dimension and integer parameter, up to `times` factors of `from` become `to`. If `times`
+ * is 0, every number from `from` on loses the difference instead. */
 typedef struct rg_shrinkage {
     int64_t from, to;
     int times;
