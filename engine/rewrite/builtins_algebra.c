@@ -31,7 +31,7 @@ RG_BUILTIN(call_operands)
 {
     if (!value_of(arguments[0]))
         return RG_UNKNOWN_OBJECT;
-    const rg_node *node = arguments[0].value->producer;
+    const rg_node *node = rg_attempt_producer(attempt, arguments[0].value);
     int length = node ? node->input_count : 0;
     rg_object *items = RG_NEW_ARRAY(attempt->arena, rg_object, length);
     for (int i = 0; i < length; i++)

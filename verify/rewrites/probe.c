@@ -130,7 +130,7 @@ int rg_probe_repeats(const rg_prober *prober, const rg_probe *probe, const rg_bi
                              &count))
             largest = rg_max(largest, count);
     }
-    if (!largest || !prober->computes || probe->sizing == RG_SIZES_ONE)
+    if (!largest || probe->sizing == RG_SIZES_ONE)
         return 1;
     if (probe->aim == RG_AIM_BOUNDS)
         return (int)((SIDES * (int64_t)prober->bounds.count - 1) / largest + 1);
@@ -216,9 +216,9 @@ rg_probe_feed rg_probe_draw(rg_arena *arena, const rg_prober *prober, const rg_p
                             rg_binding binding, int repeat)
 {
     int64_t seed[] = {probe - rg_probes, binding.attempt, repeat};
-    /* Tame integers are tried only after the first few sizes. */
-    bool is_tame = binding.attempt % 4 >= 2 && binding.attempt > 1;
+    bool is_tame = binding.attempt % 4 >= 2; /* it may be the integers that are rejected */
     rg_drawer drawer = {probe->style, {rg_hash(seed, sizeof seed, 0)}, is_tame, binding.attempt};
+    drawer.style.is_positive |= !prober->computes; /* as good, and quicker to draw */
     maker m = {arena, prober, probe, repeat, {NULL, binding, drawer}};
     const rg_values *inputs = &prober->ladder.model->graph->inputs;
     rg_datum *data = RG_NEW_ARRAY(arena, rg_datum, inputs->count);

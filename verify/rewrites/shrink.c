@@ -80,12 +80,14 @@ static int64_t shrunk(const search *s, int64_t size, rg_shrinkage step)
     return rg_dim_shrink(s->specimen.model->dims, rg_dim_of(size), step).number;
 }
 
-static bool keeps_sizes_apart(const search *s, rg_shrinkage step)
+static bool suits_every_size(const search *s, rg_shrinkage step)
 {
     rg_numbers sizes = {0};
     for (size_t i = 0; i < s->sizes.count; i++) {
         int64_t size = shrunk(s, s->sizes.items[i], step);
         if (size != s->sizes.items[i] && (is_quoted(s, size) || is_quoted(s, s->sizes.items[i])))
+            return false;
+        if (s->sizes.items[i] % s->grain == 0 && size % s->grain != 0)
             return false;
         rg_numbers_add(s->arena, &sizes, size);
     }
@@ -132,7 +134,7 @@ static bool try_step(search *s, rg_shrinkage step)
     int64_t grain = step.from % s->grain ? 1 : s->grain;
     step.to = rg_max(grain, RG_LEAST_SHRUNK_SIZE);
     int64_t most = rg_min(step.from / 2, step.to + MOST_CANDIDATES * grain);
-    while (step.to <= most && !keeps_sizes_apart(s, step))
+    while (step.to <= most && !suits_every_size(s, step))
         step.to += grain;
     if (step.to > most || ++s->tries > MOST_TRIES)
         return false;
