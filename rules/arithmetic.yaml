@@ -134,8 +134,11 @@
 
 - rule: merge-factors
   doc: Two constant factors are one.
-  match: Times(Times(x, c, p), d, q)
+  match: |
+    y = Times(x, c, p)
+    Times(y, d, q)
   where:
+    - uses(y) == 1
     - is_const(c, d)
     - is_float(x) or p == q == 1
   emit: Times(x, Times(c, d, p * q), p)
@@ -146,6 +149,7 @@
     - Abs(f32[2,3]) / 2 * 8 => Abs(_) / 0.25
     - Abs(i64[3]) * 2 * 4 => Abs(_) * 8
   skips:
+    - y = f32[3] * 2; y * 3, y because uses(y) == 1
     - f32[3] * f32[3] * 2 because is_const(c, d)
     - i64[3] / 2 * 2 because is_float(x) or p == q == 1
     - f32[3] * 1e30 * 1e30 because emit

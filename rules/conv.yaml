@@ -1,7 +1,7 @@
 # Convolutions absorb the constant scales and shifts of their channels.
 #
 # The weights of Conv are [outputs, inputs / group, ...], and those of ConvTranspose are
-# [inputs, outputs / group, ...]. A rule that would copy large weights is declined for its cost.
+# [inputs, outputs / group, ...].
 
 - define: Convolution(x, w, b, out, group, rest)
   doc: Conv or ConvTranspose, whose output channels lie along axis `out` of w.
@@ -28,7 +28,7 @@
   doc: Batch normalization at inference scales and shifts each output channel.
   match: Normalized(Convolution(x, w, b, out, group, rest), gamma, beta, mean, var, eps)
   where:
-    - is_const(w, b, gamma, beta, mean, var)
+    - can_rewrite(w) and is_const(b, gamma, beta, mean, var)
   emit: |
     k, bias = NormAffine(b, gamma, beta, mean, var, eps, dtype(w))
     Convolution(x, ScaledFilters(w, k, out, group), bias, out, group, rest)
@@ -41,7 +41,7 @@
     - v = const(f32[4], 0.5, 2); BatchNormalization(Conv(f16[1,3,5], const(f16[4,3,3])), v, v, v, v) => Conv(_, _, _)
   skips:
     - v = const(f32[4], 0.5, 2); BatchNormalization(Conv(f32[1,3,5], f32[4,3,3]), v, v, v, v)
-      because is_const(w, b, gamma, beta, mean, var)
+      because can_rewrite(w) and is_const(b, gamma, beta, mean, var)
     - v = const(f32[4], 0.5, 2); y = Conv(f32[1,3,5], const(f32[4,3,3])); BatchNormalization(y, v, v, v, v), y
       because cost
     - v = const(f32[4], -2, -1); BatchNormalization(Conv(f32[1,3,5], const(f32[4,3,3])), v, v, v, v) because emit
@@ -52,7 +52,7 @@
     y = Convolution(x, w, b, out, group, rest)
     Times(y, c, power)
   where:
-    - is_const(w, b, c)
+    - can_rewrite(w) and is_const(b, c)
     - varies_along(c, y, 1)
   emit: |
     k = Times(1, PerChannel(c, y), power)
@@ -62,7 +62,8 @@
     - Conv(f32[1,2,4], const(f32[4,1,2]), group=2) / 3 => Conv(_, _, group=2)
     - ConvTranspose(f32[1,4,3], const(f32[4,2,2]), group=2) * const(f32[1,4,1]) => ConvTranspose(_, _, group=2)
   skips:
-    - Conv(f32[1,2,4], f32[3,2,2]) * 2 because is_const(w, b, c)
+    - Conv(f32[1,2,4], f32[3,2,2]) * 2 because can_rewrite(w) and is_const(b, c)
+    - w = const(f16[20,20,3]); Conv(f16[1,20,4], w) * 2, Conv(f16[1,20,4], w) because can_rewrite(w) and is_const(b, c)
     - Conv(f32[1,2,4], const(f32[3,2,2])) * const(f32[3]) because varies_along(c, y, 1)
     - Conv(f32[1,2,4], const(f32[1,2,2])) * const(f32[3,1]) because varies_along(c, y, 1)
     - Conv(f16[1,2,4], const(f16[3,2,2], 0.001, 0.002)) * 0.001 because emit
@@ -87,7 +88,7 @@
   doc: A factor on an input channel scales the weights that read it, and leaves the padding zero.
   match: Convolution(Times(x, c, power), w, b, out, group, rest)
   where:
-    - is_const(w, c)
+    - can_rewrite(w) and is_const(c)
     - varies_along(c, x, 1)
     - prod(shape(c)) > 1 or not is_half_of_gelu(x, scalar(c))
   emit: |
@@ -99,10 +100,14 @@
     - ConvTranspose(Relu(f32[1,4,3]) / const(f32[4,1], 1, 2), const(f32[4,3,2]), group=2)
       => ConvTranspose(Relu(_), _, group=2)
   skips:
-    - Conv(f32[1,2,4] * 2, f32[3,2,2]) because is_const(w, c)
+    - Conv(f32[1,2,4] * 2, f32[3,2,2]) because can_rewrite(w) and is_const(c)
     - Conv(f32[1,4,4] * const(f32[4]), const(f32[3,4,2])) because varies_along(c, x, 1)
     - x = f32[1,2,4]; Conv(x * (1 + Erf(x / 1.4142135)) * 0.5, const(f32[3,2,2]))
       because prod(shape(c)) > 1 or not is_half_of_gelu(x, scalar(c))
+
+- define: can_cancel(c)
+  doc: Enough digits survive if c, which may be the input's mean, is subtracted after a sum and not before.
+  value: dtype(c) in [f32, f64] and max(abs(e) for e in elements(c)) <= 256
 
 - rule: conv-input-shift
   doc: Without padding, what is added to an input channel adds the same to every output position.
@@ -111,7 +116,7 @@
     - is_const(w, b, c)
     - varies_along(c, x, 1)
     - mode == "VALID" or (mode == "NOTSET" and not any(pads))
-    - dtype(x) in [f32, f64] # the bias must now cancel a larger sum
+    - can_cancel(c)
   emit: |
     shift = ReduceSum(ScaledFilters(w, PerChannel(c, x), 1, group), axes=axes(w)[1:], keepdims=0)
     Conv(x, w, Plus(b or 0, shift, sign), group=group, **rest)
@@ -123,16 +128,26 @@
     - Conv(f32[1,4,4] + const(f32[4]), const(f32[3,4,2])) because varies_along(c, x, 1)
     - Conv(f32[1,2,4] + 1, const(f32[3,2,2]), pads=[0,1])
       because mode == "VALID" or (mode == "NOTSET" and not any(pads))
-    - Conv(f16[1,2,4] - 100, const(f16[3,2,2])) because dtype(x) in [f32, f64]
+    - Conv(f16[1,2,4] - 100, const(f16[3,2,2])) because can_cancel(c)
+    - Conv(f32[1,2,4] - 1e6, const(f32[3,2,2])) because can_cancel(c)
 
 - rule: conv-zero-bias
   doc: A bias of zeros adds nothing.
-  match: Convolution(x, w, b, out, group, rest)
-  where:
-    - all_equal(b, 0)
-  emit: Convolution(x, w, none, out, group, rest)
+  cases:
+    - match: Convolution(x, w, b, out, group, rest)
+      where:
+        - all_equal(b, 0)
+      emit: Convolution(x, w, none, out, group, rest)
+    - match: QLinearConv(x, sx, zx, w, sw, zw, sy, zy, b, **rest)
+      where:
+        - all_equal(b, 0)
+      emit: QLinearConv(x, sx, zx, w, sw, zw, sy, zy, **rest)
   fires:
+    - z = const(u8[], 1); QLinearConv(u8[1,2,4], 0.5, z, u8[3,2,2], 0.5, z, 0.5, z, const(i32[3], 0))
+      => QLinearConv(_, _, _, _, _, _, _, _)
     - Conv(f32[1,2,4], f32[3,2,2], const(f32[3], 0)) => Conv(_, _)
     - ConvTranspose(f32[1,2,4], f32[2,3,2], const(f32[3], 0)) => ConvTranspose(_, _)
   skips:
     - Conv(f32[1,2,4], f32[3,2,2], const(f32[3], [0,0,1])) because all_equal(b, 0)
+    - z = const(u8[], 1); QLinearConv(u8[1,2,4], 0.5, z, u8[3,2,2], 0.5, z, 0.5, z, const(i32[3], 2))
+      because all_equal(b, 0)

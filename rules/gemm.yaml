@@ -55,7 +55,7 @@
     y = Gemm(x, w, b, beta=times, transB=t, **rest) | MatMul(x, w)
     Normalized(y, gamma, beta, mean, var, eps)
   where:
-    - is_const(w, b, gamma, beta, mean, var)
+    - can_rewrite(w) and is_const(b, gamma, beta, mean, var)
     - rank(x) == rank(w) == 2
   emit: |
     k, bias = NormAffine(b and b * times, gamma, beta, mean, var, eps, dtype(w))
@@ -66,6 +66,6 @@
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3], const(f32[3,3])), v, v, v, v) => Gemm(_, _, _)
   skips:
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,4], f32[4,3]), v, v, v, v)
-      because is_const(w, b, gamma, beta, mean, var)
+      because can_rewrite(w) and is_const(b, gamma, beta, mean, var)
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3,3], const(f32[3,3])), v, v, v, v)
       because rank(x) == rank(w) == 2

@@ -119,21 +119,21 @@
         y = MatMul(x, w)
         Times(y, c, power)
       where:
-        - is_const(w, c) and is_float(w)
+        - can_rewrite(w) and is_float(w) and is_const(c)
         - rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
       emit: MatMul(x, ScaledColumns(w, c, power, false))
     - match: |
         y = MatMul(x, w)
         Times(y + b, c, power)
       where:
-        - is_const(w, b, c) and is_float(w)
+        - can_rewrite(w) and is_float(w) and is_const(b, c)
         - rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
       emit: MatMul(x, ScaledColumns(w, c, power, false)) + Times(b, c, power)
     - match: |
         y = Gemm(x, w, b, transB=t, **rest)
         Times(y, c, power)
       where:
-        - is_const(w, b, c) and is_float(w)
+        - can_rewrite(w) and is_float(w) and is_const(b, c)
         - varies_along(c, y, rank(y) - 1)
       emit: Gemm(x, ScaledColumns(w, c, power, t), b and Times(b, Reshape(c, shape=[-1]), power), transB=t, **rest)
   fires:
@@ -141,13 +141,14 @@
     - const(f32[1,1,4]) * (const(f32[4]) + MatMul(f32[2,3,4], const(f32[4,4]))) => MatMul(_, _) + _
     - Gemm(f32[3,4], const(f32[4,4]), const(f32[3,1]), beta=2, transB=1) * const(f32[4]) => Gemm(_, _, _, beta=2, transB=1)
   skips:
-    - MatMul(i32[3,4], const(i32[4,5])) / 2 because is_const(w, c) and is_float(w)
+    - MatMul(i32[3,4], const(i32[4,5])) / 2 because can_rewrite(w) and is_float(w) and is_const(c)
     - MatMul(f32[4,4], const(f32[4])) * const(f32[4]) because rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
-    - (MatMul(f32[3,4], const(f32[4,5])) + f32[5]) * 2 because is_const(w, b, c) and is_float(w)
+    - (MatMul(f32[3,4], const(f32[4,5])) + f32[5]) * 2 because can_rewrite(w) and is_float(w) and is_const(b, c)
     - (MatMul(f32[4,4], const(f32[4,4])) + 1) * const(f32[4,1]) because rank(w) >= 2 and varies_along(c, y, rank(y) - 1)
-    - Gemm(f32[3,4], f32[4,5]) * const(f32[5]) because is_const(w, b, c) and is_float(w)
+    - Gemm(f32[3,4], f32[4,5]) * const(f32[5]) because can_rewrite(w) and is_float(w) and is_const(b, c)
     - Gemm(f32[4,4], const(f32[4,4])) * const(f32[4,1]) because varies_along(c, y, rank(y) - 1)
-    - w = const(f32[64,64]); MatMul(f32[3,64], w) * 2, MatMul(f32[3,64], w) because cost
+    - w = const(f32[64,64]); MatMul(f32[3,64], w) * 2, MatMul(f32[3,64], w)
+      because can_rewrite(w) and is_float(w) and is_const(c)
 
 - rule: transpose-into-matmul
   doc: A product can read either operand with its last two axes swapped.

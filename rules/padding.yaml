@@ -20,6 +20,13 @@
   doc: A window's pads once it adds the border too. Unknown if they depend on the input's size.
   value: border if mode == "VALID" else [a + b for a, b in zip(border, pads if mode == "NOTSET" else none)]
 
+- define: same_pads(x, kernel, strides, mode)
+  doc: The pads that SAME_UPPER or SAME_LOWER choose for the image x.
+  value: |
+    totals = [max(k - 1 - (size - 1) % stride, 0) for size, k, stride in zip(shape(x)[2:], kernel, strides)]
+    less, more = [n // 2 for n in totals], [n - n // 2 for n in totals]
+    less + more if mode == "SAME_UPPER" else more + less
+
 - define: is_within_kernel(pads, kernel)
   doc: Runtimes refuse a pool whose window could lie wholly in its padding.
   value: all(n < size for n, size in zip(pads, kernel + kernel))
@@ -27,6 +34,14 @@
 - rule: pad-into-conv
   doc: A convolution pads with zeros.
   cases:
+    - match: |
+        padded = Bordered(x, border, 0)
+        Conv(padded, w, b, auto_pad=mode, strides=strides, group=group)
+      where:
+        - mode in ["SAME_UPPER", "SAME_LOWER"]
+      emit: |
+        pads = with_border(border, same_pads(padded, shape(w)[2:], strides, mode), "NOTSET")
+        Conv(x, w, b, pads=pads, strides=strides, group=group)
     - match: Conv(Bordered(x, border, 0), w, b, pads=pads, auto_pad=mode, **rest)
       emit: Conv(x, w, b, pads=with_border(border, pads, mode), **rest)
     - match: ConvInteger(Bordered(x, border, 0), w, none, pads=pads, auto_pad=mode, **rest)
@@ -35,13 +50,16 @@
     - Conv(Pad(f32[N,2,4,4], pads=[0,0,1,0,0,0,2,3]), f32[3,2,2,2], pads=[1,1,0,0]) => Conv(_, _, pads=[2,1,2,3])
     - Conv(Pad(f32[1,1,3,3], pads=[2,0,1,1], axes=[-1,2]), f32[2,1,2,2], auto_pad="VALID") => Conv(_, _, pads=[0,2,1,1])
     - Conv(Pad(f32[1,2,4], pads=[0,0,1,0,0,0], constant_value=[0]), f32[3,2,2]) => Conv(_, _, pads=[1,0])
+    - Conv(Pad(f32[1,2,5], pads=[0,0,2,0,0,1]), f32[2,2,3], auto_pad="SAME_UPPER", strides=[2])
+      => Conv(_, _, pads=[2,2], strides=[2])
+    - Conv(Pad(f32[1,2,N], pads=[0,0,2,0,0,1]), f32[2,2,2], auto_pad="SAME_LOWER") => Conv(_, _, pads=[3,1])
     - ConvInteger(Pad(u8[1,2,4], pads=[0,0,1,0,0,2]), u8[3,2,2], none, const(u8[], 3))
       => ConvInteger(_, _, none, 3, pads=[1,2])
   skips:
     - Conv(Pad(f32[1,2,4], pads=[0,0,1,0,0,1], constant_value=1), f32[3,2,2]) because 0
     - Conv(Pad(f32[1,2,4], pads=[0,1,0,0,0,0]), f32[3,3,2]) because before[:2] == after[:2] == [0, 0]
     - Conv(Pad(f32[1,2,4], pads=[0,0,-1,0,0,1]), f32[3,2,2], pads=[1,1]) because min(border) >= 0
-    - Conv(Pad(f32[1,2,5], pads=[0,0,2,0,0,1]), f32[2,2,3], auto_pad="SAME_UPPER") because emit
+    - Conv(Pad(f32[1,2,N], pads=[0,0,2,0,0,1]), f32[2,2,3], auto_pad="SAME_UPPER", strides=[2]) because emit
     - ConvInteger(Pad(u8[1,2,4], pads=[0,0,1,0,0,2]), u8[3,2,2], const(u8[], 3)) because none
 
 - rule: pad-into-average-pool

@@ -48,6 +48,10 @@
     aligned = range(rank(x) - rank(c), rank(x))
     fits(c, x) and all(size == 1 or at == axis for at, size in zip(aligned, shape(c)))
 
+- define: can_rewrite(w)
+  doc: w is a constant that nothing else reads, or so small that a copy costs nothing.
+  value: is_const(w) and (uses(w) == 1 or prod(shape(w)) <= 1024)
+
 - define: is_half_of_gelu(x, k)
   doc: x times k may be the last step of a spelled-out GELU, which runtimes fuse only while it is whole.
   value: k == 0.5 and producer(x) == "Mul"

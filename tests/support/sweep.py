@@ -82,9 +82,14 @@ class Sweep:
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def optimize(self, *options):
-        """Counts the result's operators. Checks are off, so that a wrong rule has its way."""
+        """Counts the result's operators. Checks are off, so that a wrong rule has its way.
+
+        There must be no warning.
+        """
         before, options = self.model(), (*options, "--verify", "off")
-        self.result = self.regraft.optimize(before, *options)
+        output = self.regraft.folder / "swept.onnx"
+        assert not self.regraft("optimize", self.regraft.file(before), output, *options).stderr
+        self.result = onnx.load(output)
         assert_same_outputs(before, self.result, [self.feed])
         assert self.regraft.optimize(self.result, *options) == self.result, "a second run differs"
         return count_operators(self.result)
