@@ -25,7 +25,7 @@
   value: |
     totals = [max(k - 1 - (size - 1) % stride, 0) for size, k, stride in zip(shape(x)[2:], kernel, strides)]
     less, more = [n // 2 for n in totals], [n - n // 2 for n in totals]
-    less + more if mode == "SAME_UPPER" else more + less
+    less + more if mode == "SAME_UPPER" else more + less if mode == "SAME_LOWER" else none
 
 - define: is_within_kernel(pads, kernel)
   doc: Runtimes refuse a pool whose window could lie wholly in its padding.
@@ -34,16 +34,14 @@
 - rule: pad-into-conv
   doc: A convolution pads with zeros.
   cases:
+    - match: Conv(Bordered(x, border, 0), w, b, pads=pads, auto_pad=mode, **rest)
+      emit: Conv(x, w, b, pads=with_border(border, pads, mode), **rest)
     - match: |
         padded = Bordered(x, border, 0)
         Conv(padded, w, b, auto_pad=mode, strides=strides, group=group)
-      where:
-        - mode in ["SAME_UPPER", "SAME_LOWER"]
       emit: |
         pads = with_border(border, same_pads(padded, shape(w)[2:], strides, mode), "NOTSET")
         Conv(x, w, b, pads=pads, strides=strides, group=group)
-    - match: Conv(Bordered(x, border, 0), w, b, pads=pads, auto_pad=mode, **rest)
-      emit: Conv(x, w, b, pads=with_border(border, pads, mode), **rest)
     - match: ConvInteger(Bordered(x, border, 0), w, none, pads=pads, auto_pad=mode, **rest)
       emit: ConvInteger(x, w, pads=with_border(border, pads, mode), **rest)
   fires:
