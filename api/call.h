@@ -24,7 +24,8 @@ rg_arena *rg_call_result_arena(rg_call *call);
 rg_buffer *rg_call_result_buffer(rg_call *call, rg_str bytes);
 
 /* Copies a caller's options struct, which may be older than ours or NULL, and zeroes the rest.
- * Fails when its size is not set, or when it is newer and uses a field that we lack. */
+ * Fails when its size is not set, or when it is newer and uses a field that we lack.
+ * A field added after a release must start beyond that release's `sizeof`, not in its padding. */
 bool rg_call_read_options(rg_call *call, const void *given, void *options, size_t size);
 
 #endif

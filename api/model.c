@@ -63,10 +63,10 @@ static bool show(rg_call *call, void *arguments)
     return true;
 }
 
-rg_error *rg_model_show(rg_model *model, rg_buffer **text)
+rg_error *rg_model_show(const rg_model *model, rg_buffer **text)
 {
     *text = NULL;
-    return rg_call_run(model->arena, show, &(showing){model, text});
+    return rg_call_run(NULL, show, &(showing){model, text});
 }
 
 typedef struct saving {
@@ -101,8 +101,8 @@ static bool save_to_file(rg_call *call, const saving *job, const rg_save_options
     if ((size_t)options->weights >= RG_COUNT(placements))
         return rg_fail(call->error, "%d is not an rg_weights", (int)options->weights);
     rg_onnx_write_options writing = {.weights = placements[options->weights],
-                                     .is_cancelled = options->is_cancelled,
-                                     .context = options->context};
+                                     .is_cancelled = options->monitor.is_cancelled,
+                                     .context = options->monitor.context};
     return rg_onnx_write_file(job->model, job->path, writing, size, call->error);
 }
 

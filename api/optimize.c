@@ -52,9 +52,7 @@ static bool verify_result(rg_call *call, const rg_model *original, const rg_mode
                           const rg_optimize_options *options, const rg_open_backend *backend,
                           rg_report *report)
 {
-    rg_verify_options verifying = {.on_progress = options->on_progress,
-                                   .is_cancelled = options->is_cancelled,
-                                   .context = options->context};
+    rg_verify_options verifying = {.monitor = options->monitor};
     double start = rg_now();
     const rg_verification *verification =
         rg_verification_new(call, original, result, &verifying, backend);
@@ -109,7 +107,7 @@ static bool optimize_declared(rg_call *call, void *arguments)
     rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
 
-    rg_watch watch = {"rewriting", options.on_progress, options.is_cancelled, options.context};
+    rg_watch watch = {"rewriting", options.monitor};
     rg_engine_options engine = {.target = options.target,
                                 .watcher = job->watcher,
                                 .only = rg_names_of(options.only),

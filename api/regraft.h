@@ -6,11 +6,14 @@
  *            function, and is NULL after a failure. Every free function accepts NULL. A `const`
  *            result is borrowed from the handle that it came from. Arguments are not kept after a
  *            call, unless the function says so.
+ * Lists      One that a caller gives ends in NULL, or in an item whose name is NULL. One that the
+ *            library gives is read by index, and is NULL past its end.
  * Growth     An options struct starts with its own size, and zero is every field's default, so a
  *            program keeps working with a newer library. NULL stands for all the defaults.
  *                rg_save_options options = {.size = sizeof options, .weights = RG_WEIGHTS_INLINE};
- *            Structs that the library hands out gain fields only at their end.
- * Threads    There is no global state. A handle belongs to one thread at a time.
+ *            Enums and the structs that the library hands out may gain members at their end. The
+ *            other structs that callers fill in never change.
+ * Threads    Calls share no state. A handle belongs to one thread at a time, except for rg_rules.
  * Locale     Calls, and the callbacks that they make, run in the C locale. */
 #ifndef RG_REGRAFT_H
 #define RG_REGRAFT_H
@@ -48,7 +51,7 @@ RG_API rg_status rg_error_status(const rg_error *error);
 RG_API const char *rg_error_message(const rg_error *error);
 RG_API void rg_error_free(rg_error *error);
 
-/* ---- Buffers ---- */
+/* ---- Shared types ---- */
 
 /* Text or bytes. A NUL follows text, and `size` does not count it. */
 typedef struct rg_buffer {
@@ -57,6 +60,48 @@ typedef struct rg_buffer {
 } rg_buffer;
 
 RG_API void rg_buffer_free(rg_buffer *buffer);
+
+typedef struct rg_progress {
+    const char *phase;    /* such as "rewriting" */
+    uint64_t done, total; /* the total may grow as the work goes on */
+} rg_progress;
+
+/* Each callback is optional, and is called now and then on the calling thread. */
+typedef struct rg_monitor {
+    void (*on_progress)(void *context, const rg_progress *progress);
+    bool (*is_cancelled)(void *context); /* true ends the call with RG_STATUS_CANCELLED */
+    void *context;
+} rg_monitor;
+
+/* The size of a symbolic axis. */
+typedef struct rg_axis_size {
+    const char *name;
+    int64_t size;
+} rg_axis_size;
+
+/* A named tensor. */
+typedef struct rg_array {
+    const char *name;
+    int32_t type; /* ONNX's TensorProto.DataType: 1 for float, 7 for int64 */
+    size_t rank;
+    const int64_t *sizes;
+    const void *data; /* row-major; an rg_buffer for each string, a byte for a narrower number */
+} rg_array;
+
+/* Where nodes are computed. Without its module, libraries, driver or GPU, a call that asks for CUDA
+ * fails with RG_STATUS_UNSUPPORTED and says which is missing. */
+typedef enum rg_backend { RG_BACKEND_CPU, RG_BACKEND_CUDA } rg_backend;
+
+/* Where the nodes of a call with RG_BACKEND_CUDA ran. A node counts each time that it runs. */
+typedef struct rg_placement {
+    const char *device; /* its name */
+    uint64_t on_device;
+    uint64_t on_cpu;                  /* for want of a lowering */
+    const char *const *cpu_operators; /* of those nodes, then NULL */
+    uint64_t shape_arithmetic;        /* which stays on the host */
+    uint64_t library_products;        /* matrix products that cuBLASLt computed */
+    uint64_t kernel_products;         /* and those that it does not take */
+} rg_placement;
 
 /* ---- Models ---- */
 
@@ -74,7 +119,7 @@ RG_API rg_error *rg_model_load_memory(const void *bytes, size_t size, const char
 RG_API void rg_model_free(rg_model *model);
 
 /* The model as text, in the syntax of rules. Control characters in names are escaped. */
-RG_API rg_error *rg_model_show(rg_model *model, rg_buffer **text);
+RG_API rg_error *rg_model_show(const rg_model *model, rg_buffer **text);
 
 /* Where the weights of a saved model go. */
 typedef enum rg_weights {
@@ -86,9 +131,8 @@ typedef enum rg_weights {
 
 typedef struct rg_save_options {
     size_t size;
+    rg_monitor monitor;
     rg_weights weights;
-    bool (*is_cancelled)(void *context); /* asked now and then; true gives RG_STATUS_CANCELLED */
-    void *context;
     rg_report *report; /* is told the path, the size and the time that writing took */
 } rg_save_options;
 
@@ -101,7 +145,7 @@ RG_API rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *op
 
 /* ---- Rules ---- */
 
-/* Optimizing only reads a rule set, so threads may share one that nobody is adding to. */
+/* Only adding changes a rule set, so threads may share one that nobody is adding to. */
 typedef struct rg_rules rg_rules;
 
 typedef struct rg_rules_options {
@@ -127,47 +171,19 @@ typedef struct rg_rule_info {
     int line;
 } rg_rule_info;
 
-/* The passes, then the rules in the order of loading; NULL past the end. */
+/* The passes, then the rules in the order of loading. */
 RG_API const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index);
 
 /* A rule or a definition as its file has it, followed by the definitions that it uses. */
 RG_API rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text);
 
-/* ---- Backends ---- */
-
-/* Where nodes are computed. Without its module, libraries, driver or GPU, a call that asks for CUDA
- * fails with RG_STATUS_UNSUPPORTED and says which is missing. */
-typedef enum rg_backend { RG_BACKEND_CPU, RG_BACKEND_CUDA } rg_backend;
-
-/* Where the nodes of a call with RG_BACKEND_CUDA ran. A node counts each time that it runs. */
-typedef struct rg_placement {
-    const char *device; /* its name */
-    uint64_t on_device;
-    uint64_t on_cpu;                  /* for want of a lowering */
-    const char *const *cpu_operators; /* of those nodes, then NULL */
-    uint64_t shape_arithmetic;        /* which stays on the host */
-    uint64_t library_products;        /* matrix products that cuBLASLt computed */
-    uint64_t kernel_products;         /* and those that it does not take */
-} rg_placement;
-
 /* ---- Optimizing ---- */
-
-typedef struct rg_progress {
-    const char *phase;    /* such as "rewriting" */
-    uint64_t done, total; /* the total may grow as the work goes on */
-} rg_progress;
 
 typedef enum rg_verify_level {
     RG_VERIFY_REWRITES, /* each rewrite is checked on its own */
     RG_VERIFY_OFF,
     RG_VERIFY_MODEL, /* also the result, as by rg_verify; a difference is RG_STATUS_REFUTED */
 } rg_verify_level;
-
-/* The size of a symbolic axis. */
-typedef struct rg_axis_size {
-    const char *name;
-    int64_t size;
-} rg_axis_size;
 
 typedef struct rg_input_shape {
     const char *name;
@@ -177,27 +193,26 @@ typedef struct rg_input_shape {
 
 typedef struct rg_optimize_options {
     size_t size;
+    rg_monitor monitor;
     const char *target;      /* which operators may be emitted; "onnx" by default */
-    const char *const *only; /* names of rules and passes, then NULL; all of them by default */
-    const char *const *skip; /* likewise; none by default */
-    void (*on_progress)(void *context, const rg_progress *progress);
-    bool (*is_cancelled)(void *context);
-    void *context;
+    const char *const *only; /* names of rules and passes; all of them by default */
+    const char *const *skip;
+    const rg_axis_size *dims;     /* axes to pin */
+    const rg_input_shape *shapes; /* inputs to pin */
+    int opset;                    /* raises the model to this standard opset first */
     rg_verify_level verify;
-    bool strict;                  /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
-    const rg_axis_size *dims;     /* axes to pin; ends in one without a name */
-    const rg_input_shape *shapes; /* inputs to pin; likewise */
-    int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
-    int opset;            /* raises the model to this standard opset first; 0 keeps its own */
     rg_backend backend;   /* for the checks */
+    bool strict;          /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
+    int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
  * only be freed. `report` may be NULL; it outlives the model and the rules. */
 RG_API rg_error *rg_optimize(rg_model *model, const rg_rules *rules,
                              const rg_optimize_options *options, rg_report **report);
-
 RG_API void rg_report_free(rg_report *report);
+
+/* ---- Reports ---- */
 
 typedef enum rg_report_format {
     RG_REPORT_JSON,
@@ -210,7 +225,7 @@ RG_API rg_error *rg_report_render(const rg_report *report, rg_report_format form
 
 typedef struct rg_totals {
     size_t nodes_before, nodes_after;
-    uint64_t bytes_before, bytes_after; /* with external data; 0 until a save has been told of */
+    uint64_t bytes_before, bytes_after; /* with external data; the second is 0 until it is saved */
 } rg_totals;
 
 RG_API const rg_totals *rg_report_totals(const rg_report *report);
@@ -221,7 +236,7 @@ typedef struct rg_operator_count {
     size_t before, after;
 } rg_operator_count;
 
-/* Sorted by name; NULL past the end. */
+/* Sorted by name. */
 RG_API const rg_operator_count *rg_report_operator(const rg_report *report, size_t index);
 
 typedef struct rg_rule_count {
@@ -231,17 +246,17 @@ typedef struct rg_rule_count {
     const char *warning; /* NULL unless the rule only warns; `fired` then counts the nodes */
 } rg_rule_count;
 
-/* The rules and passes that fired, in the rule set's order; NULL past the end. */
+/* The rules and passes that fired, in the rule set's order. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
 
 /* A rule that only the target or the opset held back. */
 typedef struct rg_rule_hint {
     const char *rule;
-    const char *option; /* that would allow it, such as "--opset 23" */
-    size_t count;       /* of places */
+    const char *target; /* that would allow it; or NULL, and then the opset would */
+    int opset;
+    size_t count; /* of places */
 } rg_rule_hint;
 
-/* NULL past the end. */
 RG_API const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index);
 
 typedef enum rg_verdict {
@@ -258,7 +273,7 @@ typedef struct rg_rewrite_verdict {
     const char *detail; /* lines with the counter-example or the obstacle, or NULL */
 } rg_rewrite_verdict;
 
-/* The rewrites by rules, in the order in which they were made or refuted; NULL past the end. */
+/* The rewrites by rules, in the order in which they were made or refuted. */
 RG_API const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index);
 
 /* Of all checks together; NULL for the CPU backend. */
@@ -287,7 +302,7 @@ typedef struct rg_finding {
     const char *reason; /* continues `text`, as in "is false: x is f32[3]"; NULL if it fired */
 } rg_finding;
 
-/* Firings, then misses from the nearest on; NULL past the end. */
+/* Firings, then misses from the nearest on. */
 RG_API const rg_finding *rg_explanation_at(const rg_explanation *explanation, size_t index);
 
 /* ---- Testing rules ---- */
@@ -296,11 +311,9 @@ typedef struct rg_rule_tests rg_rule_tests;
 
 typedef struct rg_test_options {
     size_t size;
-    const char *const *only; /* names of rules, then NULL */
+    rg_monitor monitor;
     bool guards;             /* also delete each guard in turn: some example must then fail */
-    void (*on_progress)(void *context, const rg_progress *progress);
-    bool (*is_cancelled)(void *context);
-    void *context;
+    const char *const *only; /* names of rules */
 } rg_test_options;
 
 /* Runs the examples of the rules that were added to the set or, if nothing was, of the built-in
@@ -322,34 +335,23 @@ typedef struct rg_rule_test {
     const char *file;
     int line;
     rg_test_outcome outcome;
-    const char *details; /* lines that say why; NULL if it passed */
-    size_t variations;   /* other forms of the example that were rewritten and compared too */
+    const char *detail; /* lines that say why; NULL if it passed */
+    size_t variations;  /* other forms of the example that were rewritten and compared too */
 } rg_rule_test;
 
-/* Those of one rule stand together; NULL past the end. */
+/* Those of one rule stand together. */
 RG_API const rg_rule_test *rg_rule_tests_at(const rg_rule_tests *tests, size_t index);
 
 /* ---- Running ---- */
 
-/* A named tensor. A list of them ends in one without a name. */
-typedef struct rg_array {
-    const char *name;
-    int32_t type; /* ONNX's TensorProto.DataType: 1 for float, 7 for int64 */
-    size_t rank;
-    const int64_t *sizes;
-    const void *data; /* row-major; an rg_buffer for each string, a byte for each 4-bit number */
-} rg_array;
-
 typedef struct rg_run_options {
     size_t size;
+    rg_monitor monitor;
+    rg_backend backend;
+    bool check_shapes; /* fail if a value contradicts the type or shape inferred for it */
     const rg_array *inputs;
     const char *input_folder;  /* or else: holds input_N.pb or NAME.npy for each input */
     const char *output_folder; /* receives output_N.pb, and is made if it is missing */
-    bool check_shapes;         /* fail if a value contradicts the type or shape inferred for it */
-    void (*on_progress)(void *context, const rg_progress *progress);
-    bool (*is_cancelled)(void *context);
-    void *context;
-    rg_backend backend;
 } rg_run_options;
 
 typedef struct rg_outputs rg_outputs;
@@ -359,7 +361,7 @@ typedef struct rg_outputs rg_outputs;
 RG_API rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs);
 RG_API void rg_outputs_free(rg_outputs *outputs);
 
-/* In the model's order; NULL past the end. */
+/* In the model's order. */
 RG_API const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index);
 
 /* NULL for the CPU backend. */
@@ -367,22 +369,21 @@ RG_API const rg_placement *rg_outputs_placement(const rg_outputs *outputs);
 
 /* ---- Verifying ---- */
 
+/* Runs one of the two models in another runtime. It points `outputs` at a list and returns NULL, or
+ * returns why the model rejects the inputs. Either must last until its next call. */
+typedef const char *rg_run_callback(void *context, const rg_model *model, const rg_array *inputs,
+                                    const rg_array **outputs);
+
 typedef struct rg_verify_options {
     size_t size;
+    rg_monitor monitor;
+    rg_backend backend;
     const rg_array *inputs; /* as for rg_run; by default inputs are generated */
     const char *input_folder;
-    const rg_axis_size *dims; /* for generated inputs; ends in one without a name */
+    const rg_axis_size *dims; /* for generated inputs */
     const char *save_inputs;  /* a folder for the inputs on which the models differ */
-    void (*on_progress)(void *context, const rg_progress *progress);
-    bool (*is_cancelled)(void *context);
-    void *context;
-
-    /* Another runtime, to run the models in our place. It points `outputs` at a list of arrays and
-     * returns NULL, or returns why the model rejects the inputs. Either must last until its next
-     * call. `model` is one of the two that were given. */
-    const char *(*run)(void *context, const rg_model *model, const rg_array *inputs,
-                       const rg_array **outputs);
-    rg_backend backend;
+    rg_run_callback *run;     /* in place of a backend */
+    void *run_context;
 } rg_verify_options;
 
 typedef struct rg_verification {
@@ -398,16 +399,16 @@ RG_API rg_error *rg_verify(const rg_model *first, const rg_model *second,
                            const rg_verify_options *options, rg_verification **verification);
 RG_API void rg_verification_free(rg_verification *verification);
 
-typedef struct rg_output_error {
+typedef struct rg_output_comparison {
     const char *name;
     double absolute; /* the largest difference between two elements */
     double relative; /* the same, over the larger of the element and a typical one */
     bool agrees;
-} rg_output_error;
+} rg_output_comparison;
 
-/* In the first model's order; NULL past the end. There are none unless both models ran. */
-RG_API const rg_output_error *rg_verification_output(const rg_verification *verification,
-                                                     size_t index);
+/* In the first model's order. There are none unless both models ran. */
+RG_API const rg_output_comparison *rg_verification_output(const rg_verification *verification,
+                                                          size_t index);
 
 /* The check of RG_VERIFY_MODEL, or NULL. */
 RG_API const rg_verification *rg_report_verification(const rg_report *report);

@@ -167,9 +167,9 @@ static void compile_hints(rg_report *report, const rg_hints *hints)
 {
     for (size_t i = 0; i < hints->count; i++) {
         rg_hint hint = hints->items[i];
-        const char *option = hint.target ? rg_sprintf(report->arena, "--target %s", hint.target)
-                                         : rg_sprintf(report->arena, "--opset %d", hint.opset);
-        rg_vec_push(report->arena, &report->hints, (rg_rule_hint){hint.rule, option, hint.count});
+        rg_vec_push(report->arena, &report->hints,
+                    (rg_rule_hint){hint.rule, keep(report, hint.target),
+                                   hint.target ? 0 : hint.opset, hint.count});
     }
 }
 

@@ -26,7 +26,7 @@ static rg_rule_test publish(rg_arena *arena, const rg_suite_entry *entry)
         .file = rg_strdup(arena, rg_str_of(entry->span.source->file->name)),
         .line = rg_span_place(entry->span).line,
         .outcome = outcomes[entry->mark.grade],
-        .details = details ? rg_strdup(arena, rg_str_of(details)) : NULL,
+        .detail = details ? rg_strdup(arena, rg_str_of(details)) : NULL,
         .variations = entry->mark.variations,
     };
 }
@@ -39,7 +39,7 @@ static bool test(rg_call *call, void *arguments)
     if (!set || !rg_call_read_options(call, job->options, &options, sizeof options))
         return false;
 
-    rg_watch watch = {"testing", options.on_progress, options.is_cancelled, options.context};
+    rg_watch watch = {"testing", options.monitor};
     rg_suite_options running = {rg_names_of(options.only), options.guards, rg_watch_relay, &watch};
     rg_suite_entries entries = {0};
     if (!rg_suite_run(set, &running, call->scratch, &entries, call->error))

@@ -83,7 +83,7 @@ static bool add(rg_call *call, void *arguments)
     return true;
 }
 
-rg_error *rg_rules_add_text(rg_rules *rules, const char *name, const char *text)
+static rg_error *add_or_break(rg_rules *rules, const char *name, const char *text)
 {
     rg_error *error = rg_call_run(rules->arena, add, &(adding){rules, name, text});
     rules->is_broken = error != NULL;
@@ -92,7 +92,12 @@ rg_error *rg_rules_add_text(rg_rules *rules, const char *name, const char *text)
 
 rg_error *rg_rules_add(rg_rules *rules, const char *path)
 {
-    return rg_rules_add_text(rules, path, NULL);
+    return add_or_break(rules, path, NULL);
+}
+
+rg_error *rg_rules_add_text(rg_rules *rules, const char *name, const char *text)
+{
+    return add_or_break(rules, name, text ? text : "");
 }
 
 const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)

@@ -49,7 +49,7 @@ static bool run(rg_call *call, void *arguments)
     if (!feed)
         return false;
 
-    rg_watch watch = {"running", options.on_progress, options.is_cancelled, options.context};
+    rg_watch watch = {"running", options.monitor};
     rg_interpret_options how = {.executor = backend.executor,
                                 .check_facts = options.check_shapes,
                                 .progress = rg_watch_relay,

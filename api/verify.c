@@ -8,7 +8,7 @@
 typedef struct owned_verification {
     rg_verification verification; /* first, so that one can be cast to the other */
     rg_arena *arena;
-    RG_VEC(rg_output_error) outputs;
+    RG_VEC(rg_output_comparison) outputs;
 } owned_verification;
 
 static bool read_sizes(rg_call *call, const rg_verify_options *options, rg_named_sizes *sizes)
@@ -38,7 +38,7 @@ static bool run_outside(void *context, bool is_after, const rg_datum *feed, rg_d
     const rg_array *arrays = NULL;
     if (!inputs)
         return false;
-    const char *refusal = self->options->run(self->options->context, model, inputs, &arrays);
+    const char *refusal = self->options->run(self->options->run_context, model, inputs, &arrays);
     if (rg_watch_is_cancelled(self->watch))
         return rg_fail_as(error, RG_FAULT_CANCELLED, "cancelled");
     if (refusal)
@@ -59,7 +59,7 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
                                      const rg_verify_options *options,
                                      const rg_open_backend *backend)
 {
-    rg_watch watch = {"verifying", options->on_progress, options->is_cancelled, options->context};
+    rg_watch watch = {"verifying", options->monitor};
     outsider outside = {{first, second}, options, &watch};
     rg_check_options checking = {
         .runner = {options->run ? run_outside : NULL, &outside},
@@ -88,7 +88,7 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
         rg_output_check output = found.outputs.items[i];
         rg_vec_push(
             arena, &owned->outputs,
-            (rg_output_error){output.name, output.absolute, output.relative, output.agrees});
+            (rg_output_comparison){output.name, output.absolute, output.relative, output.agrees});
     }
     return &owned->verification;
 }
@@ -129,7 +129,8 @@ void rg_verification_free(rg_verification *verification)
         rg_arena_free(((owned_verification *)verification)->arena);
 }
 
-const rg_output_error *rg_verification_output(const rg_verification *verification, size_t index)
+const rg_output_comparison *rg_verification_output(const rg_verification *verification,
+                                                   size_t index)
 {
     const owned_verification *owned = (const owned_verification *)verification;
     return index < owned->outputs.count ? &owned->outputs.items[index] : NULL;

@@ -7,15 +7,13 @@
 
 typedef struct rg_watch {
     const char *phase;
-    void (*on_progress)(void *context, const rg_progress *progress);
-    bool (*is_cancelled)(void *context);
-    void *context;
+    rg_monitor monitor;
     double next_call;
 } rg_watch;
 
 static inline bool rg_watch_is_cancelled(const rg_watch *watch)
 {
-    return watch->is_cancelled && watch->is_cancelled(watch->context);
+    return watch->monitor.is_cancelled && watch->monitor.is_cancelled(watch->monitor.context);
 }
 
 /* A `progress` callback whose context is an rg_watch. It passes on the first call, and then at most
@@ -25,8 +23,9 @@ static inline bool rg_watch_relay(void *context, size_t done, size_t total)
     rg_watch *watch = context;
     if (rg_now() < watch->next_call)
         return true;
-    if (watch->on_progress)
-        watch->on_progress(watch->context, &(rg_progress){watch->phase, done, total});
+    if (watch->monitor.on_progress)
+        watch->monitor.on_progress(watch->monitor.context,
+                                   &(rg_progress){watch->phase, done, total});
     if (rg_watch_is_cancelled(watch))
         return false;
     watch->next_call = rg_now() + 0.01;

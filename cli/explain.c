@@ -78,8 +78,7 @@ static rg_error *observe(const cli_args *args, rg_optimize_options options, cons
                          const rg_rules *rules, rg_explanation **explanation)
 {
     cli_bar bar = cli_bar_start();
-    options.on_progress = cli_bar_update;
-    options.context = &bar;
+    options.monitor = cli_bar_monitor(&bar);
     rg_error *error = rg_explain(model, rules, args->operands.items[1], cli_value(args, &at_option),
                                  &options, explanation);
     cli_bar_erase(&bar);

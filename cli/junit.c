@@ -31,12 +31,12 @@ static void write_case(FILE *file, const rg_rule_test *test)
     write_attribute(file, "classname", test->rule);
     write_attribute(file, "file", test->file);
     fprintf(file, " line=\"%d\">", test->line);
-    if (test->details) {
+    if (test->detail) {
         const char *element = test->outcome == RG_TEST_FAILED ? "failure" : "skipped";
         fprintf(file, "<%s", element);
-        write_attribute(file, "message", test->details);
+        write_attribute(file, "message", test->detail);
         fputc('>', file);
-        write_text(file, test->details, strlen(test->details));
+        write_text(file, test->detail, strlen(test->detail));
         fprintf(file, "</%s>", element);
     }
     fputs("</testcase>\n", file);

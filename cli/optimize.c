@@ -47,8 +47,7 @@ static rg_error *rewrite(const cli_args *args, rg_optimize_options options, rg_m
     options.verify = (rg_verify_level)cli_choice(args, &verify_option);
     options.strict = cli_has(args, &strict_option);
     options.backend = cli_backend(args);
-    options.on_progress = cli_bar_update;
-    options.context = &bar;
+    options.monitor = cli_bar_monitor(&bar);
     rg_error *error = rg_optimize(model, rules, &options, report);
     cli_bar_erase(&bar);
     return error;
@@ -72,7 +71,7 @@ static rg_error *save(const cli_args *args, rg_model *model, const char *path, r
 {
     rg_save_options options = {.size = sizeof options,
                                .weights = (rg_weights)cli_choice(args, &weights_option),
-                               .is_cancelled = cli_is_interrupted,
+                               .monitor.is_cancelled = cli_is_interrupted,
                                .report = report};
     cli_hold_interrupts();
     rg_error *error = rg_model_save(model, path, &options);

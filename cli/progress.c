@@ -20,7 +20,7 @@ cli_bar cli_bar_start(void)
     return (cli_bar){cli_now() + FIRST_DRAW_SECONDS, .is_wanted = isatty(STDERR_FILENO)};
 }
 
-void cli_bar_update(void *context, const rg_progress *progress)
+static void update_bar(void *context, const rg_progress *progress)
 {
     cli_bar *bar = context;
     if (!bar->is_wanted || !progress->total || cli_now() < bar->next_draw)
@@ -33,6 +33,11 @@ void cli_bar_update(void *context, const rg_progress *progress)
     fflush(stderr);
     bar->next_draw = cli_now() + REDRAW_SECONDS;
     bar->is_drawn = true;
+}
+
+rg_monitor cli_bar_monitor(cli_bar *bar)
+{
+    return (rg_monitor){.on_progress = update_bar, .context = bar};
 }
 
 void cli_bar_erase(cli_bar *bar)

@@ -14,7 +14,7 @@ typedef struct cli_bar {
 } cli_bar;
 
 cli_bar cli_bar_start(void);
-void cli_bar_update(void *context, const rg_progress *progress); /* `on_progress`, for a cli_bar */
+rg_monitor cli_bar_monitor(cli_bar *bar);
 void cli_bar_erase(cli_bar *bar);
 
 /* Between these two, a signal that would end the program only makes cli_is_interrupted true, so

@@ -64,7 +64,7 @@ static void print_details(const rg_rule_test *test)
     printf(":%d\n%s: ", test->line, test->kind);
     cli_write_cell(stdout, test->text, 0);
     putchar('\n');
-    cli_write(stdout, test->details);
+    cli_write(stdout, test->detail);
     fputs("\n\n", stdout);
 }
 
@@ -76,7 +76,7 @@ static cli_exit print_results(const rg_rule_tests *tests)
     for (size_t i = 0; (test = rg_rule_tests_at(tests, i)); i++) {
         counts[test->outcome]++;
         variations += test->variations;
-        if (test->details)
+        if (test->detail)
             print_details(test);
     }
     printf("%zu passed", counts[RG_TEST_PASSED]);
@@ -99,8 +99,7 @@ static rg_error *run_tests(const cli_args *args, rg_rule_tests **tests)
     rg_test_options options = {.size = sizeof options,
                                .only = cli_values(args, &only_option).items,
                                .guards = cli_has(args, &guards_option),
-                               .on_progress = cli_bar_update,
-                               .context = &bar};
+                               .monitor = cli_bar_monitor(&bar)};
     if (!error)
         error = rg_rules_test(rules, &options, tests);
     cli_bar_erase(&bar);

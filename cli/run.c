@@ -37,8 +37,7 @@ static cli_exit run(const cli_args *args)
                               .input_folder = inputs,
                               .output_folder = outputs,
                               .check_shapes = cli_has(args, &check_shapes_option),
-                              .on_progress = cli_bar_update,
-                              .context = &bar,
+                              .monitor = cli_bar_monitor(&bar),
                               .backend = cli_backend(args)};
     rg_outputs *result;
     error = rg_run(model, &options, &result);

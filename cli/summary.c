@@ -93,11 +93,15 @@ static void print_rules(const rg_report *report, int width)
         print_row(width, CLI_PLAIN, rule->name, as_count(rule->fired).text, NULL);
 }
 
-/* The index of the first hint, from `from` on, that names this option; or past the end. */
-static size_t find_hint(const rg_report *report, size_t from, const char *option)
+static bool needs_same_option(const rg_rule_hint *a, const rg_rule_hint *b)
 {
-    while (rg_report_hint(report, from) &&
-           strcmp(rg_report_hint(report, from)->option, option) != 0)
+    return a->opset == b->opset && (!a->target || strcmp(a->target, b->target) == 0);
+}
+
+/* The index of the first hint, from `from` on, that needs the same option; or past the end. */
+static size_t find_hint(const rg_report *report, size_t from, const rg_rule_hint *like)
+{
+    while (rg_report_hint(report, from) && !needs_same_option(rg_report_hint(report, from), like))
         from++;
     return from;
 }
@@ -107,12 +111,14 @@ static void print_hints(const rg_report *report)
 {
     const rg_rule_hint *first, *hint;
     for (size_t i = 0; (first = rg_report_hint(report, i)); i++) {
-        if (find_hint(report, 0, first->option) < i)
+        if (find_hint(report, 0, first) < i)
             continue;
         fputs(i ? "" : "\n", stdout);
-        cli_write_cell(stdout, first->option, 0);
+        fputs(first->target ? "--target " : "--opset ", stdout);
+        cli_write_cell(stdout,
+                       first->target ? first->target : as_count((uint64_t)first->opset).text, 0);
         for (size_t at = i; (hint = rg_report_hint(report, at));
-             at = find_hint(report, at + 1, first->option)) {
+             at = find_hint(report, at + 1, first)) {
             fputs(at == i ? " would allow " : ", ", stdout);
             cli_write_cell(stdout, hint->rule, 0);
             printf(" (%zu)", hint->count);

@@ -28,7 +28,7 @@ static const cli_option save_inputs_option = {
 static void print_outputs(const rg_verification *verification)
 {
     int width = (int)strlen("Output");
-    const rg_output_error *output;
+    const rg_output_comparison *output;
     for (size_t i = 0; (output = rg_verification_output(verification, i)); i++)
         width = cli_widen(width, output->name);
     printf("%s%-*s  Absolute error  Relative error%s\n", cli_style(stdout, CLI_BOLD), width,
@@ -96,8 +96,7 @@ static cli_exit compare(const cli_args *args, const rg_model *first, const rg_mo
                                  .input_folder = cli_value(args, &inputs_option),
                                  .dims = dims,
                                  .save_inputs = cli_value(args, &save_inputs_option),
-                                 .on_progress = cli_bar_update,
-                                 .context = &bar,
+                                 .monitor = cli_bar_monitor(&bar),
                                  .backend = cli_backend(args)};
     rg_verification *verification;
     rg_error *error = rg_verify(first, second, &options, &verification);

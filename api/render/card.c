@@ -71,9 +71,9 @@ static void add_row(rg_text *page, const rg_report_event *event)
 static void add_list(rg_text *page, const rg_report *report, const rg_report_entry *entry)
 {
     size_t counts[RG_VERDICT_COUNT] = {0}, omitted = 0;
-    rg_text_printf(page,
-                   "<details><summary>Where</summary><table>\n<tr><th>At<th>Removed<th>Added%s\n",
-                   entry->info.file ? "<th>Verdict" : "");
+    rg_text_printf(
+        page, "<details><summary>Each rewrite</summary><table>\n<tr><th>At<th>Removed<th>Added%s\n",
+        entry->info.file ? "<th>Verdict" : "");
     for (size_t i = 0; i < report->events.count; i++) {
         const rg_report_event *event = &report->events.items[i];
         if (event->entry != entry)
@@ -103,7 +103,7 @@ static void add_heading(rg_text *page, const rg_report_entry *entry)
             rg_text_printf(page, "<b class=\"%s\">%zu %s</b>", rg_verdict_names[verdict],
                            entry->verdicts[verdict], rg_verdict_names[verdict]);
     if (entry->count.warning)
-        rg_text_add_element(page, "b", entry->count.warning);
+        rg_text_add_element(page, "b class=\"unchecked\"", entry->count.warning);
     if (entry->count.loops)
         rg_text_add(page, "<b class=\"refuted\">stopped, because the rules loop</b>");
     rg_text_add_element(page, "small",

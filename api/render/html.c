@@ -162,6 +162,24 @@ static void add_chart(rg_text *page, const rg_report *report)
     rg_text_add(page, "</table></section>\n");
 }
 
+static void add_hints(rg_text *page, const rg_report *report)
+{
+    if (!report->hints.count)
+        return;
+    rg_text_add(page, "<section id=\"hints\"><h2>Held back</h2>\n");
+    for (size_t i = 0; i < report->hints.count; i++) {
+        rg_rule_hint hint = report->hints.items[i];
+        rg_text_add(page, "<p>");
+        rg_text_add_element(page, "code",
+                            hint.target ? rg_sprintf(page->arena, "--target %s", hint.target)
+                                        : rg_sprintf(page->arena, "--opset %d", hint.opset));
+        rg_text_add(page, " would allow ");
+        rg_text_add_element(page, "code", hint.rule);
+        rg_text_printf(page, " %zu×</p>\n", hint.count);
+    }
+    rg_text_add(page, "</section>\n");
+}
+
 void rg_render_html(rg_text *page, const rg_report *report)
 {
     add_head(page, report);
@@ -169,9 +187,10 @@ void rg_render_html(rg_text *page, const rg_report *report)
     add_sizes(page, &report->totals);
     add_checks(page, report);
     add_times(page, report);
-    rg_text_add(page, "</section>\n<main>\n");
+    rg_text_add(page, "</section>\n<main>\n<aside>\n");
     add_chart(page, report);
-    rg_text_add(page, "<section id=\"rules\">\n");
+    add_hints(page, report);
+    rg_text_add(page, "</aside>\n<section id=\"rules\">\n");
     rg_add_cards(page, report);
     rg_text_add(page, "</section>\n</main>\n</html>\n");
 }

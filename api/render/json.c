@@ -27,6 +27,14 @@ static json_t *append(json_t *array, json_t *item)
     return NULL;
 }
 
+static json_t *strings(rg_arena *arena, const char *const *texts)
+{
+    json_t *list = json_array();
+    for (; *texts; texts++)
+        list = append(list, string(arena, *texts));
+    return list;
+}
+
 static json_t *file(rg_arena *arena, const char *path, uint64_t bytes, size_t nodes)
 {
     return json_pack("{so so so}", "path", string(arena, path), "bytes",
@@ -72,16 +80,26 @@ static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
     // clang-format on
 }
 
+static json_t *hints(rg_arena *arena, const rg_report *report)
+{
+    json_t *list = json_array();
+    const rg_rule_hint *hint;
+    for (size_t i = 0; (hint = rg_report_hint(report, i)); i++)
+        list = append(list, json_pack("{so so so so}", "rule", string(arena, hint->rule), "target",
+                                      string(arena, hint->target), "opset",
+                                      hint->target ? json_null() : json_integer(hint->opset),
+                                      "count", integer(hint->count)));
+    return list;
+}
+
 static json_t *nodes(rg_arena *arena, rg_noted_nodes noted)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < noted.count; i++) {
         const rg_noted_node *node = &noted.items[i];
-        json_t *outputs = json_array();
-        for (const char *const *output = node->outputs; *output; output++)
-            outputs = append(outputs, string(arena, *output));
         list = append(list, json_pack("{so so so}", "op", string(arena, node->op), "name",
-                                      string(arena, node->name), "outputs", outputs));
+                                      string(arena, node->name), "outputs",
+                                      strings(arena, node->outputs)));
     }
     return list;
 }
@@ -106,12 +124,21 @@ static json_t *verification(rg_arena *arena, const rg_verification *result)
     if (!result)
         return json_null();
     json_t *outputs = json_array();
-    const rg_output_error *output;
+    const rg_output_comparison *output;
     for (size_t i = 0; (output = rg_verification_output(result, i)); i++)
         outputs =
             append(outputs, json_pack("{so sf sf}", "name", string(arena, output->name), "absolute",
                                       output->absolute, "relative", output->relative));
     return json_pack("{so so}", "trials", integer(result->trials), "outputs", outputs);
+}
+
+static json_t *placement(rg_arena *arena, const rg_placement *where)
+{
+    if (!where)
+        return json_null();
+    return json_pack("{so so so so}", "device", string(arena, where->device), "on_device",
+                     integer(where->on_device), "on_cpu", integer(where->on_cpu), "cpu_operators",
+                     strings(arena, where->cpu_operators));
 }
 
 static json_t *document(rg_arena *arena, const rg_report *report)
@@ -124,7 +151,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
 
     const rg_totals *totals = &report->totals;
     // clang-format off
-    return json_pack("{si ss so so so so so so so so}",
+    return json_pack("{si ss so so so so so so so so so so}",
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
@@ -132,8 +159,10 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "after", file(arena, report->output, totals->bytes_after, totals->nodes_after),
         "seconds", seconds(report),
         "verification", verification(arena, report->verification),
+        "placement", placement(arena, report->placement),
         "operators", operators(arena, report),
         "rules", rules,
+        "hints", hints(arena, report),
         "rewrites", rewrites);
     // clang-format on
 }

@@ -4,7 +4,7 @@
 
 #include "api/render/spelling.h"
 
-enum { LONGEST_LINE = 24, LINE_HEIGHT = 14, PADDING = 6, MARGIN = 2 };
+enum { LONGEST_LINE = 30, LINE_HEIGHT = 14, PADDING = 6, MARGIN = 2 };
 
 /* Of the 11px monospaced font in style.css. */
 static const double CHARACTER_WIDTH = 6.7;

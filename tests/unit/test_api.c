@@ -61,7 +61,7 @@ static void a_report_outlives_the_model_and_the_rules(void **state)
 {
     fixture *f = *state;
     rg_report *report;
-    rg_optimize_options options = {sizeof options, "onnxruntime",
+    rg_optimize_options options = {sizeof options, .target = "onnxruntime",
                                    .only = (const char *const[]){"div-to-alpha", NULL}};
     assert_null(rg_optimize(f->model, f->rules, &options, &report));
     rg_model_free(f->model);
@@ -92,17 +92,17 @@ static bool always(void *context)
 static void work_can_be_cancelled(void **state)
 {
     const fixture *f = *state;
-    rg_save_options saving = {sizeof saving, .is_cancelled = always};
+    rg_save_options saving = {sizeof saving, .monitor.is_cancelled = always};
     assert_fails(rg_model_save(f->model, f->output, &saving), RG_STATUS_CANCELLED, "cancel");
-    rg_optimize_options options = {sizeof options, .is_cancelled = always};
+    rg_optimize_options options = {sizeof options, .monitor.is_cancelled = always};
     assert_fails(rg_optimize(f->model, f->rules, &options, NULL), RG_STATUS_CANCELLED, "cancel");
 }
 
 static void options_may_be_older_or_newer(void **state)
 {
     const fixture *f = *state;
-    rg_optimize_options older = {offsetof(rg_optimize_options, is_cancelled),
-                                 .is_cancelled = always};
+    rg_optimize_options older = {offsetof(rg_optimize_options, monitor),
+                                 .monitor.is_cancelled = always};
     assert_null(rg_optimize(f->model, f->rules, &older, NULL));
 
     struct {

@@ -1,0 +1,117 @@
+"""Running a model, and comparing two."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from regraft import _library
+from regraft._calls import Handle, Monitor, Progress
+from regraft._convert import LoadedModel, Model, from_names, from_string, to_dims, to_enum
+from regraft._library import library
+from regraft._report import Placement
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+def run(
+    model: Model,
+    inputs: Mapping[str, "ArrayLike"],
+    *,
+    backend: Literal["cpu", "cuda"] = "cpu",
+    progress: Progress | None = None,
+) -> dict[str, "NDArray[Any]"]:
+    """Computes a model's outputs, by name and in its order, with regraft's own evaluator."""
+    from regraft._arrays import from_arrays, to_arrays
+
+    monitor = Monitor(progress)
+    options = monitor.options(
+        _library.RunOptions, inputs=to_arrays(inputs), backend=to_enum("BACKEND", backend)
+    )
+    with LoadedModel(model) as loaded, Handle(library.rg_outputs_free) as outputs:
+        monitor.check(library.rg_run(loaded, options, outputs.out))
+        return from_arrays(outputs.items(library.rg_outputs_at))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputComparison:
+    """The largest difference between two elements of one output, over all trials."""
+
+    name: str
+    absolute: float
+    relative: float
+    agrees: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """True if the models agree. Otherwise `difference` says how they differ."""
+
+    difference: str | None
+    trials: int
+    outputs: tuple[OutputComparison, ...]
+    placement: Placement | None
+
+    def __bool__(self) -> bool:
+        return self.difference is None
+
+
+def verify(
+    first: Model,
+    second: Model,
+    inputs: Mapping[str, "ArrayLike"] | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    backend: Literal["cpu", "cuda", "onnxruntime"] = "cpu",
+    progress: Progress | None = None,
+) -> Verification:
+    """Runs two models and compares their outputs: a numeric test, not a proof.
+
+    Without `inputs`, several sets are generated, in which `dims` fixes the sizes of symbolic axes.
+    Models that differ are a result. UnsupportedError means that they could not be compared.
+    """
+    monitor = Monitor(progress)
+    options = monitor.options(
+        _library.VerifyOptions,
+        dims=to_dims(dims),
+        backend=to_enum("BACKEND", backend, "onnxruntime"),
+    )
+    if inputs is not None:
+        from regraft._arrays import to_arrays
+
+        options.inputs = to_arrays(inputs)
+    with LoadedModel(first) as one, LoadedModel(second) as other:
+        if backend == "onnxruntime":
+            from regraft._onnxruntime import Runtime
+
+            options.run = _library.Runner(Runtime(monitor, one, other).run)
+        with Handle(library.rg_verification_free) as result:
+            monitor.check(library.rg_verify(one, other, options, result.out))
+            return _from_verification(result)
+
+
+def _from_placement(placement: Any) -> Placement:
+    return Placement(
+        device=from_string(placement.device),
+        on_device=placement.on_device,
+        on_cpu=placement.on_cpu,
+        cpu_operators=from_names(placement.cpu_operators),
+    )
+
+
+def _from_verification(result: Handle) -> Verification:
+    head = result.view(_library.Verification)
+    return Verification(
+        difference=head.difference and from_string(head.difference),
+        trials=head.trials,
+        placement=_from_placement(head.placement.contents) if head.placement else None,
+        outputs=tuple(
+            OutputComparison(
+                name=from_string(output.name),
+                absolute=output.absolute,
+                relative=output.relative,
+                agrees=output.agrees,
+            )
+            for output in result.items(library.rg_verification_output)
+        ),
+    )

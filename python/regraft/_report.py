@@ -1,0 +1,84 @@
+"""The types of the JSON report. docs/reports.md explains each field."""
+
+from typing import Literal, TypedDict
+
+
+class File(TypedDict):
+    path: str | None
+    bytes: int | None
+    nodes: int
+
+
+class OperatorCount(TypedDict):
+    name: str
+    before: int
+    after: int
+
+
+class RuleCount(TypedDict):
+    name: str
+    doc: str | None
+    file: str | None
+    line: int | None
+    fired: int
+    loops: bool
+    warning: str | None
+    verified: int
+    refuted: int
+    unchecked: int
+
+
+class Hint(TypedDict):
+    rule: str
+    target: str | None
+    opset: int | None
+    count: int
+
+
+class Node(TypedDict):
+    op: str
+    name: str
+    outputs: list[str]
+
+
+class Rewrite(TypedDict):
+    rule: str
+    node: str | None
+    verdict: Literal["verified", "refuted", "unchecked"] | None
+    reason: str | None
+    detail: str | None
+    removed: list[Node]
+    added: list[Node]
+
+
+class Output(TypedDict):
+    name: str
+    absolute: float
+    relative: float
+
+
+class ModelCheck(TypedDict):
+    trials: int
+    outputs: list[Output]
+
+
+class Placement(TypedDict):
+    device: str
+    on_device: int
+    on_cpu: int
+    cpu_operators: list[str]
+
+
+class Report(TypedDict):
+    schema: int
+    regraft: str
+    target: str
+    before: File
+    after: File
+    seconds: dict[str, float]
+    verification: ModelCheck | None
+    placement: Placement | None
+    operators: list[OperatorCount]
+    rules: list[RuleCount]
+    hints: list[Hint]
+    rewrites: list[Rewrite]

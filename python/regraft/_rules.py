@@ -1,0 +1,104 @@
+"""Rule sets, and the tests of their examples."""
+
+import ctypes
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, cast
+
+from regraft import _library
+from regraft._calls import Handle, Monitor, Progress, check
+from regraft._convert import PathLike, from_string, to_names, to_path, to_string
+from regraft._library import ENUMS, library
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A rule or, without a file and a line, one of the engine's own passes."""
+
+    name: str
+    doc: str
+    file: str | None
+    line: int | None
+
+
+class Rules:
+    """A rule set that is loaded once. It never changes, so threads may share it.
+
+    Each source is a YAML file, a folder of them or a shipped pack, and `text` is YAML itself.
+    """
+
+    def __init__(self, *sources: PathLike, text: str | None = None, builtin: bool = True) -> None:
+        self._handle = Handle(library.rg_rules_free)
+        options = _library.RulesOptions(ctypes.sizeof(_library.RulesOptions), not builtin)
+        check(library.rg_rules_new(options, self._handle.out))
+        for source in sources:
+            check(library.rg_rules_add(self._handle, to_path(source)))
+        if text is not None:
+            check(library.rg_rules_add_text(self._handle, b"<text>", to_string(text)))
+
+    def __iter__(self) -> Iterator[Rule]:
+        for info in self._handle.items(library.rg_rules_at):
+            yield Rule(
+                name=from_string(info.name),
+                doc=from_string(info.doc or b""),
+                file=info.file and os.fsdecode(info.file),
+                line=info.line if info.file else None,
+            )
+
+
+RuleSources: TypeAlias = Rules | PathLike | Iterable[PathLike]
+
+
+def to_rules(rules: RuleSources) -> Handle:
+    if not isinstance(rules, Rules):
+        rules = Rules(rules) if isinstance(rules, str | os.PathLike) else Rules(*rules)
+    return rules._handle
+
+
+Outcome: TypeAlias = Literal["passed", "failed", "unchecked"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleTest:
+    """One example or guard of a rule. `detail` says why it has not passed."""
+
+    rule: str
+    kind: str
+    text: str
+    file: str
+    line: int
+    outcome: Outcome
+    detail: str | None
+
+
+def test_rules(
+    rules: RuleSources = (),
+    *,
+    only: str | Iterable[str] = (),
+    guards: bool = False,
+    progress: Progress | None = None,
+) -> list[RuleTest]:
+    """Runs the examples of the given rules or, if there are none, of the built-in ones.
+
+    A test that fails is a result, not an exception.
+    """
+    monitor = Monitor(progress)
+    options = monitor.options(_library.TestOptions, only=to_names(only), guards=guards)
+    with Handle(library.rg_rule_tests_free) as tests:
+        monitor.check(library.rg_rules_test(to_rules(rules), options, tests.out))
+        return [
+            RuleTest(
+                rule=from_string(test.rule),
+                kind=from_string(test.kind),
+                text=from_string(test.text),
+                file=os.fsdecode(test.file),
+                line=test.line,
+                outcome=cast(Outcome, ENUMS["TEST"][test.outcome]),
+                detail=test.detail and from_string(test.detail),
+            )
+            for test in tests.items(library.rg_rule_tests_at)
+        ]
+
+
+vars(test_rules)["__test__"] = False  # or pytest would collect it wherever it is imported
