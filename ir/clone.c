@@ -155,6 +155,7 @@ rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
 {
     rg_model *model = rg_model_create(arena, source->ir_version);
     model->origin = source->origin;
+    model->release = source->release;
     model->declared = source->declared;
     model->opsets = clone_opsets(arena, source->opsets);
 

@@ -1,12 +1,10 @@
 #include "ir/elements.h"
 
 /* The types that C has, each as X(dtype, C type). Data may be unaligned, hence memcpy. */
-#define NATIVE_INTEGERS(X)                                                       \
-    X(RG_I8, int8_t)                                                             \
-    X(RG_I16, int16_t)                                                           \
-    X(RG_I32, int32_t)                                                           \
-    X(RG_I64, int64_t) X(RG_U8, uint8_t) X(RG_U16, uint16_t) X(RG_U32, uint32_t) \
-        X(RG_U64, uint64_t)
+#define NATIVE_SIGNED(X) X(RG_I8, int8_t) X(RG_I16, int16_t) X(RG_I32, int32_t) X(RG_I64, int64_t)
+#define NATIVE_UNSIGNED(X) \
+    X(RG_U8, uint8_t) X(RG_U16, uint16_t) X(RG_U32, uint32_t) X(RG_U64, uint64_t)
+#define NATIVE_INTEGERS(X) NATIVE_SIGNED(X) NATIVE_UNSIGNED(X)
 #define NATIVE_FLOATS(X) X(RG_F32, float) X(RG_F64, double)
 
 /* The stride of 1 stands apart so that the compiler vectorizes it. */
@@ -65,8 +63,28 @@ static void load_minifloats(const rg_tensor *from, int64_t start, int64_t stride
     }
 }
 
+/* Reads the next elements of a deferred tensor into `room`, which has space for RG_RUN. */
+static rg_tensor next_run(const rg_tensor *from, int64_t start, int64_t stride, int64_t count,
+                          int64_t *room)
+{
+    rg_tensor run = {from->dtype, .count = stride == 1 ? rg_min(count, RG_RUN) : 1, .data = room};
+    rg_tensor_read(from, start, run.count, room);
+    return run;
+}
+
+#define LOAD_DEFERRED(load)                                                                \
+    for (int64_t done = 0, room[RG_RUN]; done < count;) {                                  \
+        rg_tensor run = next_run(from, start + done * stride, stride, count - done, room); \
+        load(&run, 0, 1, run.count, to + done);                                            \
+        done += run.count;                                                                 \
+    }
+
 void rg_load_reals(const rg_tensor *from, int64_t start, int64_t stride, int64_t count, double *to)
 {
+    if (from->recipe) {
+        LOAD_DEFERRED(rg_load_reals)
+        return;
+    }
     typedef double lane;
     const char *bytes = from->data;
     switch (from->dtype) {
@@ -82,6 +100,10 @@ void rg_load_reals(const rg_tensor *from, int64_t start, int64_t stride, int64_t
 
 void rg_load_ints(const rg_tensor *from, int64_t start, int64_t stride, int64_t count, int64_t *to)
 {
+    if (from->recipe) {
+        LOAD_DEFERRED(rg_load_ints)
+        return;
+    }
     typedef int64_t lane;
     const char *bytes = from->data;
     switch (from->dtype) {

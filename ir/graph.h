@@ -127,6 +127,7 @@ struct rg_model {
     const struct rg_declared *declared; /* see ops/declared.h */
     size_t node_count, value_count;     /* ever created: the sizes of side tables indexed by id */
     const void *origin;
+    void (*release)(const void *origin, rg_str bytes); /* see rg_model_release; may be NULL */
 };
 
 #define RG_EACH_NODE(node, graph) for (rg_node *node = (graph)->first; node; node = node->next)
@@ -146,6 +147,9 @@ rg_function *rg_model_find_function(const rg_model *model, const char *domain, c
 /* Removes the functions for which `keeps` is false. */
 void rg_model_keep_functions(rg_model *model, bool (*keeps)(void *, const rg_function *),
                              void *context);
+
+/* Hints that the pages of a file that were read for this tensor need not stay in memory. */
+void rg_model_release(const rg_model *model, const rg_tensor *tensor);
 
 /* The imported version of a domain, or 0. */
 int64_t rg_opsets_version(const rg_opsets *opsets, const char *domain);

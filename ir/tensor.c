@@ -1,6 +1,7 @@
 #include "ir/tensor.h"
 
 #include "base/map.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "ir/elements.h"
 
@@ -43,6 +44,35 @@ rg_tensor *rg_tensor_from_real(rg_arena *arena, rg_dtype dtype, double number)
     return tensor;
 }
 
+void rg_tensor_read(const rg_tensor *tensor, int64_t start, int64_t count, void *to)
+{
+    size_t size = rg_dtype_size(tensor->dtype);
+    if (tensor->recipe)
+        tensor->recipe->read(tensor, start, count, to);
+    else if (count && size)
+        memcpy(to, (const char *)tensor->data + (size_t)start * size, (size_t)count * size);
+}
+
+typedef struct reading {
+    const rg_tensor *tensor;
+    int64_t start;
+    char *to;
+} reading;
+
+static void read_share(void *context, int64_t start, int64_t count)
+{
+    const reading *r = context;
+    rg_tensor_read(r->tensor, r->start + start, count,
+                   r->to + (size_t)start * rg_dtype_size(r->tensor->dtype));
+}
+
+void rg_tensor_read_parallel(const rg_tensor *tensor, int64_t start, int64_t count, void *to)
+{
+    enum { GRAIN = 1 << 17 };
+    rg_parallel_for(count, tensor->recipe ? GRAIN : INT64_MAX / 2, read_share,
+                    &(reading){tensor, start, to});
+}
+
 rg_tensor *rg_tensor_copy(rg_arena *arena, const rg_tensor *tensor)
 {
     rg_tensor *copy = rg_tensor_new(arena, tensor->dtype, rg_tensor_dims(tensor));
@@ -53,8 +83,8 @@ rg_tensor *rg_tensor_copy(rg_arena *arena, const rg_tensor *tensor)
     } else if (tensor->packed) {
         for (int64_t i = 0; i < tensor->count; i++)
             ((uint8_t *)copy->data)[i] = (uint8_t)rg_tensor_code(tensor, i);
-    } else if (rg_tensor_bytes(tensor)) {
-        memcpy(copy->data, tensor->data, rg_tensor_bytes(tensor));
+    } else {
+        rg_tensor_read_parallel(tensor, 0, tensor->count, copy->data);
     }
     return copy;
 }
@@ -74,7 +104,7 @@ static bool is_narrow(rg_dtype dtype)
 const rg_tensor *rg_tensor_packed(rg_arena *arena, const rg_tensor *tensor)
 {
     if (tensor->packed || !is_narrow(tensor->dtype))
-        return tensor;
+        return tensor->recipe ? rg_tensor_copy(arena, tensor) : tensor;
 
     rg_tensor *packed = RG_COPY_ARRAY(arena, rg_tensor, tensor, 1);
     packed->packed = true;
@@ -120,11 +150,28 @@ static bool same_element(const rg_tensor *a, const rg_tensor *b, int64_t at)
     return rg_tensor_code(a, at) == rg_tensor_code(b, at);
 }
 
+enum { SAMPLE = 1024 };
+
+static bool same_when_read(const rg_tensor *a, const rg_tensor *b)
+{
+    int64_t size = (int64_t)rg_dtype_size(a->dtype), x[SAMPLE], y[SAMPLE];
+    for (int64_t at = 0; at < a->count; at += SAMPLE) {
+        int64_t count = rg_min(SAMPLE, a->count - at);
+        rg_tensor_read(a, at, count, x);
+        rg_tensor_read(b, at, count, y);
+        if (memcmp(x, y, (size_t)(count * size)) != 0)
+            return false;
+    }
+    return true;
+}
+
 bool rg_tensor_equal(const rg_tensor *a, const rg_tensor *b)
 {
     if (a->dtype != b->dtype || !rg_dtype_size(a->dtype) ||
         !rg_ints_equal(rg_tensor_dims(a), rg_tensor_dims(b)))
         return false;
+    if (a->recipe || b->recipe)
+        return a == b || same_when_read(a, b);
     if (a->count == 0 || a->data == b->data)
         return true;
     if (a->dtype != RG_STRING && !is_narrow(a->dtype))
@@ -147,18 +194,20 @@ static uint64_t hash_element(const rg_tensor *tensor, int64_t at, uint64_t seed)
 
 uint64_t rg_tensor_hash(const rg_tensor *tensor)
 {
-    enum { SAMPLE = 1024 };
     uint64_t hash = rg_hash(tensor->dims, (size_t)tensor->rank * sizeof(int64_t), tensor->dtype);
     if (tensor->dtype == RG_STRING || is_narrow(tensor->dtype)) {
         for (int64_t i = 0; i < rg_min(tensor->count, SAMPLE); i++)
             hash = hash_element(tensor, i, hash);
         return hash;
     }
-    size_t size = rg_tensor_bytes(tensor);
-    if (size <= SAMPLE)
-        return rg_hash(tensor->data, size, hash);
-    hash = rg_hash(tensor->data, SAMPLE, hash);
-    return rg_hash((const char *)tensor->data + size - SAMPLE, SAMPLE, hash);
+    int64_t size = (int64_t)rg_dtype_size(tensor->dtype), sample[SAMPLE / sizeof(int64_t)];
+    int64_t count = size ? rg_min(tensor->count, SAMPLE / size) : 0;
+    rg_tensor_read(tensor, 0, count, sample);
+    hash = rg_hash(sample, (size_t)(count * size), hash);
+    if (count == tensor->count)
+        return hash;
+    rg_tensor_read(tensor, tensor->count - count, count, sample);
+    return rg_hash(sample, (size_t)(count * size), hash);
 }
 
 int64_t rg_tensor_extent(const rg_tensor *tensor, int from, int to)

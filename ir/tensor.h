@@ -1,8 +1,9 @@
 /* Tensors with known contents: weights, attributes and the values of a run.
  *
  * A tensor read from a file points into that file, so its data may be unaligned and, for types
- * narrower than a byte, packed. ir/elements.h and the functions here accept any tensor; code that
- * casts `data` to a typed pointer needs one from rg_tensor_new or rg_tensor_ready. */
+ * narrower than a byte, packed. A deferred tensor has no data at all, but a recipe. ir/elements.h
+ * and the functions here accept any tensor; code that looks at `data` needs one from rg_tensor_new
+ * or rg_tensor_ready. */
 #ifndef RG_IR_TENSOR_H
 #define RG_IR_TENSOR_H
 
@@ -10,6 +11,9 @@
 #include "ir/dtype.h"
 
 enum { RG_MAX_RANK = 32 };
+
+/* A tensor with fewer elements than this is never deferred. */
+enum { RG_LEAST_DEFERRED = 1 << 14 };
 
 typedef struct rg_tensor {
     rg_dtype dtype;
@@ -19,7 +23,17 @@ typedef struct rg_tensor {
     void *data;         /* row-major and little-endian; strings are rg_str */
     bool packed;        /* several elements to a byte, lowest bits first */
     const void *origin; /* see ir/graph.h */
+    const struct rg_recipe *recipe;
 } rg_tensor;
+
+/* How a deferred tensor, whose type is a number of whole bytes, is made from others. */
+typedef struct rg_recipe {
+    /* Computes a stretch of the elements. It cannot fail, and threads may call it at once. */
+    void (*read)(const rg_tensor *tensor, int64_t start, int64_t count, void *to);
+    const rg_tensor *const *sources;
+    int source_count;
+    int depth; /* of the recipes beneath it */
+} rg_recipe;
 
 /* False when a dimension is negative or the product overflows. */
 bool rg_element_count(rg_ints dims, int64_t *count);
@@ -28,6 +42,10 @@ bool rg_element_count(rg_ints dims, int64_t *count);
 rg_tensor *rg_tensor_new(rg_arena *arena, rg_dtype dtype, rg_ints dims);
 rg_tensor *rg_tensor_from_ints(rg_arena *arena, rg_dtype dtype, rg_ints items); /* of rank 1 */
 rg_tensor *rg_tensor_from_real(rg_arena *arena, rg_dtype dtype, double number); /* of rank 0 */
+
+/* Copies a stretch of the elements of an unpacked tensor. The second uses threads where it pays. */
+void rg_tensor_read(const rg_tensor *tensor, int64_t start, int64_t count, void *to);
+void rg_tensor_read_parallel(const rg_tensor *tensor, int64_t start, int64_t count, void *to);
 
 /* An aligned, unpacked copy that owns its strings. */
 rg_tensor *rg_tensor_copy(rg_arena *arena, const rg_tensor *tensor);

@@ -123,8 +123,28 @@ static void add_piece(rg_draft *draft, rg_str piece)
         rg_input_release(input, piece);
 }
 
+static void add_deferred(rg_draft *draft, const rg_tensor *tensor)
+{
+    int64_t size = (int64_t)rg_dtype_size(tensor->dtype);
+    draft->piece = draft->piece ? draft->piece : rg_alloc_raw(draft->arena, PIECE, 1);
+    flush(draft);
+    for (int64_t at = 0; at < tensor->count && !draft->has_failed; at += PIECE / size) {
+        int64_t count = rg_min(PIECE / size, tensor->count - at);
+        rg_tensor_read_parallel(tensor, at, count, draft->piece);
+        write_all(draft, (rg_str){draft->piece, (size_t)(count * size)});
+    }
+    rg_model_release(draft->options.model, tensor);
+    draft->size += rg_tensor_bytes(tensor);
+}
+
 void rg_draft_add(rg_draft *draft, rg_str bytes)
 {
+    const rg_map *deferred = bytes.length >= RG_LEAST_DEFERRED ? draft->options.deferred : NULL;
+    const rg_tensor *tensor = deferred ? rg_map_get(deferred, RG_KEY(bytes.data)) : NULL;
+    if (tensor) {
+        add_deferred(draft, tensor);
+        return;
+    }
     for (size_t at = 0; at < bytes.length && !draft->has_failed; at += PIECE)
         add_piece(draft,
                   (rg_str){bytes.data + at, (size_t)rg_min(PIECE, (int64_t)(bytes.length - at))});

@@ -3,14 +3,17 @@
 #ifndef RG_ONNX_IO_DRAFT_H
 #define RG_ONNX_IO_DRAFT_H
 
+#include "ir/graph.h"
 #include "onnx_io/input.h"
 
 typedef struct rg_draft_options {
     const rg_inputs *inputs; /* bytes that come from these leave memory once written; or NULL */
     bool (*is_cancelled)(void *context);
     void *context;
-    bool is_durable;     /* reaches the disk before it replaces anything */
-    const char *sibling; /* a file whose permissions a new one takes; or NULL */
+    bool is_durable;        /* reaches the disk before it replaces anything */
+    const char *sibling;    /* a file whose permissions a new one takes; or NULL */
+    const rg_map *deferred; /* the tensors whose addresses stand for their bytes; or NULL */
+    const rg_model *model;  /* that those belong to */
 } rg_draft_options;
 
 typedef struct rg_draft {
@@ -20,7 +23,7 @@ typedef struct rg_draft {
     const char *temporary; /* NULL once published, and for a stream */
     int descriptor;
     uint64_t size;
-    char *buffer;
+    char *buffer, *piece; /* the second is for computing deferred tensors */
     size_t buffered;
     bool has_failed;
     rg_error *error;

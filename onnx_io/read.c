@@ -59,6 +59,13 @@ static bool check_header(const Onnx__ModelProto *proto, rg_str bytes, rg_error *
     return true;
 }
 
+static void release(const void *origin, rg_str bytes)
+{
+    const rg_input *file = rg_inputs_find(&((const rg_model_origin *)origin)->inputs, bytes.data);
+    if (file)
+        rg_input_release(file, bytes);
+}
+
 static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file, const char *path,
                             const char *folder, rg_error *error)
 {
@@ -76,6 +83,8 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file,
         return NULL;
     rg_inputs_sort(&origin->inputs);
     rg_model *model = rg_model_from_proto(arena, origin, error);
+    if (model)
+        model->release = release;
     origin->seconds = rg_now() - start;
     return model;
 }

@@ -40,7 +40,10 @@ static char *name_of(const rg_value *value)
 
 static Onnx__TensorProto *write_weight(writer *w, const rg_tensor *tensor)
 {
-    Onnx__TensorProto *proto = rg_tensor_to_proto(w->arena, tensor);
+    rg_tensor token = *tensor;
+    token.data = (void *)tensor;
+    token.recipe = NULL;
+    Onnx__TensorProto *proto = rg_tensor_to_proto(w->arena, tensor->recipe ? &token : tensor);
     rg_vec_push(w->arena, w->weights, (rg_weight){tensor, proto});
     return proto;
 }

@@ -244,6 +244,15 @@ static bool inspect_path(saver *s)
     return true;
 }
 
+static const rg_map *list_deferred(rg_arena *arena, const rg_weights *weights)
+{
+    rg_map *deferred = RG_COPY_ARRAY(arena, rg_map, &(rg_map){arena}, 1);
+    for (size_t i = 0; i < weights->count; i++)
+        if (weights->items[i].tensor->recipe)
+            rg_map_put(deferred, RG_KEY(weights->items[i].tensor), weights->items[i].tensor);
+    return deferred;
+}
+
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error)
 {
@@ -260,6 +269,8 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
 
     rg_weights weights = {0};
     s.proto = rg_model_to_proto(arena, model, &weights);
+    s.draft_options.deferred = list_deferred(arena, &weights);
+    s.draft_options.model = model;
     bool is_planned = inspect_path(&s) && place_weights(&s, &weights) && check_fits(s.proto, error);
     bool done = is_planned ? write_files(&s, size) : fail_at_path(&s);
     rg_arena_free(arena);
@@ -269,8 +280,13 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
 bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(arena);
-    const Onnx__ModelProto *proto = rg_model_to_proto(scratch, model, &(rg_weights){0});
+    rg_weights weights = {0};
+    const Onnx__ModelProto *proto = rg_model_to_proto(scratch, model, &weights);
     bool fits = check_fits(proto, error);
+    for (size_t i = 0; fits && i < weights.count; i++)
+        if (weights.items[i].tensor->recipe)
+            weights.items[i].proto->raw_data.data =
+                rg_tensor_copy(scratch, weights.items[i].tensor)->data;
     if (fits)
         *bytes = rg_wire_pack(arena, &proto->base);
     rg_arena_free(scratch);

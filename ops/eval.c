@@ -58,7 +58,7 @@ bool rg_eval_unsupported(rg_eval *ev, const char *format, ...)
 /* An executor need not fetch an input that only lends its type, as Shape's does. */
 static bool is_unfetched(const rg_tensor *tensor)
 {
-    return !tensor->data && tensor->count > 0;
+    return !tensor->data && !tensor->recipe && tensor->count > 0;
 }
 
 const rg_fact *rg_datum_fact(rg_arena *arena, rg_datum datum)

@@ -128,8 +128,8 @@ bool rg_eval_view(rg_eval *ev)
         rg_tensor *output = rg_eval_output(ev, i);
         if (!output || output->count == 0)
             continue;
-        rg_view target = rg_view_whole(rg_view_dims(&views[i]));
-        rg_view_copy(output, &target, rg_eval_input(ev, 0), &views[i]);
+        rg_view source = rg_view_merged(&views[i]);
+        rg_view_read(&source, rg_eval_input(ev, 0), 0, output->count, output->data);
     }
     return true;
 }

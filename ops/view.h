@@ -31,6 +31,14 @@ rg_view rg_view_permute(const rg_view *view, rg_ints perm);
 void rg_view_copy(rg_tensor *to, const rg_view *target, const rg_tensor *from,
                   const rg_view *source);
 
+/* The same elements with the fewest axes, and at least one. */
+rg_view rg_view_merged(const rg_view *view);
+
+/* Copies `count` elements of a merged view of an unpacked tensor, from number `start` on. If the
+ * tensor is deferred, the view's last stride is 1. */
+void rg_view_read(const rg_view *view, const rg_tensor *from, int64_t start, int64_t count,
+                  void *to);
+
 /* Sets every element of `to` to element `at` of `from`; and to zero, false or the empty string. */
 void rg_fill(rg_tensor *to, const rg_tensor *from, int64_t at);
 void rg_fill_zeros(rg_tensor *to);

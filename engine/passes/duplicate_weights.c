@@ -35,10 +35,12 @@ static bool merge(rg_rewriter *rw, rg_value *weight)
     rg_values *lookalikes = *slot = *slot ? *slot : RG_NEW(rw->arena, rg_values);
 
     rg_value *twin = find_twin(lookalikes, weight);
+    rg_model_release(rw->model, weight->initializer);
     if (!twin) {
         enlist(rw, lookalikes, weight);
         return false;
     }
+    rg_model_release(rw->model, twin->initializer);
     rg_rewriter_replace(rw, weight, twin);
     rg_rewriter_collect_initializer(rw, weight);
     return true;

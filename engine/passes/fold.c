@@ -5,6 +5,7 @@
  * Evaluation is in the model's own types, so a folded value is what a run would have computed. */
 #include "engine/passes/pass.h"
 #include "engine/rewrite/cost.h"
+#include "ops/deferred.h"
 #include "ops/eval.h"
 
 enum {
@@ -201,8 +202,13 @@ static rg_datum *evaluate_node(cone *c, const rg_node *node, rg_arena *results)
                                              : *(rg_datum *)rg_map_get(&c->computed, RG_KEY(input));
     }
     rg_error ignored;
-    if (!rg_eval_node(node, inputs, outputs, (rg_eval_options){0}, results, &ignored) ||
-        (node->input_count && is_undefined_cast(node, inputs[0].tensor, outputs[0].tensor)))
+    bool done =
+        rg_eval_node(node, inputs, outputs, (rg_eval_options){0}, results, &ignored) &&
+        !(node->input_count && is_undefined_cast(node, inputs[0].tensor, outputs[0].tensor));
+    for (int i = 0; i < node->input_count; i++)
+        if (inputs[i].tensor)
+            rg_model_release(node->graph->model, inputs[i].tensor);
+    if (!done)
         return NULL;
     for (int i = 0; i < node->output_count; i++)
         rg_map_put(&c->computed, RG_KEY(node->outputs[i]), &outputs[i]);
@@ -235,6 +241,22 @@ static void replace_by_results(rg_rewriter *rw, rg_node *node, const rg_datum *r
     rg_rewriter_replace_node(rw, node, constants);
 }
 
+static bool fold_deferred(rg_rewriter *rw, rg_node *node)
+{
+    const rg_tensor **inputs = RG_NEW_ARRAY(rw->scratch, const rg_tensor *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i].value ? node->inputs[i].value->fact.constant : NULL;
+    const rg_tensor **results = rg_defer_node(node, inputs, false, rw->scratch);
+    if (!results)
+        return false;
+    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->uses)
+            constants[i] = rg_rewriter_constant(rw, results[i], NULL);
+    rg_rewriter_replace_node(rw, node, constants);
+    return true;
+}
+
 static bool fold_cone(rg_rewriter *rw, rg_node *node)
 {
     cone c = {rw->scratch, .seen.arena = rw->scratch, .computed.arena = rw->scratch};
@@ -243,6 +265,8 @@ static bool fold_cone(rg_rewriter *rw, rg_node *node)
     node->marks |= RG_MARK_FOLDABLE;
     if (!stays_small(rw, node, NULL))
         return false;
+    if (c.nodes.count == 1 && fold_deferred(rw, node))
+        return true;
 
     rg_arena *storage = rg_arena_child(rw->model->arena);
     const rg_datum *results = evaluate_cone(&c, storage);

@@ -1,5 +1,7 @@
 #include "engine/rewrite/draft.h"
 
+#include "ir/rounding.h"
+#include "ops/deferred.h"
 #include "ops/eval.h"
 
 rg_draft rg_draft_begin(rg_arena *arena, rg_graph *graph)
@@ -12,8 +14,9 @@ static rg_value *add_constant(rg_draft *draft, const rg_tensor *tensor, rg_dtype
 {
     rg_model *model = draft->graph->model;
     rg_value *value = rg_value_new(model->graph, NULL);
-    value->storage = rg_arena_child(model->arena);
-    value->initializer = rg_tensor_convert(value->storage, tensor, dtype);
+    value->storage = tensor->recipe ? NULL : rg_arena_child(model->arena);
+    value->initializer = tensor->recipe ? rg_deferred_round(model->arena, tensor, dtype)
+                                        : rg_tensor_convert(value->storage, tensor, dtype);
     value->fact = rg_fact_of_tensor(model->arena, value->initializer);
     rg_vec_push(draft->arena, &draft->constants, value);
     return value;
@@ -108,6 +111,17 @@ static bool needs_widening(const rg_draft *draft, const rg_node *node)
     return !rg_node_has(node, RG_MOVES_DATA);
 }
 
+static bool defer_node(rg_draft *draft, const rg_node *node)
+{
+    const rg_tensor **inputs = RG_NEW_ARRAY(draft->arena, const rg_tensor *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i].value ? exact_tensor(draft, node->inputs[i].value) : NULL;
+    const rg_tensor **outputs = rg_defer_node(node, inputs, true, draft->arena);
+    for (int i = 0; outputs && i < node->output_count; i++)
+        rg_map_put(&draft->exact, RG_KEY(node->outputs[i]), outputs[i]);
+    return outputs != NULL;
+}
+
 static bool compute_node(rg_draft *draft, const rg_node *node, rg_error *error)
 {
     rg_arena *widened = rg_arena_child(draft->arena);
@@ -142,26 +156,15 @@ static bool is_read_elementwise(const rg_value *value)
 
 /* Rounding must not overflow, nor lose digits to underflow. An element that goes into a sum of
  * products is measured against the largest, and any other against itself. */
-static bool check_rounding(const rg_tensor *exact, const rg_value *constant, rg_error *error)
+static bool check_rounding(const rg_draft *draft, const rg_tensor *exact, const rg_value *constant,
+                           rg_error *error)
 {
-    double wanted[RG_RUN], kept[RG_RUN], largest = 0, worst = 0;
-    double epsilon = rg_dtype_epsilon(constant->initializer->dtype);
-    bool finite = true, each_is_close = true;
-    for (int64_t start = 0; start < exact->count; start += RG_RUN) {
-        int64_t count = rg_min(RG_RUN, exact->count - start);
-        rg_load_reals(exact, start, 1, count, wanted);
-        rg_load_reals(constant->initializer, start, 1, count, kept);
-        for (int64_t i = 0; i < count; i++) {
-            double size = fabs(wanted[i]), lost = fabs(kept[i] - wanted[i]);
-            finite &= isfinite(kept[i]) != 0;
-            each_is_close &= lost <= epsilon * size;
-            largest = size > largest ? size : largest;
-            worst = lost > worst ? lost : worst;
-        }
-    }
-    if (!finite)
+    rg_rounding found = rg_survey_rounding(draft->arena, exact, constant->initializer->dtype);
+    rg_model_release(draft->graph->model, exact);
+    if (!found.stays_finite)
         return rg_fail(error, "a new weight is not finite");
-    return each_is_close || (worst <= epsilon * largest && !is_read_elementwise(constant)) ||
+    return found.is_close_to_each ||
+           (found.is_close_to_largest && !is_read_elementwise(constant)) ||
            rg_fail(error, "a new weight underflows");
 }
 
@@ -182,7 +185,7 @@ static bool round_value(rg_draft *draft, rg_value *value, rg_values *results, rg
     rg_value_replace_uses(value, constant);
     for (size_t i = 0; i < results->count; i++)
         results->items[i] = results->items[i] == value ? constant : results->items[i];
-    return exact->dtype != RG_F64 || check_rounding(exact, constant, error);
+    return exact->dtype != RG_F64 || check_rounding(draft, exact, constant, error);
 }
 
 static bool gives_result(const rg_node *node, const rg_values *results)
@@ -197,7 +200,7 @@ bool rg_draft_compute(rg_draft *draft, rg_values *results, rg_error *error)
 {
     rg_nodes *nodes = &draft->nodes;
     for (size_t i = 0; i < nodes->count; i++)
-        if (nodes->items[i]->marks & RG_MARK_COMPUTED &&
+        if (nodes->items[i]->marks & RG_MARK_COMPUTED && !defer_node(draft, nodes->items[i]) &&
             !compute_node(draft, nodes->items[i], error))
             return false;
 

@@ -58,8 +58,7 @@ const rg_tensor *rg_cropped_stand_in(rg_arena *arena, const rg_tensor *weight, r
         if (weight->packed)
             ((uint8_t *)tensor->data)[at] = (uint8_t)rg_tensor_code(weight, from);
         else
-            memcpy((char *)tensor->data + (size_t)at * size,
-                   (const char *)weight->data + (size_t)from * size, size);
+            rg_tensor_read(weight, from, 1, (char *)tensor->data + (size_t)at * size);
     }
     return tensor;
 }

@@ -1,0 +1,56 @@
+#include "ir/rounding.h"
+
+#include "ir/elements.h"
+
+enum { PIECE = 1 << 15 };
+
+typedef struct survey {
+    rg_dtype dtype;
+    double epsilon, least_normal, largest_finite;
+    double largest, worst; /* element, and loss */
+    bool stays_finite, is_close_to_each;
+} survey;
+
+/* Only an element outside the normal range can lose more than half an epsilon. Nearly all lie in
+ * it, and this loop is one that compilers vectorize. */
+static bool scan_run(survey *s, const double *run, int64_t count)
+{
+    double largest = s->largest, least_normal = s->least_normal, strays = 0;
+#pragma omp simd reduction(max : largest) reduction(+ : strays)
+    for (int64_t i = 0; i < count; i++) {
+        double size = fabs(run[i]);
+        largest = size > largest ? size : largest;
+        strays += size >= least_normal || size == 0 ? 0.0 : 1.0; /* NaN too */
+    }
+    s->largest = largest;
+    return strays == 0 && largest <= s->largest_finite;
+}
+
+static void round_run(survey *s, const double *run, int64_t count)
+{
+    double room[RG_RUN], kept[RG_RUN];
+    rg_tensor rounded = {s->dtype, .count = count, .data = room};
+    rg_store_reals(&rounded, 0, 1, count, run);
+    rg_load_reals(&rounded, 0, 1, count, kept);
+    for (int64_t i = 0; i < count; i++) {
+        double lost = fabs(kept[i] - run[i]);
+        s->stays_finite &= isfinite(kept[i]) != 0;
+        s->is_close_to_each &= lost <= s->epsilon * fabs(run[i]);
+        s->worst = lost > s->worst ? lost : s->worst;
+    }
+}
+
+rg_rounding rg_survey_rounding(rg_arena *scratch, const rg_tensor *exact, rg_dtype dtype)
+{
+    double epsilon = rg_dtype_epsilon(dtype), largest = rg_dtype_largest(dtype);
+    survey s = {dtype, epsilon, ldexp(1, 1 - ilogb(largest)), largest, 0, 0, true, true};
+    double *piece = rg_alloc_raw(scratch, (size_t)rg_min(PIECE, exact->count), sizeof *piece);
+    for (int64_t start = 0; start < exact->count; start += PIECE) {
+        int64_t count = rg_min(PIECE, exact->count - start);
+        rg_tensor_read(exact, start, count, piece);
+        for (int64_t at = 0; at < count; at += RG_RUN)
+            if (!scan_run(&s, piece + at, rg_min(RG_RUN, count - at)))
+                round_run(&s, piece + at, rg_min(RG_RUN, count - at));
+    }
+    return (rg_rounding){s.stays_finite, s.is_close_to_each, s.worst <= epsilon * s.largest};
+}
