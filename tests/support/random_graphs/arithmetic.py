@@ -25,7 +25,7 @@ def combine(g, x, y, ops=("Add", "Sub", "Mul", "Div")):
     op = g.pick(*ops)
     x, y = (y, x) if g.maybe(0.3) else (x, y)
     if op == "Div":
-        require(all(np.abs(array.astype(float)).min() > 0.05 for array in y.arrays))
+        require(all(np.abs(array.astype(float)).min(initial=1) > 0.05 for array in y.arrays))
     return g.op(op, x, y)
 
 

@@ -330,7 +330,7 @@ class Builder:
         if not self.pool or self.maybe(0.12):
             self.pool.append(self.input(self.dims(self.pick(1, 2, 2, 3, 3, 4, 4))))
         result = self.apply_motif(self.pool[-1] if self.maybe(0.75) else self.pick(*self.pool))
-        if all(np.abs(array.astype(float)).max() < LARGEST_VALUE for array in result.arrays):
+        if all(np.abs(array.astype(float)).max(initial=0) < LARGEST_VALUE for array in result.arrays):
             self.pool.append(result)
 
     def _model(self, nodes, inputs, outputs, initializers=()):
