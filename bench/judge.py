@@ -1,6 +1,7 @@
 """What an optimized model holds, and whether onnxruntime gets the original's outputs from it."""
 
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ import onnx
 import onnxruntime as ort
 
 from corpus import Arrays, Model
-from tools import last_line
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,10 @@ def distance(got: Arrays, wanted: Arrays) -> float:
     return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max())
 
 
+def one_line(refusal: Exception) -> str:
+    return textwrap.shorten(str(refusal), 200)
+
+
 def judge_original(model: Model, reference: Path) -> Judgement:
     """Also saves its outputs as the reference."""
     outputs = outputs_of(model.path, model)
@@ -99,11 +103,11 @@ def judge(path: Path, model: Model, reference: Path) -> Judgement:
     try:
         onnx.checker.check_model(path, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as refusal:
-        checker_says = str(refusal).strip().partition("\n")[0][:200]
+        checker_says = one_line(refusal)
     try:
         got = outputs_of(path, model)
     except Exception as refusal:  # onnxruntime's errors share no narrower base
-        runtime_says = last_line(str(refusal))
+        runtime_says = one_line(refusal)
     else:
         error = distance(got, dict(np.load(reference)))
     return Judgement(operators, size, standard, checker_says, runtime_says, error)

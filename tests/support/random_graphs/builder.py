@@ -197,6 +197,7 @@ class Builder:
         return value
 
     def constant(self, data, dtype="int64"):
+        require(dtype in JITTER or np.isfinite(data).all())
         array = np.asarray(data).astype(dtype)
         value = self._value("c", [array] * 2 * FEEDS)
         tensor = numpy_helper.from_array(array, value.name)
@@ -248,6 +249,9 @@ class Builder:
         names = [x.name if x else "" for x in inputs]
         node = helper.make_node(op, names, [], domain=domain, **attributes)
         results = self._results(node, outputs or 1, inner)
+        if op.startswith("Cast") and inputs[0].dtype in JITTER and "int" in results[0].dtype:
+            # Out of the integer's range the result is undefined.
+            require(all(map(np.array_equal, map(np.trunc, inputs[0].arrays), results[0].arrays)))
         node.output.extend(result.name for result in results)
         self.nodes.append(node)
         return results if outputs else results[0]
@@ -298,6 +302,8 @@ class Builder:
                 jittered = [
                     np.asarray(a * n, a.dtype) for a, n in zip(jittered, noise, strict=True)
                 ]
+        else:  # far from overflow, which can trap
+            require(all(np.abs(a.astype(float)).max(initial=0) <= LARGEST_COUNT for a in exact))
         return exact + jittered
 
     # Graphs
@@ -330,7 +336,9 @@ class Builder:
         if not self.pool or self.maybe(0.12):
             self.pool.append(self.input(self.dims(self.pick(1, 2, 2, 3, 3, 4, 4))))
         result = self.apply_motif(self.pool[-1] if self.maybe(0.75) else self.pick(*self.pool))
-        if all(np.abs(array.astype(float)).max(initial=0) < LARGEST_VALUE for array in result.arrays):
+        if all(
+            np.abs(array.astype(float)).max(initial=0) < LARGEST_VALUE for array in result.arrays
+        ):
             self.pool.append(result)
 
     def _model(self, nodes, inputs, outputs, initializers=()):
