@@ -162,6 +162,9 @@ static bool read_items(reader *r, rg_yaml *node, int depth, bool is_flow_list)
 
 static bool read_text(reader *r, rg_source *source)
 {
+    const char *tag = (const char *)r->event.data.scalar.tag;
+    if (tag && *tag == '!') /* which would drop the negation in `! is_float(x)` */
+        return fail_here(r, "YAML reads ! as the start of a tag; write not");
     rg_str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
     source->text = rg_strdup(r->arena, text);
     source->is_block = r->event.data.scalar.style == YAML_LITERAL_SCALAR_STYLE ||

@@ -6,6 +6,7 @@
 #include "engine/language/document.h"
 #include "engine/language/program.h"
 #include "engine/language/resolve.h"
+#include "engine/passes/pass.h"
 #include "ir/print.h"
 
 typedef struct loader {
@@ -44,6 +45,7 @@ static bool require_keys(loader *l, const rg_yaml *mapping, const char *const *k
             candidate++;
         if (*candidate)
             continue;
+        suggestion.known.arena = l->arena;
         for (candidate = known; *candidate; candidate++)
             rg_suggestion_consider(&suggestion, *candidate);
         return FAIL(l, key, "unknown key '%s'%s", suggestion.word,
@@ -265,6 +267,10 @@ static bool may_replace(loader *l, rg_span earlier, rg_span span, const char *na
 
 static bool add_rule(loader *l, rg_rule *rule)
 {
+    for (size_t i = 0; i < rg_pass_count; i++)
+        if (rg_streq(rg_passes[i]->name, rule->name))
+            return rg_span_fail(l->arena, l->error, rule->span,
+                                "'%s' is the name of one of the engine's passes", rule->name);
     for (size_t i = 0; i < rule->cases.count; i++)
         rule->cases.items[i]->rule = rule;
     for (size_t i = 0; i < l->set->rules.count; i++) {
@@ -410,7 +416,8 @@ static bool read_dtypes(loader *l, const rg_yaml *node, rg_dtypes *dtypes)
         rg_dtype dtype = rg_dtype_named(rg_str_of(name));
         if (!dtype && !rg_streq(name, "any"))
             return rg_span_fail(l->arena, l->error, rg_span_of(names.items[i]),
-                                "'%s' is not an element type such as f32, or 'any'", name);
+                                "'%s' is not an element type such as f32, or 'any'%s", name,
+                                rg_habit_hint(l->arena, rg_str_of(name)));
         *dtypes |= dtype ? rg_dtypes_of(dtype) : ~(rg_dtypes)0;
     }
     return true;

@@ -7,9 +7,16 @@ static char char_at(const rg_lexer *lexer, int at)
     return at < lexer->end ? lexer->token.source->text[at] : (char)0;
 }
 
+/* In UTF-8, these bytes start the curly quotes, dashes and spaces that word processors put in. */
+static bool is_typographic(char c)
+{
+    return c == '\xC2' || c == '\xE2';
+}
+
 static bool is_word_char(char c)
 {
-    return isalnum((unsigned char)c) || c == '_' || c == '.' || (unsigned char)c >= 0x80;
+    return isalnum((unsigned char)c) || c == '_' || c == '.' ||
+           ((unsigned char)c >= 0x80 && !is_typographic(c));
 }
 
 static int skip_blanks(const rg_lexer *lexer, int at, bool newlines_too)
@@ -55,6 +62,11 @@ static rg_token_kind scan(rg_lexer *lexer, char c, char next)
         bool is_number = isdigit((unsigned char)(c == '.' ? next : c));
         lexer->token.end = end_of_word(lexer, lexer->token.end, is_number);
         return is_number ? RG_TOKEN_NUMBER : RG_TOKEN_WORD;
+    }
+    if (is_typographic(c)) {
+        while ((char_at(lexer, lexer->token.end) & 0xC0) == 0x80)
+            lexer->token.end++;
+        return RG_TOKEN_TYPOGRAPHIC;
     }
     if ((next == '=' && strchr("=!<>", c)) || (next == c && strchr("*/", c))) {
         lexer->token.end++;

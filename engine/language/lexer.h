@@ -11,7 +11,8 @@ typedef enum rg_token_kind {
     RG_TOKEN_NUMBER,
     RG_TOKEN_STRING, /* with its quotes */
     RG_TOKEN_SIGN,
-    RG_TOKEN_STRAY, /* starts no token */
+    RG_TOKEN_TYPOGRAPHIC, /* a sign that only looks like one of ours */
+    RG_TOKEN_STRAY,       /* starts no token */
 } rg_token_kind;
 
 /* Copy it to look ahead. */

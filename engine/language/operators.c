@@ -45,13 +45,12 @@ static bool check_keyword(const rg_ruleset *set, rg_arena *arena, const rg_expr 
             rg_schema_input_index(&versions[i], keyword->name) >= call->positional)
             return true;
 
-    rg_suggestion suggestion = {.word = keyword->name};
-    for (const rg_schema *schema = versions; schema < versions + count; schema++) {
-        for (int i = 0; i < schema->attr_count; i++)
-            rg_suggestion_consider(&suggestion, schema->attrs[i].fallback.name);
-        for (int i = call->positional; i < schema->input_count; i++)
-            rg_suggestion_consider(&suggestion, schema->inputs[i].name);
-    }
+    const rg_schema *newest = &versions[count - 1];
+    rg_suggestion suggestion = {keyword->name, .known.arena = arena};
+    for (int i = call->positional; i < newest->input_count; i++)
+        rg_suggestion_consider(&suggestion, newest->inputs[i].name);
+    for (int i = 0; i < newest->attr_count; i++)
+        rg_suggestion_consider(&suggestion, newest->attrs[i].fallback.name);
     return rg_span_fail(arena, error, keyword->span, "%s has no attribute or further input '%s'%s",
                         call->name, keyword->name, rg_suggestion_text(arena, &suggestion));
 }
@@ -97,11 +96,39 @@ static bool check_arity(const rg_ruleset *set, rg_arena *arena, const rg_expr *c
                         newest->input_count, newest->input_count == 1 ? "" : "s", fixed);
 }
 
+static bool gives(const rg_expr *call, const char *name)
+{
+    for (int i = call->positional; i < call->count; i++)
+        if (call->items[i]->kind == RG_EXPR_REST || rg_streq(call->items[i]->name, name))
+            return true;
+    return false;
+}
+
+/* Patterns are closed, so a call that leaves out a required attribute could never match either. */
+static bool check_required(const rg_ruleset *set, rg_arena *arena, const rg_expr *call,
+                           rg_error *error)
+{
+    int count;
+    const rg_schema *versions = rg_ruleset_schemas(set, call->domain, call->name, &count);
+    const rg_schema *newest = &versions[count - 1];
+    for (const rg_attr_schema *attr = newest->attrs;
+         attr && attr < newest->attrs + newest->attr_count; attr++) {
+        const char *name = attr->fallback.name;
+        if (attr->fallback.kind == RG_ATTR_GRAPH)
+            return rg_span_fail(arena, error, call->span,
+                                "%s has a subgraph, so rules cannot match or emit it", call->name);
+        if (attr->is_required && !gives(call, name))
+            return rg_span_fail(arena, error, call->span, "%s needs its attribute '%s' too",
+                                call->name, name);
+    }
+    return true;
+}
+
 bool rg_check_operator_call(const rg_ruleset *set, rg_arena *arena, const rg_expr *call,
                             rg_error *error)
 {
     for (int i = call->positional; i < call->count; i++)
         if (call->items[i]->kind == RG_EXPR_KEYWORD && !check_keyword(set, arena, call, i, error))
             return false;
-    return check_arity(set, arena, call, error);
+    return check_arity(set, arena, call, error) && check_required(set, arena, call, error);
 }

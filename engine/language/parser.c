@@ -58,13 +58,20 @@ static void fail(parser *p, const char *message)
     p->lexer.token.start = p->lexer.token.end = p->lexer.end;
 }
 
+static const char *hint_at_token(const parser *p)
+{
+    return p->lexer.kind == RG_TOKEN_TYPOGRAPHIC
+               ? "; type quotes, signs and spaces in plain ASCII"
+               : rg_habit_hint(p->arena, rg_span_text(p->lexer.token));
+}
+
 static void fail_expecting(parser *p, const char *what)
 {
     if (p->lexer.kind == RG_TOKEN_END || p->lexer.kind == RG_TOKEN_BREAK)
         fail(p, rg_sprintf(p->arena, "expected %s, but the line ends", what));
     else
-        fail(p, rg_sprintf(p->arena, "expected %s, found '%.*s'", what,
-                           RG_STR_ARG(rg_span_text(p->lexer.token))));
+        fail(p, rg_sprintf(p->arena, "expected %s, found '%.*s'%s", what,
+                           RG_STR_ARG(rg_span_text(p->lexer.token)), hint_at_token(p)));
 }
 
 static void advance(parser *p)
@@ -359,7 +366,7 @@ static rg_expr *parse_statement(parser *p)
 
 static void end_statement(parser *p)
 {
-    if (p->lexer.kind == RG_TOKEN_WORD && !p->lexer.token.source->is_block)
+    if (p->lexer.kind == RG_TOKEN_WORD && !p->lexer.token.source->is_block && !*hint_at_token(p))
         fail_expecting(p, "the end (several statements need a | block)");
     else if (p->lexer.kind != RG_TOKEN_BREAK && p->lexer.kind != RG_TOKEN_END)
         fail_expecting(p, "the end of the line");

@@ -71,8 +71,9 @@ static bool fail_unbound(resolver *r, const rg_expr *name)
     for (size_t slot = 0; slot < r->clause->names.count; slot++)
         if (r->bound[slot])
             rg_suggestion_consider(&suggestion, r->clause->names.items[slot]);
+    const char *hint = rg_habit_hint(r->arena, rg_str_of(name->name));
     return FAIL(r, name, "'%s' is not bound here%s", name->name,
-                rg_suggestion_text(r->arena, &suggestion));
+                *hint ? hint : rg_suggestion_text(r->arena, &suggestion));
 }
 
 /* Visits a name, or a list of names, that is being given a value. */
@@ -182,6 +183,9 @@ static bool resolve_builtin_call(resolver *r, rg_expr *call)
             rg_suggestion_consider(&suggestion, builtin->name);
     for (size_t i = 0; i < r->set->defines.count; i++)
         rg_suggestion_consider(&suggestion, r->set->defines.items[i]->name);
+    for (size_t i = 0; i < rg_schema_count; i++)
+        if (strcasecmp(rg_schemas[i].name, call->name) == 0)
+            rg_suggestion_consider(&suggestion, rg_schemas[i].name);
     return FAIL(r, call, "unknown function '%s'%s", call->name,
                 rg_suggestion_text(r->arena, &suggestion));
 }
@@ -364,6 +368,9 @@ static bool resolve_guards(resolver *r, const rg_exprs *guards)
 {
     for (size_t i = 0; i < guards->count; i++) {
         rg_expr *guard = guards->items[i];
+        if (guard->kind == RG_EXPR_LIST)
+            return FAIL(r, guard,
+                        "a list is not a test; write one guard a line, or join them with and");
         bool binds = guard->kind == RG_EXPR_ASSIGN ||
                      (guard->kind == RG_EXPR_IN && (guard->items[0]->kind == RG_EXPR_NAME ||
                                                     guard->items[0]->kind == RG_EXPR_LIST));
@@ -483,13 +490,18 @@ bool rg_resolve_example(const rg_ruleset *set, rg_arena *arena, rg_clause *claus
 
 static bool resolve_target(const resolver *r, rg_target *target)
 {
+    if (!target->extends)
+        return true;
     /* Only an earlier target can be a base, which rules out cycles. */
-    for (size_t i = 0; target->extends && r->set->targets.items[i] != target; i++)
-        if (rg_streq(r->set->targets.items[i]->name, target->extends->text))
-            target->base = r->set->targets.items[i];
-    return !target->extends || target->base ||
-           rg_span_fail(r->arena, r->error, rg_span_of(target->extends),
-                        "no target named '%s' comes before this one", target->extends->text);
+    rg_suggestion suggestion = {target->extends->text, .known.arena = r->arena};
+    for (rg_target *const *earlier = r->set->targets.items; *earlier != target; earlier++) {
+        rg_suggestion_consider(&suggestion, (*earlier)->name);
+        if (rg_streq((*earlier)->name, suggestion.word))
+            target->base = *earlier;
+    }
+    return target->base || rg_span_fail(r->arena, r->error, rg_span_of(target->extends),
+                                        "no target named '%s' comes before this one%s",
+                                        suggestion.word, rg_suggestion_text(r->arena, &suggestion));
 }
 
 bool rg_ruleset_resolve(rg_ruleset *set, rg_error *error)

@@ -111,46 +111,11 @@ bool rg_span_fail(rg_arena *arena, rg_error *error, rg_span span, const char *fo
     rg_text_add_escaped(&text, rg_text_str(&cause));
     if (place.whole_line.length > 0 && place.whole_line.length <= LONGEST_SHOWN) {
         rg_text_add(&text, "\n  ");
-        rg_text_add_escaped(&text, place.whole_line);
+        char *line = rg_strdup(arena, place.whole_line);
+        for (char *tab = line; (tab = strchr(tab, '\t'));)
+            *tab = ' '; /* one column, as the caret counts */
+        rg_text_add_escaped(&text, (rg_str){line, place.whole_line.length});
         rg_text_printf(&text, "\n  %*s", place.column, "^");
     }
     return rg_fail(error, "%s", rg_text_string(&text));
-}
-
-enum { LONGEST_WORD = 64 };
-
-/* Levenshtein distance, ignoring case. */
-static int edit_distance(const char *a, const char *b)
-{
-    int row[LONGEST_WORD + 1], length = (int)strlen(b);
-    for (int j = 0; j <= length; j++)
-        row[j] = j;
-    for (int i = 0; a[i]; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= length; j++) {
-            bool same = tolower((unsigned char)a[i]) == tolower((unsigned char)b[j - 1]);
-            int best = (int)rg_min(diagonal + !same, rg_min(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
-        }
-    }
-    return row[length];
-}
-
-void rg_suggestion_consider(rg_suggestion *suggestion, const char *candidate)
-{
-    size_t length = strlen(suggestion->word);
-    if (length > LONGEST_WORD || strlen(candidate) > LONGEST_WORD)
-        return;
-    int distance = edit_distance(suggestion->word, candidate);
-    if (distance <= (int)(length + 2) / 3 && distance < (int)length &&
-        (!suggestion->best || distance < suggestion->distance)) {
-        suggestion->best = candidate;
-        suggestion->distance = distance;
-    }
-}
-
-const char *rg_suggestion_text(rg_arena *arena, const rg_suggestion *suggestion)
-{
-    return suggestion->best ? rg_sprintf(arena, "; did you mean '%s'?", suggestion->best) : "";
 }

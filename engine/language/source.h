@@ -2,7 +2,7 @@
 #ifndef RG_ENGINE_LANGUAGE_SOURCE_H
 #define RG_ENGINE_LANGUAGE_SOURCE_H
 
-#include "base/text.h"
+#include "engine/language/suggestion.h"
 
 typedef struct rg_rule_file {
     const char *name;
@@ -48,16 +48,5 @@ bool rg_span_reads(rg_span span, rg_str text);
 /* Fails with "file:line:column: message", then the line and a caret under the place. */
 bool rg_span_fail(rg_arena *arena, rg_error *error, rg_span span, const char *format, ...)
     RG_PRINTF(4, 5);
-
-/* Finds the known word that a misspelt one is closest to. Start with `{.word = misspelt}`. */
-typedef struct rg_suggestion {
-    const char *word, *best;
-    int distance;
-} rg_suggestion;
-
-void rg_suggestion_consider(rg_suggestion *suggestion, const char *candidate);
-
-/* "; did you mean 'best'?", or "" when nothing was close. */
-const char *rg_suggestion_text(rg_arena *arena, const rg_suggestion *suggestion);
 
 #endif
