@@ -40,7 +40,8 @@ static bool test(rg_call *call, void *arguments)
         return false;
 
     rg_watch watch = {"testing", options.monitor};
-    rg_suite_options running = {rg_names_of(options.only), options.guards, rg_watch_relay, &watch};
+    rg_suite_options running = {rg_names_of(options.only), options.guards, options.save,
+                                rg_watch_relay, &watch};
     rg_suite_entries entries = {0};
     if (!rg_suite_run(set, &running, call->scratch, &entries, call->error))
         return false;

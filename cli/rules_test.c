@@ -23,6 +23,13 @@ static const cli_option junit_option = {
     .help = "Also write the results as JUnit XML",
 };
 
+static const cli_option save_option = {
+    .name = "--save",
+    .value = "DIR",
+    .help = "Also write each example, and what the rule makes of\n"
+            "it, as ONNX files",
+};
+
 static const struct {
     const char *sign, *word;
     cli_colour colour;
@@ -99,6 +106,7 @@ static rg_error *run_tests(const cli_args *args, rg_rule_tests **tests)
     rg_test_options options = {.size = sizeof options,
                                .only = cli_values(args, &only_option).items,
                                .guards = cli_has(args, &guards_option),
+                               .save = cli_value(args, &save_option),
                                .monitor = cli_bar_monitor(&bar)};
     if (!error)
         error = rg_rules_test(rules, &options, tests);
@@ -124,7 +132,7 @@ const cli_command cli_rules_test = {
     .operands = "[FILE|DIR|PACK]...",
     .most_operands = SIZE_MAX,
     .summary = "Run the examples of rules; by default, of the built-in ones",
-    .options = CLI_OPTIONS(&only_option, &guards_option, &junit_option),
+    .options = CLI_OPTIONS(&only_option, &guards_option, &junit_option, &save_option),
     .examples =
         CLI_WORDS("mine.yaml", "mine.yaml --guards --junit results.xml", "--only div-to-alpha"),
     .run = test_rules,

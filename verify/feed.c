@@ -97,7 +97,7 @@ rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folde
     return feed;
 }
 
-static bool make_folder(const char *folder, rg_error *error)
+bool rg_make_folder(const char *folder, rg_error *error)
 {
     return mkdir(folder, 0777) == 0 || errno == EEXIST ||
            rg_fail(error, "%s: %s", folder, strerror(errno));
@@ -107,7 +107,7 @@ bool rg_feed_write(rg_arena *scratch, const rg_graph *graph, const rg_datum *fee
                    const char *folder, rg_error *error)
 {
     const size_t *numbers = file_numbers(scratch, graph);
-    bool done = make_folder(folder, error);
+    bool done = rg_make_folder(folder, error);
     for (size_t i = 0; done && i < graph->inputs.count; i++) {
         const rg_value *input = graph->inputs.items[i];
         done = feed[i].kind == RG_DATUM_ABSENT ||
@@ -120,7 +120,7 @@ bool rg_feed_write(rg_arena *scratch, const rg_graph *graph, const rg_datum *fee
 bool rg_outputs_write(rg_arena *scratch, const rg_graph *graph, const rg_datum *outputs,
                       const char *folder, rg_error *error)
 {
-    bool done = make_folder(folder, error);
+    bool done = rg_make_folder(folder, error);
     for (size_t i = 0; done && i < graph->outputs.count; i++) {
         const rg_output *output = graph->outputs.items[i];
         done = rg_datum_write_pb(scratch, numbered_path(scratch, folder, "output", i),

@@ -16,6 +16,9 @@ rg_values rg_output_values(rg_arena *arena, const rg_graph *graph);
 /* NULL on failure. */
 rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folder, rg_error *error);
 
+/* One that exists already will do. */
+bool rg_make_folder(const char *folder, rg_error *error);
+
 /* These write input_N.pb or output_N.pb, and make the folder if it is missing. */
 bool rg_feed_write(rg_arena *scratch, const rg_graph *graph, const rg_datum *feed,
                    const char *folder, rg_error *error);

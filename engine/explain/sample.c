@@ -179,6 +179,17 @@ static bool is_tensor_list(rg_object list)
     return list.kind == RG_LIST && list.count > 0;
 }
 
+/* As in a file, the sizes that are neither numbers nor names are left open. */
+static void add_output(rg_value *value)
+{
+    rg_type type = value->fact.type;
+    type.shape = rg_shape_copy(value->graph->model->arena, type.shape);
+    for (int i = 0; i < type.shape.rank; i++)
+        if (!rg_dim_is_number(type.shape.dims[i]) && !rg_dim_name(type.shape.dims[i]))
+            type.shape.dims[i] = RG_UNKNOWN_DIM;
+    rg_graph_add_output(value->graph, value)->declared = type;
+}
+
 static void link_node(const sampler *s, rg_node *node)
 {
     if (s->variation.swaps_operands && node->input_count == 2 &&
@@ -189,7 +200,7 @@ static void link_node(const sampler *s, rg_node *node)
     }
     for (int i = 0; s->variation.exports_all && i < node->output_count; i++)
         if (node->outputs[i] && !rg_value_is_output(node->outputs[i]))
-            rg_graph_add_output(node->graph, node->outputs[i]);
+            add_output(node->outputs[i]);
     rg_model_import(s->model, node->domain, rg_schema_import_version(node->schema));
     rg_graph_insert(node, NULL);
 }
@@ -221,7 +232,7 @@ static void name_values(const sampler *s)
 static void finish(const sampler *s, rg_draft *draft, rg_object outputs)
 {
     for (int i = 0; i < outputs.count; i++)
-        rg_graph_add_output(draft->graph, outputs.items[i].value);
+        add_output(outputs.items[i].value);
     for (size_t i = 0; i < draft->nodes.count; i++)
         link_node(s, draft->nodes.items[i]);
     rg_draft_keep_constants(draft, &(rg_values){0});
@@ -234,6 +245,7 @@ rg_model *rg_sample_model(rg_arena *arena, const rg_example *example, rg_variati
     const rg_expr *graph = example->graph.result;
     sampler s = {rg_model_create(arena, IR_VERSION), .variation = variation,
                  .culprit = rg_expr_last(graph), .complaint = "does not give tensors"};
+    s.model->graph->name = "example";
     s.model->declared = example->set->declared;
     rg_model_import(s.model, "", variation.opset ? variation.opset : example->opset);
 

@@ -36,8 +36,13 @@ static bool fail_here(const reader *r, const char *message)
 }
 
 /* What usually lies behind libyaml's complaint in a rule file. */
-static const char *hint_for(const char *problem)
+static const char *hint_for(const char *problem, rg_span span)
 {
+    rg_str text = span.source->file->text, line = rg_span_place(span).whole_line;
+    if (memmem(text.data, text.length, "\xC2\xA0", 2))
+        return "; the file has no-break spaces, which YAML does not take for spaces";
+    if (line.length && *line.data == '`')
+        return "; delete the Markdown fence";
     if (strstr(problem, "expected ',' or ']'"))
         return "; square brackets cannot stand in a [...] list, so write one `- item` a line";
     if (strstr(problem, "mapping values are not allowed"))
@@ -59,9 +64,10 @@ static bool fail_to_parse(const reader *r)
             mark = r->file->text.data[i] == '\n' ? (yaml_mark_t){.line = mark.line + 1}
                                                  : (yaml_mark_t){0, mark.line, mark.column + 1};
     const char *problem = r->parser.problem;
-    return rg_span_fail(
-        r->arena, r->error, rg_span_of(source_at(r, mark, "")), "not valid %s: %s%s",
-        r->parser.error == YAML_READER_ERROR ? "UTF-8 text" : "YAML", problem, hint_for(problem));
+    rg_span span = rg_span_of(source_at(r, mark, ""));
+    return rg_span_fail(r->arena, r->error, span, "not valid %s: %s%s",
+                        r->parser.error == YAML_READER_ERROR ? "UTF-8 text" : "YAML", problem,
+                        hint_for(problem, span));
 }
 
 static bool next_event(reader *r)
@@ -225,6 +231,7 @@ const rg_yaml *rg_yaml_read(rg_arena *arena, const rg_rule_file *file, rg_error 
         return NULL;
     }
     rg_arena_defer(scratch, close_reader, r);
+    yaml_parser_set_encoding(&r->parser, YAML_UTF8_ENCODING); /* places are counted in it */
     yaml_parser_set_input_string(&r->parser, (const unsigned char *)file->text.data,
                                  file->text.length);
 

@@ -7,6 +7,7 @@
 #include "engine/optimize.h"
 #include "ir/clone.h"
 #include "ir/print.h"
+#include "onnx_io/model.h"
 #include "ops/op.h"
 #include "ops/propagate.h"
 #include "verify/model.h"
@@ -167,13 +168,13 @@ static rg_mark compare_values(run *r)
     if (rg_map_get(&r->examiner->compared, key))
         return (rg_mark){0};
 
-    rg_equivalence found;
-    if (!rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
+    rg_equivalence found = {find_refutation(r)}; /* first, since it shows the inputs too */
+    if (!found.difference &&
+        !rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
                          r->arena, &found, &r->error))
         return mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", r->error.message);
-    const char *difference = found.difference ? found.difference : find_refutation(r);
-    if (difference)
-        return mark(r, RG_GRADE_FAILED, "the rewrite changes the result: %s", difference);
+    if (found.difference)
+        return mark(r, RG_GRADE_FAILED, "the rewrite changes the result:\n%s", found.difference);
     rg_map_put(&r->examiner->compared, key, r->example);
     return (rg_mark){.variations = 1};
 }
@@ -234,6 +235,24 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
                                                  : mark_skipping(&r);
     rg_arena_free(r.arena);
     return result;
+}
+
+static bool save(const run *r, const rg_model *model, const char *stem, const char *ending,
+                 rg_error *error)
+{
+    return rg_onnx_write_file(model, rg_sprintf(r->arena, "%s%s", stem, ending),
+                              (rg_onnx_write_options){0}, NULL, error);
+}
+
+bool rg_example_save(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
+                     const char *stem, rg_error *error)
+{
+    run r = start(examiner, rule, example);
+    bool done = !rewrite(&r, (rg_variation){0}, NULL) ||
+                (save(&r, r.before, stem, ".onnx", error) &&
+                 (!r.fired || save(&r, r.after, stem, ".after.onnx", error)));
+    rg_arena_free(r.arena);
+    return done;
 }
 
 /* ---- Variations ---- */

@@ -20,7 +20,8 @@ typedef struct rg_examiner {
     rg_map compared; /* the rewrites that are known to keep the values */
 } rg_examiner;
 
-/* The example as written, with the guard `waived` left out unless that is NULL. */
+/* The example as written, with the guard `waived` left out unless that is NULL. Its rewrites must
+ * also pass the check that optimizing gives them. */
 rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
                    const rg_expr *waived);
 
@@ -28,5 +29,10 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
  * output. The rule need not fire on those, but where it does, it must keep the values. */
 rg_mark rg_examine_variations(rg_examiner *examiner, const rg_rule *rule,
                               const rg_example *example);
+
+/* Writes the example as STEM.onnx and, if the rule fires, the result as STEM.after.onnx. An example
+ * that cannot be built is not written. */
+bool rg_example_save(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
+                     const char *stem, rg_error *error);
 
 #endif

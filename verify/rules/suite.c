@@ -1,6 +1,7 @@
 #include "verify/rules/suite.h"
 
 #include "engine/language/analysis.h"
+#include "verify/feed.h"
 #include "verify/rules/real_model.h"
 
 /* An example that holds as it is written, and so can tell whether a guard is needed. */
@@ -40,25 +41,40 @@ static bool is_chosen(const suite *s, const char *name, rg_span span)
 
 /* ---- Examples ---- */
 
-static rg_mark run_example(suite *s, const rg_rule *rule, const rg_source *source, bool fires)
+static rg_mark examine(suite *s, const rg_rule *rule, const rg_example *example)
 {
-    rg_arena *arena = s->examiner.arena;
-    rg_error error;
-    const rg_example *example = rg_example_parse(s->examiner.set, arena, source, fires, &error);
-    if (!example)
-        return (rg_mark){RG_GRADE_FAILED, rg_strdup(arena, rg_str_of(error.message))};
     rg_mark mark = rg_examine(&s->examiner, rule, example, NULL);
     if (mark.grade != RG_GRADE_FAILED)
-        rg_vec_push(arena, &s->witnesses, (witness){rule, example});
+        rg_vec_push(s->examiner.arena, &s->witnesses, (witness){rule, example});
     return mark.grade == RG_GRADE_PASSED ? rg_examine_variations(&s->examiner, rule, example)
                                          : mark;
 }
 
-static void run_examples(suite *s, const rg_rule *rule, const rg_sources *sources, bool fires)
+static bool save(suite *s, witness w, const char *kind, size_t number)
 {
-    for (size_t i = 0; i < sources->count; i++)
-        record(s, rule->name, fires ? "fires" : "skips", rg_span_of(sources->items[i]),
-               run_example(s, rule, sources->items[i], fires));
+    char *name = rg_strdup(s->examiner.arena, rg_str_of(w.rule->name));
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    const char *stem =
+        rg_sprintf(s->examiner.arena, "%s/%s.%s-%zu", s->options->save, name, kind, number);
+    return rg_example_save(&s->examiner, w.rule, w.example, stem, s->error);
+}
+
+static bool run_examples(suite *s, const rg_rule *rule, const rg_sources *sources, bool fires)
+{
+    rg_arena *arena = s->examiner.arena;
+    const char *kind = fires ? "fires" : "skips";
+    for (size_t i = 0; i < sources->count; i++) {
+        rg_error error;
+        const rg_example *example =
+            rg_example_parse(s->examiner.set, arena, sources->items[i], fires, &error);
+        record(s, rule->name, kind, rg_span_of(sources->items[i]),
+               example ? examine(s, rule, example)
+                       : (rg_mark){RG_GRADE_FAILED, rg_strdup(arena, rg_str_of(error.message))});
+        if (example && s->options->save && !save(s, (witness){rule, example}, kind, i + 1))
+            return false;
+    }
+    return true;
 }
 
 /* ---- Guards ---- */
@@ -95,17 +111,18 @@ static void test_clauses(suite *s, const char *name, const rg_clauses *clauses)
 
 /* ---- Rules ---- */
 
-static void test_rule(suite *s, const rg_rule *rule)
+static bool test_rule(suite *s, const rg_rule *rule)
 {
     if (rule->fires.count == 0 && rule->models.count == 0)
         record(s, rule->name, "fires", rule->span,
                (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
-    run_examples(s, rule, &rule->fires, true);
-    run_examples(s, rule, &rule->skips, false);
+    if (!run_examples(s, rule, &rule->fires, true) || !run_examples(s, rule, &rule->skips, false))
+        return false;
     for (size_t i = 0; i < rule->models.count; i++)
         record(s, rule->name, "model", rg_span_of(rule->models.items[i].path),
                rg_examine_model(&s->examiner, rule, &rule->models.items[i]));
     test_clauses(s, rule->name, &rule->cases);
+    return true;
 }
 
 static bool go_on(const suite *s, size_t done)
@@ -123,13 +140,13 @@ bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_are
     for (size_t i = 0; i < options->only.count; i++)
         if (!rg_ruleset_require_rule(set, arena, options->only.items[i], error))
             return false;
+    if (options->save && !rg_make_folder(options->save, error))
+        return false;
 
     for (size_t i = 0; i < set->rules.count; i++) {
         const rg_rule *rule = set->rules.items[i];
-        if (!go_on(&s, i))
+        if (!go_on(&s, i) || (is_chosen(&s, rule->name, rule->span) && !test_rule(&s, rule)))
             return false;
-        if (is_chosen(&s, rule->name, rule->span))
-            test_rule(&s, rule);
     }
     for (size_t i = 0; i < set->defines.count; i++) {
         const rg_define *define = set->defines.items[i];
@@ -138,5 +155,5 @@ bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_are
         if (is_chosen(&s, define->name, define->span))
             test_clauses(&s, define->name, &define->clauses);
     }
-    return true;
+    return entries->count > 0 || rg_fail(error, "the files hold no rule to test");
 }

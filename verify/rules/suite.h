@@ -8,6 +8,7 @@
 typedef struct rg_suite_options {
     rg_names only; /* by default the rules that were added or, if nothing was, the built-in ones */
     bool tests_guards;
+    const char *save; /* a folder for the examples as models, or NULL */
     bool (*progress)(void *context, size_t done, size_t total); /* false cancels */
     void *context;
 } rg_suite_options;
@@ -21,8 +22,8 @@ typedef struct rg_suite_entry {
 
 typedef RG_VEC(rg_suite_entry) rg_suite_entries;
 
-/* The entries live in `arena`, and borrow from the set. Fails only if `only` names no rule, or the
- * run is cancelled. */
+/* The entries live in `arena`, and borrow from the set. A test that fails is an entry; an error
+ * means wrong options, nothing to test, a file that cannot be written, or a cancelled run. */
 bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_arena *arena,
                   rg_suite_entries *entries, rg_error *error);
 
