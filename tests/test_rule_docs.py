@@ -24,7 +24,7 @@ def blocks(page):
 def as_pattern(transcript):
     """A line `...` stands for any lines, and a decimal for any other."""
     pattern = re.sub(r"(\\-)?\d+\\\.\d+", r"-?\\d+\\.\\d+", re.escape(transcript))
-    return pattern.replace(re.escape("...\n"), r"(.*\n)*")
+    return pattern.replace(re.escape("\n...\n"), r"\n(.*\n)*")
 
 
 def test_the_tutorial_runs_as_it_is_written(regraft):

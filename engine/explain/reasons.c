@@ -207,12 +207,24 @@ static bool encloses(const rg_expr *expr, const rg_reason *reason, rg_str stated
     return is_inside;
 }
 
-bool rg_reason_is(const rg_reason *reason, rg_str stated)
+static bool is_called(const rg_reason *reason, rg_str stated)
 {
     bool is_stated = kind_name(reason->kind) && rg_str_is(stated, kind_name(reason->kind));
     encloses(reason->expr, reason, stated, &is_stated);
     encloses(reason->owner->pattern, reason, stated, &is_stated);
     return is_stated;
+}
+
+bool rg_reasons_include(const rg_reasons *reasons, rg_str stated)
+{
+    for (size_t i = 0; i < reasons->furthest.count; i++) {
+        const rg_reason *reason = &reasons->furthest.items[i];
+        bool is_echo =
+            reason->is_summary && rg_reasons_best(reasons, reason->tried)->kind == RG_MISS_TARGET;
+        if (!is_echo && is_called(reason, stated))
+            return true;
+    }
+    return false;
 }
 
 const char *rg_reason_name(rg_arena *arena, const rg_reason *reason)

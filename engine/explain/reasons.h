@@ -36,8 +36,9 @@ const rg_reason *rg_reasons_best(const rg_reasons *reasons, const rg_clause *tri
 
 bool rg_reason_is_further(const rg_reason *a, const rg_reason *b);
 
-/* Whether `stated` is its guard, a sub-pattern around it, or its kind: target, cost or emit. */
-bool rg_reason_is(const rg_reason *reason, rg_str stated);
+/* Whether `stated` is the guard of one of them, a sub-pattern around it, or its kind: target, cost
+ * or emit. */
+bool rg_reasons_include(const rg_reasons *reasons, rg_str stated);
 
 /* What a `skips` example would state for it. */
 const char *rg_reason_name(rg_arena *arena, const rg_reason *reason);

@@ -329,7 +329,8 @@ static bool pursue_roots(rg_attempt *attempt, const rg_goal *goal)
     for (size_t i = 0; i < candidates.count; i++)
         if (try_root(attempt, goal, root, candidates.items[i]))
             return true;
-    return false;
+    return goal->at > 0 && rg_mismatch(attempt, &(rg_goal){.scope = goal->scope, root},
+                                       "no further node that reads the matched values does");
 }
 
 static bool pursue_continuation(rg_attempt *attempt, const rg_goal *goal)

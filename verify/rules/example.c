@@ -201,9 +201,8 @@ static rg_mark mark_firing(run *r)
 static bool has_stated_reason(const run *r)
 {
     rg_str stated = rg_span_text(r->example->reason);
-    for (size_t i = 0; i < r->reasons.furthest.count; i++)
-        if (rg_reason_is(&r->reasons.furthest.items[i], stated))
-            return true;
+    if (rg_reasons_include(&r->reasons, stated))
+        return true;
 
     /* The engine does not try a case at a node that cannot be its root. */
     for (size_t i = 0; i < r->rule->cases.count; i++) {
