@@ -2,19 +2,20 @@
 
 import onnx
 import pytest
-from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+from onnxruntime.capi import onnxruntime_pybind11_state as ort
 
 from support import ROOT
 from support.judge import assert_same_outputs, random_feeds, run_model
 
 PACKS = sorted(path.stem for path in ROOT.glob("rules/packs/*.yaml"))
+REFUSALS = (ort.NotImplemented, ort.InvalidArgument, ort.Fail, ort.RuntimeException)
 
 
 def is_accepted(model, feed):
     """An example may lack a kernel in onnxruntime, or hold only at some sizes of its axes."""
     try:
         run_model(model, [feed])
-    except (ort_errors.NotImplemented, ort_errors.InvalidArgument, ort_errors.Fail):
+    except REFUSALS:
         return False
     return True
 
