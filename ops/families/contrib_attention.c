@@ -359,6 +359,8 @@ bool rg_contrib_rotation_of(rg_eval *ev, rg_rotation *rotation)
     int64_t rotated = given ? given : 2 * cosines->dims[1];
     if (rotated < 2 || rotated % 2 || rotated / 2 > cosines->dims[1] || rotated > width)
         return rg_eval_fail(ev, "the rotated size does not fit the input and the caches");
+    if (rotated / 2 < cosines->dims[1]) /* onnxruntime reads them as if they were packed */
+        return rg_eval_unsupported(ev, "caches wider than the rotated size cannot be evaluated");
     int64_t heads = given ? rg_infer_int(ev->in, "num_heads", 0) : width / rotated;
     if (x->rank == 3 && (heads < 1 || width % heads || width / heads < rotated))
         return rg_eval_fail(ev, "the hidden size does not divide into heads");

@@ -409,8 +409,10 @@
         c, s = [Gather(table, at) if at else table for table in [cos, sin]]
         Rotated(x, c, s, heads, 2 * shape(cos)[-1], interleaved)
     - match: ms.RotaryEmbedding(x, ids, cos, sin, num_heads=heads, rotary_embedding_dim=given, interleaved=interleaved)
+      where:
+        - given in [0, 2 * shape(cos)[1]] # onnxruntime reads wider tables as if they were packed
       emit: |
-        width = given or 2 * shape(cos)[1]
+        width = 2 * shape(cos)[1]
         at = ids if rank(ids) == 2 else Unsqueeze(Range(0, Gather(Shape(x), rank(x) - 2), 1) + ids, axes=[0])
         Rotated(x, Gather(cos, at), Gather(sin, at), heads if given else shape(x)[-1] // width, width, interleaved)
   fires:
@@ -418,8 +420,11 @@
     - RotaryEmbedding(f32[2,3,12], f32[8,2], f32[8,2], const(i64[2,3]), num_heads=2, rotary_embedding_dim=4, interleaved=1)
       => Reshape(_, _) on 23
     - ms.RotaryEmbedding(f32[2,3,8], const(i64[1], 2), f32[8,2], f32[8,2]) => Reshape(_, _)
-    - ms.RotaryEmbedding(f32[2,2,3,6], const(i64[2,3]), f32[8,3], f32[8,3], num_heads=2, rotary_embedding_dim=4)
+    - ms.RotaryEmbedding(f32[2,2,3,6], const(i64[2,3]), f32[8,2], f32[8,2], num_heads=2, rotary_embedding_dim=4)
       => Concat(_, _, axis=3)
+  skips:
+    - ms.RotaryEmbedding(f32[2,2,3,6], const(i64[2,3]), f32[8,3], f32[8,3], num_heads=2, rotary_embedding_dim=4)
+      because given in [0, 2 * shape(cos)[1]]
 
 # ---- What is left ----
 
