@@ -410,7 +410,7 @@
         Rotated(x, c, s, heads, 2 * shape(cos)[-1], interleaved)
     - match: ms.RotaryEmbedding(x, ids, cos, sin, num_heads=heads, rotary_embedding_dim=given, interleaved=interleaved)
       where:
-        - given in [0, 2 * shape(cos)[1]] # onnxruntime reads wider tables as if they were packed
+        - not given or given == 2 * shape(cos)[1] # onnxruntime reads wider tables as if they were packed
       emit: |
         width = 2 * shape(cos)[1]
         at = ids if rank(ids) == 2 else Unsqueeze(Range(0, Gather(Shape(x), rank(x) - 2), 1) + ids, axes=[0])
@@ -424,7 +424,7 @@
       => Concat(_, _, axis=3)
   skips:
     - ms.RotaryEmbedding(f32[2,2,3,6], const(i64[2,3]), f32[8,3], f32[8,3], num_heads=2, rotary_embedding_dim=4)
-      because given in [0, 2 * shape(cos)[1]]
+      because not given or given == 2 * shape(cos)[1]
 
 # ---- What is left ----
 
