@@ -65,7 +65,9 @@ OptimizeOptions = _struct(
     strict=c_bool,
     growth_limit=c_int64,
 )
-TestOptions = _struct("rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names)
+TestOptions = _struct(
+    "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p
+)
 RunOptions = _struct(
     "rg_run_options",
     size=c_size_t,
