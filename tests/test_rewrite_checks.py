@@ -197,6 +197,27 @@ SUBTLE_FAULTS = {
         "Squeeze(x, a)",
         "Squeeze(x)",
     ),
+    "an axis that broadcasts": (
+        """(float[n,3] x, float[m,3] z) => (float[?,3] y) {
+            s = Shape(z) e = Expand(x, s) y = Neg(e) }""",
+        "Neg(Expand(x, s))",
+        "Expand(Neg(x), s)",
+        "Neg(x)",
+    ),
+    "an axis that is broadcast against": (
+        """(float[n,3] x, float[m,3] z) => (float[?,3] y) {
+            s = Shape(z) e = Expand(x, s) y = Neg(e) }""",
+        "Neg(Expand(x, s))",
+        "Expand(Neg(x), s)",
+        "Neg(Slice(Expand(x, s), starts=[0], ends=Slice(s, starts=[0], ends=[1])))",
+    ),
+    "several sizes to broadcast with": (
+        """(float[a,b,c] x, float[5,32,3] z) => (float[5,32,3] y) {
+            n = Neg(x) y = Add(z, n) }""",
+        "Add(z, Neg(x))",
+        "Sub(z, x)",
+        "Sub(x, z)",
+    ),
     "an even length": (
         """(float[n] x) => (float[?,?] y) <int64[2] s = {-1, 2}> {
             r = Reshape(x, s) t = Transpose(r) y = Identity(t) }""",
@@ -371,6 +392,26 @@ def test_only_a_rough_constant_or_a_stated_tolerance_widens_the_check(regraft):
     for tolerance, counts in [("1e-4", (1, 0, 0)), ("1e-5", (0, 1, 0))]:
         run = check(regraft, model, "Abs(Mul(x, c))", "Abs(x)", extra=f"tolerance: {tolerance}")
         assert run.counts == counts
+
+
+def test_a_fault_shows_however_small_the_results_are(regraft):
+    model = parse("(float x) => (float y) <float c = {1e-25}> { m = Mul(x, c) y = Neg(m) }")
+    assert_told_apart(regraft, model, "Neg(Mul(x, c))", "x * Neg(c)", "x * (c * -1.01)")
+
+
+@pytest.mark.parametrize("dtype", ["float", "float16"])
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_result_that_is_all_in_a_tail_is_no_fault(regraft, dtype, size):
+    """Far below 0, 1 + tanh is 0 even in float64, where Gelu itself gives 1e-33."""
+    constants = {"half": 0.5, "one": 1, "cubic": 0.044715, "root": (2 / np.pi) ** 0.5}
+    model = parse(
+        f"""({dtype}[{size}] x) => ({dtype}[{size}] y) {{
+            a = Mul(x, x) b = Mul(a, x) c = Mul(b, cubic) d = Add(x, c) e = Mul(d, root) t = Tanh(e)
+            s = Add(t, one) h = Mul(x, half) y = Mul(h, s) }}""",
+        {name: NUMPY_TYPES[dtype](number) for name, number in constants.items()},
+        opset=20,
+    )
+    assert count_operators(regraft.optimize(model, "--strict")) == {"Gelu": 1}
 
 
 def test_losing_precision_is_a_fault(regraft):

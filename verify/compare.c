@@ -235,6 +235,15 @@ static bool is_all_nan(rg_datum datum)
     return has_elements;
 }
 
+static double leading_magnitude(const rg_tensor *tensor)
+{
+    enum { FEW = 16 };
+    double largest = 0;
+    for (int64_t i = 0; rg_dtype_is_float(tensor->dtype) && i < rg_min(tensor->count, FEW); i++)
+        largest = fmax(largest, fabs(rg_tensor_real(tensor, i)));
+    return largest;
+}
+
 static bool same_types(rg_datum a, rg_datum b)
 {
     bool same = same_shapes(a, b);
@@ -254,6 +263,7 @@ rg_difference rg_compare(rg_arena *arena, rg_datum before, rg_datum after, const
     rg_difference total = {.is_all_nan = is_all_nan(before)};
     for (size_t t = 0; t < tensor_count(before); t++) {
         pair p = {tensor_at(before, t), tensor_at(after, t)};
+        total.magnitude = fmax(total.magnitude, leading_magnitude(p.before));
         if (rg_tensor_equal(p.before, p.after))
             continue;
         if (noise->samples && noise->squares[t])

@@ -27,6 +27,7 @@ typedef struct rg_difference {
     double excess;        /* the difference over what is allowed; infinite for an exact mismatch */
     double absolute;      /* the largest difference between elements */
     double relative;      /* the same, over the larger of the element and a typical one */
+    double magnitude;     /* of the largest among the old value's first few floats */
     bool is_all_nan;      /* there are elements, and nothing was learned from them */
     bool may_be_rounding; /* it does not agree, but knowing more of the noise could change that */
     const char *where;    /* unless it agrees: "at [0,2], 1.5 became 1.7" */

@@ -104,6 +104,37 @@ static int64_t furthest_cut(const rg_ladder *ladder, rg_dim symbol)
     return cuts.count ? rg_vec_last(&cuts) : 0;
 }
 
+/* Of two dimensions that are broadcast together, a lone symbol follows a number or an earlier one.
+ */
+static void pair_dims(rg_ladder *ladder, rg_dim a, rg_dim b)
+{
+    size_t count = ladder->symbols.count, at = index_of(ladder, a);
+    bool leads = rg_dim_is_number(b) ? b.number != 1 : index_of(ladder, b) < at;
+    if (at < count && leads && !rg_dim_is_number(ladder->leaders[at]))
+        ladder->leaders[at] = b;
+}
+
+static void pair_shapes(rg_ladder *ladder, rg_shape a, rg_shape b)
+{
+    for (int i = 1; i <= a.rank && i <= b.rank; i++) {
+        pair_dims(ladder, a.dims[a.rank - i], b.dims[b.rank - i]);
+        pair_dims(ladder, b.dims[b.rank - i], a.dims[a.rank - i]);
+    }
+}
+
+static void find_leaders(rg_ladder *ladder, const rg_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        for (int j = 0; j < i; j++) {
+            const rg_value *a = node->inputs[j].value, *b = node->inputs[i].value;
+            if (a && b && rg_node_has(node, RG_ELEMENTWISE))
+                pair_shapes(ladder, a->fact.type.shape, b->fact.type.shape);
+            else if (a && b && rg_node_is(node, "Expand"))
+                pair_shapes(ladder, a->fact.type.shape, contents_of(b));
+        }
+    }
+}
+
 rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
 {
     rg_ladder ladder = {model, rg_model_values(arena, model),
@@ -115,6 +146,9 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
     ladder.cuts = RG_NEW_ARRAY(arena, int64_t, ladder.symbols.count);
     for (size_t i = 0; i < ladder.symbols.count; i++)
         ladder.cuts[i] = furthest_cut(&ladder, ladder.symbols.items[i]);
+    ladder.leaders = RG_NEW_ARRAY(arena, rg_dim, ladder.symbols.count);
+    RG_EACH_NODE (node, model->graph)
+        find_leaders(&ladder, node);
 
     static const int64_t usual_units[] = {1, 2, 4, 6, 16};
     for (size_t i = 0; i < RG_COUNT(usual_units); i++)
@@ -125,10 +159,14 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
 
 bool rg_ladder_needs(const rg_ladder *ladder, rg_sizing sizing)
 {
-    for (size_t i = 0; sizing == RG_SIZES_LONG && i < ladder->symbols.count; i++)
-        if (ladder->cuts[i])
+    for (size_t i = 0; i < ladder->symbols.count; i++) {
+        rg_dim leader = ladder->leaders[i];
+        if (sizing == RG_SIZES_ONE || (sizing == RG_SIZES_LONG && ladder->cuts[i]) ||
+            (sizing == RG_SIZES_FOLLOWERS_ONE && rg_dim_is_known(leader)) ||
+            (sizing == RG_SIZES_LEADERS_ONE && leader.kind == RG_DIM_SYMBOLIC))
             return true;
-    return sizing != RG_SIZES_LONG && (sizing != RG_SIZES_ONE || ladder->symbols.count);
+    }
+    return sizing == RG_SIZES_RISING || sizing == RG_SIZES_FALLING;
 }
 
 /* ---- Sizes ---- */
@@ -151,6 +189,14 @@ static rg_dim size_of_symbol(void *context, rg_dim symbol)
     size_t index = index_of(ladder, symbol);
     if (index == ladder->symbols.count)
         return RG_UNKNOWN_DIM;
+    rg_dim leader = ladder->leaders[index];
+    bool follows = rg_dim_is_known(leader);
+    if (binding->sizing == (follows ? RG_SIZES_FOLLOWERS_ONE : RG_SIZES_LEADERS_ONE))
+        return rg_dim_of(1);
+    if (follows && binding->sizing == RG_SIZES_LEADERS_ONE && !rg_dim_is_number(leader))
+        return rg_dim_of(size_at(binding, 0));
+    if (follows && binding->sizing != RG_SIZES_ONE)
+        return rg_dim_is_number(leader) ? leader : size_of_symbol(context, leader);
     int64_t extra = binding->sizing == RG_SIZES_LONG ? ladder->cuts[index] : 0;
     return rg_dim_of(size_at(binding, index) + extra);
 }
@@ -163,10 +209,19 @@ rg_dim rg_binding_evaluate(const rg_binding *binding, rg_dim dim)
     return rg_dim_substitute(dims, rg_dim_resolve(dims, dim), size_of_symbol, (void *)binding);
 }
 
+/* Of the value, or of what is made from it. */
+static rg_shape first_known_shape(const rg_value *value)
+{
+    while (!rg_shape_has_rank(value->fact.type.shape) && value->uses && value->uses->user &&
+           rg_node_output(value->uses->user, 0))
+        value = value->uses->user->outputs[0];
+    return value->fact.type.shape;
+}
+
 rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_value *input)
 {
     static const int ranks[] = {3, 2, 4, 1};
-    rg_shape shape = input->fact.type.shape;
+    rg_shape shape = binding->attempt % 3 == 1 ? first_known_shape(input) : input->fact.type.shape;
     if (!rg_shape_has_rank(shape)) {
         int rank = ranks[(binding->attempt + binding->sizing) % RG_COUNT(ranks)];
         shape = rg_shape_new(arena, (int)rg_max(rank, input->fact.least_rank));
@@ -181,7 +236,7 @@ rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_val
 
 bool rg_binding_is_roomy(const rg_binding *binding)
 {
-    int64_t least = binding->sizing == RG_SIZES_ONE ? 0 : 1;
+    int64_t least = rg_sizing_has_ones(binding->sizing) ? 0 : 1;
     for (size_t i = 0; i < binding->ladder->values.count; i++) {
         rg_shape shape = binding->ladder->values.items[i]->fact.type.shape;
         for (int j = 0; j < shape.rank; j++) {

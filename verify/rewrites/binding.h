@@ -19,7 +19,8 @@ typedef struct rg_ladder {
     const rg_model *model;
     rg_values values;
     RG_VEC(rg_dim) symbols;
-    int64_t *cuts; /* for each symbol: how far along its axis something is sliced */
+    int64_t *cuts;   /* for each symbol: how far along its axis something is sliced */
+    rg_dim *leaders; /* and what it is broadcast with, if anything */
     rg_numbers units;
     int attempt_count;
 } rg_ladder;
@@ -29,9 +30,17 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model);
 typedef enum rg_sizing {
     RG_SIZES_RISING,
     RG_SIZES_FALLING,
-    RG_SIZES_ONE,
     RG_SIZES_LONG, /* past every bound of a slice */
+    RG_SIZES_ONE,
+    RG_SIZES_FOLLOWERS_ONE, /* of two dimensions that are broadcast together, only one is 1 */
+    RG_SIZES_LEADERS_ONE,
 } rg_sizing;
+
+/* These are tried once: no other attempt would keep the ones. */
+static inline bool rg_sizing_has_ones(rg_sizing sizing)
+{
+    return sizing >= RG_SIZES_ONE;
+}
 
 typedef struct rg_binding {
     const rg_ladder *ladder;

@@ -1,5 +1,7 @@
 #include "verify/rewrites/experiment.h"
 
+#include <math.h>
+
 #include "verify/rewrites/probe.h"
 
 /* An experiment may cost a few usual runs and this much more. What does not fit is left out. */
@@ -13,13 +15,27 @@ typedef struct experiment {
     int attempt;          /* the first on the ladder that is not known to be rejected */
     bool has_run;         /* on a feed that the old side accepted */
     bool *is_informative; /* for each output: it was not all NaN on some feed */
+    double magnitude;     /* of the largest output element that has been noticed, up to 1 */
     const char *rejection;
     rg_judgment judgment; /* has a reason once there is no point in going on */
 } experiment;
 
+/* A result of few elements may lie all in a function's tail, where even the float64 run cancels to
+ * 0 and so cannot measure the error. Other feeds tell how large the results usually are. */
+static bool is_imperceptible(const experiment *e, const rg_trial *trial)
+{
+    for (size_t i = 0; trial->outputs && i < e->pairing->before->graph->outputs.count; i++) {
+        rg_difference difference = trial->outputs[i];
+        if (!rg_difference_agrees(difference) &&
+            (isinf(difference.excess) || difference.absolute > 1e-13 * e->magnitude))
+            return false;
+    }
+    return trial->outputs != NULL;
+}
+
 static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed *feed)
 {
-    if (trial->outcome == RG_TRIAL_DIFFERS) {
+    if (trial->outcome == RG_TRIAL_DIFFERS && !is_imperceptible(e, trial)) {
         rg_text text = {.arena = e->arena};
         rg_text_add(&text, trial->reason);
         rg_probe_describe(&text, feed);
@@ -29,8 +45,10 @@ static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed
             e->rejection = rg_strdup(e->arena, rg_str_of(trial->reason));
     } else {
         e->has_run = true;
-        for (size_t i = 0; i < e->pairing->before->graph->outputs.count; i++)
+        for (size_t i = 0; i < e->pairing->before->graph->outputs.count; i++) {
             e->is_informative[i] |= !trial->outputs[i].is_all_nan;
+            e->magnitude = fmin(fmax(e->magnitude, trial->outputs[i].magnitude), 1);
+        }
     }
 }
 
@@ -71,7 +89,7 @@ static void run_probe(experiment *e, const rg_probe *probe)
     const rg_ladder *ladder = &e->prober.ladder;
     if (!rg_prober_needs(&e->prober, probe))
         return;
-    if (probe->sizing == RG_SIZES_ONE) {
+    if (rg_sizing_has_ones(probe->sizing)) {
         try_binding(e, probe, (rg_binding){ladder, probe->sizing});
         return;
     }

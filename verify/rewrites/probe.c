@@ -22,6 +22,8 @@ const rg_probe rg_probes[] = {
     {RG_AIM_BOUNDS, RG_SIZES_RISING, {1, INT64_MAX, RG_PAD_RIGHT}},
     {RG_AIM_INFINITY, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING, "infinities"}},
     {RG_AIM_ANYTHING, RG_SIZES_LONG, {1, 9, RG_PAD_RIGHT}},
+    {RG_AIM_ANYTHING, RG_SIZES_FOLLOWERS_ONE, {1, 9, RG_PAD_RIGHT}},
+    {RG_AIM_ANYTHING, RG_SIZES_LEADERS_ONE, {1, 9, RG_PAD_RIGHT}},
 };
 
 const size_t rg_probe_count = RG_COUNT(rg_probes);
@@ -130,7 +132,7 @@ int rg_probe_repeats(const rg_prober *prober, const rg_probe *probe, const rg_bi
                              &count))
             largest = rg_max(largest, count);
     }
-    if (!largest || probe->sizing == RG_SIZES_ONE)
+    if (!largest || rg_sizing_has_ones(probe->sizing))
         return 1;
     if (probe->aim == RG_AIM_BOUNDS)
         return (int)((SIDES * (int64_t)prober->bounds.count - 1) / largest + 1);
