@@ -241,6 +241,11 @@ def test_onnxruntime_attention_and_rotary_embeddings(regraft):
     mask, at = g.input(g.normal(2, 1, 3, 3)), g.input(np.array([[0, 1, 2], [5, 3, 7]]))
     g("ms.MultiHeadAttention", q, k, v, g.normal(36), None, mask, num_heads=2)
     g("ms.Attention", q, g.normal(12, 36) / 3, g.normal(36), None, None, mask, num_heads=3)
+    for causal in 0, 1:
+        grouped = [g.input(g.normal(2, 3, 8 * heads)) for heads in (4, 2, 2)]
+        lengths = np.int32([2, 2]), np.int32(3)
+        options = {"num_heads": 4, "kv_num_heads": 2, "causal": causal}
+        g("ms.GroupQueryAttention", *grouped, None, None, *lengths, **options)
     for interleaved, width in product([0, 1], [4, 6]):
         options = {"interleaved": interleaved, "rotary_embedding_dim": width, "num_heads": 2}
         g("RotaryEmbedding", q, *g.normal(2, 8, width // 2), at, **options)

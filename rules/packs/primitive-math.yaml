@@ -223,7 +223,7 @@
 
 # ---- Products and convolutions ----
 
-- define: Activated(x, name, parameters)
+- define: NamedActivation(x, name, parameters)
   doc: The activation that onnxruntime's FusedConv and FusedGemm name.
   emit: |
     (x if not name
@@ -240,9 +240,9 @@
     - match: FlaggedProduct(a, b, alpha, pa, pb, c, beta)
       emit: PlusMultiple(PlainProduct(a, b, alpha, pa, pb), c, beta)
     - match: ms.FusedGemm(a, b, c, activation=name, activation_alpha=first, activation_beta=second, **rest)
-      emit: Activated(Gemm(a, b, c, **rest), name, [first, second])
+      emit: NamedActivation(Gemm(a, b, c, **rest), name, [first, second])
     - match: ms.FusedConv(x, w, b, addend, activation=name, activation_params=parameters, **rest)
-      emit: Activated(PlusMultiple(Conv(x, w, b, **rest), addend, 1), name, parameters)
+      emit: NamedActivation(PlusMultiple(Conv(x, w, b, **rest), addend, 1), name, parameters)
   fires:
     - ms.FusedMatMul(f32[2,3,4], f32[5,4], alpha=2, transB=1) => MatMul(_, Transpose(_)) * 2
     - ms.FusedGemm(f32[4,3], f32[4,5], f32[5], transA=1, activation="LeakyRelu", activation_alpha=0.5)
@@ -253,7 +253,7 @@
 
 # ---- Attention ----
 
-- define: SplitHeads(x, heads)
+- define: AsHeads(x, heads)
   doc: x as [batch, heads, tokens, size], unless it is that already.
   emit: |
     (x if rank(x) == 4
@@ -269,7 +269,7 @@
 
 - define: Cached(past, x, heads)
   doc: The heads of x, after those of the past if there is one.
-  emit: Concat(past, SplitHeads(x, heads), axis=2) if past else SplitHeads(x, heads)
+  emit: Concat(past, AsHeads(x, heads), axis=2) if past else AsHeads(x, heads)
 
 - define: SharedHeads(x, q)
   doc: Keys or values, with a head for each head of the queries q.
@@ -277,7 +277,7 @@
     (x if same(shape(x)[1], shape(q)[1])
      else Gather(x, [head * shape(x)[1] // shape(q)[1] for head in range(shape(q)[1])], axis=1))
 
-- define: Scores(q, k, scale)
+- define: Affinities(q, k, scale)
   doc: The scaled products of queries and keys. The scale is 1 / sqrt(size) unless it is given.
   emit: TimesNumber(MatMul(q, Transpose(SharedHeads(k, q), perm=[0,1,3,2])), scale or 1 / sqrt(shape(q)[3]))
 
@@ -293,10 +293,10 @@
     position = causal and Unsqueeze(PlusMultiple(Range(0, Tokens(q), 1), past and Tokens(past), 1), axes=[1])
     Where(Greater(Range(0, Tokens(k), 1), position), hidden, given or seen) if causal else given
 
-- define: Attend(q, k, v, mask, past, causal, scale, cap)
+- define: AttendMasked(q, k, v, mask, past, causal, scale, cap)
   doc: The standard Attention on heads, in which a query that sees no key gives zeros.
   emit: |
-    scores = Tanh(Scores(q, k, scale) / cap) * cap if cap else Scores(q, k, scale)
+    scores = Tanh(Affinities(q, k, scale) / cap) * cap if cap else Affinities(q, k, scale)
     bias = MaskBias(mask, q, k, past, causal)
     weights = Softmax(PlusMultiple(scores, bias, 1), axis=-1)
     MatMul(Where(Equal(ReduceMax(bias, axes=[-1]), -inf), 0, weights) if mask else weights, SharedHeads(v, q))
@@ -315,7 +315,7 @@
       where:
         - covers_keys(mask, k, none)
       emit: |
-        JoinHeads(Attend(SplitHeads(q, heads), SplitHeads(k, shared), SplitHeads(v, shared), mask, none, causal, scale, cap), q)
+        JoinHeads(AttendMasked(AsHeads(q, heads), AsHeads(k, shared), AsHeads(v, shared), mask, none, causal, scale, cap), q)
     - match: |
         y, keys, values = Attention(q, k, v, mask, pk, pv, q_num_heads=heads, kv_num_heads=shared, is_causal=causal,
                                     scale=scale, softcap=cap, softmax_precision=_)
@@ -324,7 +324,7 @@
         - covers_keys(mask, k, pk)
       emit: |
         ks, vs = Cached(pk, k, shared), Cached(pv, v, shared)
-        JoinHeads(Attend(SplitHeads(q, heads), ks, vs, mask, pk, causal, scale, cap), q), ks, vs
+        JoinHeads(AttendMasked(AsHeads(q, heads), ks, vs, mask, pk, causal, scale, cap), q), ks, vs
   fires:
     - Attention(f32[B,2,S,4], f32[B,2,T,4], f32[B,2,T,6]) => MatMul(Softmax(MatMul(_, _) * 0.5), _) on 23
     - Attention(f32[2,4,3,4], f32[2,2,3,4], f32[2,2,3,4], bool[3,3], is_causal=1, softcap=2) => MatMul(Where(_, 0, _), _) on 23
@@ -348,7 +348,7 @@
 
 - define: AttendBiased(q, keys, values, mask, heads, scale)
   doc: onnxruntime's attention of the queries q to keys and values that are split into heads.
-  emit: JoinHeads(MatMul(Softmax(PlusMultiple(Scores(SplitHeads(q, heads), keys, scale), mask, 1), axis=-1), values), q)
+  emit: JoinHeads(MatMul(Softmax(PlusMultiple(Affinities(AsHeads(q, heads), keys, scale), mask, 1), axis=-1), values), q)
 
 - rule: lower-multi-head-attention
   doc: onnxruntime's attention operators also project or bias their operands, and split them into heads.
@@ -357,7 +357,7 @@
     - match: ms.MultiHeadAttention(q, k, v, bias, none, mask, num_heads=heads, scale=scale, mask_filter_value=_)
       emit: |
         qs, ks, vs = BiasedOperands([q, k, v], bias)
-        AttendBiased(qs, SplitHeads(ks, heads), SplitHeads(vs, heads), mask, heads, scale)
+        AttendBiased(qs, AsHeads(ks, heads), AsHeads(vs, heads), mask, heads, scale)
     - match: |
         y, keys, values = ms.MultiHeadAttention(q, k, v, bias, none, mask, pk, pv, num_heads=heads, scale=scale,
                                                 mask_filter_value=_)
@@ -371,7 +371,7 @@
                      mask_filter_value=_)
       emit: |
         q, k, v = Thirds(PlusMultiple(MatMul(x, w), bias, 1), widths or [shape(w)[1] // 3 for part in range(3)])
-        AttendBiased(q, SplitHeads(k, heads), SplitHeads(v, heads), mask, heads, scale)
+        AttendBiased(q, AsHeads(k, heads), AsHeads(v, heads), mask, heads, scale)
   fires:
     - ms.MultiHeadAttention(f32[B,S,8], f32[B,T,8], f32[B,T,4], f32[20], none, f32[B,1,S,T], num_heads=2) => Reshape(_, _)
     - ms.MultiHeadAttention(f32[2,3,8], f32[2,2,5,4], f32[2,2,5,4], num_heads=2, scale=2) => Reshape(_, _)
@@ -383,6 +383,32 @@
   skips:
     - q = f32[2,3,8]; ms.MultiHeadAttention(q, q, q, none, i32[2], num_heads=2) because none
 
+- define: holds_only(x, n)
+  doc: Every element of x is known to be the size n.
+  value: all(e == n for e in elements(operands(x)[0] if producer(x) == "Expand" else x))
+
+- rule: lower-group-query-attention
+  doc: Over whole sequences and without a cache, GroupQueryAttention is attention with shared heads.
+  phase: lower
+  match: |
+    y, *_ = ms.GroupQueryAttention(q, k, v, none, none, last, length, none, none, none, mask,
+                                   num_heads=heads, kv_num_heads=shared, causal=causal, scale=scale)
+    y
+  where:
+    - holds_only(length, shape(q)[1]) and holds_only(last, shape(q)[1] - 1)
+  emit: |
+    qs, ks, vs = AsHeads(q, heads), AsHeads(k, shared), AsHeads(v, shared)
+    AttendBiased(q, ks, SharedHeads(vs, qs), MaskBias(mask, qs, ks, none, causal), heads, scale)
+  fires:
+    - ms.GroupQueryAttention(f32[2,3,32], f32[2,3,16], f32[2,3,16], none, none, const(i32[2], 2), const(i32[], 3),
+      num_heads=4, kv_num_heads=2) => Reshape(_, _)
+    - q = f32[B,S,16]; n = Cast(Shape(q, start=1, end=2), to=i32); last = Expand(n - 1, Shape(q, end=1));
+      ms.GroupQueryAttention(q, f32[B,S,8], f32[B,S,8], none, none, last, n, attention_bias=f32[B,1,S,S],
+      causal=0, num_heads=2, kv_num_heads=1) => Reshape(_, _)
+  skips:
+    - ms.GroupQueryAttention(f32[2,3,16], f32[2,3,8], f32[2,3,8], none, none, i32[2], const(i32[], 3), num_heads=2,
+      kv_num_heads=1) because holds_only(length, shape(q)[1]) and holds_only(last, shape(q)[1] - 1)
+
 # ---- Rotary embeddings ----
 
 - define: LastSlice(x, start, stop, step)
@@ -392,7 +418,7 @@
 - define: Rotated(x, cos, sin, heads, width, interleaved)
   doc: Turns pairs among the first `width` elements of each head, by cos and sin of [batch, tokens, width / 2].
   emit: |
-    h, pairs = SplitHeads(x, heads), width // 2
+    h, pairs = AsHeads(x, heads), width // 2
     c, s = [Unsqueeze(LastSlice(table, 0, pairs, 1), axes=[1]) for table in [cos, sin]]
     a = LastSlice(h, 0, width, 2) if interleaved else LastSlice(h, 0, pairs, 1)
     b = LastSlice(h, 1, width, 2) if interleaved else LastSlice(h, pairs, width, 1)
