@@ -20,6 +20,12 @@
   doc: An operand with the labels `ending` lines up with these when it is broadcast.
   value: len(ending) <= len(labels) and labels[len(labels) - len(ending):] == ending
 
+- define: Relabelled(x, have, want)
+  doc: x, whose axes have the labels `have`, with those in `want` in that order and the others summed.
+  emit: |
+    summed = positions(without(have, want), have)
+    Permuted(ReduceSum(x, axes=summed, keepdims=0) if summed else x, positions(want, among(have, want)))
+
 - rule: einsum-of-one
   doc: An Einsum of one operand sums the axes that its result lacks, and orders the rest.
   phase: clean
@@ -27,9 +33,7 @@
   where:
     - have, want = subscripts(y)
     - are_distinct(have)
-  emit: |
-    summed = positions(without(have, want), have)
-    Permuted(ReduceSum(x, axes=summed, keepdims=0) if summed else x, positions(want, among(have, want)))
+  emit: Relabelled(x, have, want)
   fires:
     - Einsum(f32[2,3,4], equation="abc->cab") => Transpose(_, perm=[2,0,1])
     - Einsum(f32[2,3,4], equation="...j->...") => ReduceSum(_, axes=[2], keepdims=0)

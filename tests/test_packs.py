@@ -83,9 +83,9 @@ def test_flags_factors_and_equations_are_spelled_out(regraft):
         g("ms.FusedMatMul", a, b, transBatchA=ba, transBatchB=bb, **flags)
         a, b = g.input(g.normal(3, 3)), g.normal(3, 3)
         g("Gemm", a, b, g.normal(3) if ba else None, beta=2.0 if bb else 1.0, **flags)
-    for equation in ["abc,bcd->da", "aic,ajc->aij", "abc,abc->b", "abc,def->fbadce"]:
+    for equation in ["abc,bcd->da", "aic,ajc->aij", "abc,abc->b", "abc,def->fbadce", "abc,cde->e"]:
         g("Einsum", g.input(g.normal(3, 3, 3)), g.input(g.normal(3, 3, 3)), equation=equation)
-    assert g.optimize("--rules", "rank3-matmul", "--target", "onnxruntime")["MatMul"] == 36
+    assert g.optimize("--rules", "rank3-matmul", "--target", "onnxruntime")["MatMul"] == 37
     assert_rank3(g.result)
 
 

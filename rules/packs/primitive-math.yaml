@@ -156,23 +156,24 @@
 - rule: lower-softmax
   doc: Softmax divides the exponentials by their sum, after a shift that keeps them finite.
   phase: lower
-  match: y = Softmax(x, axis=axis) | LogSoftmax(x, axis=axis)
+  match: y = Softmax(x, axis=-1 | axis) | LogSoftmax(x, axis=-1 | axis)
   emit: |
-    h = Wide(x)
-    d = h - ReduceMax(h, axes=[axis])
+    h, over = Wide(x), [-1 if axis == none else axis] # the last axis needs no known rank
+    d = h - ReduceMax(h, axes=over)
     e = Exp(d)
-    total = ReduceSum(e, axes=[axis])
+    total = ReduceSum(e, axes=over)
     Typed(e / total if producer(y) == "Softmax" else d - Log(total), dtype(x))
   fires:
     - Softmax(f32[2,3,4], axis=1) => e / ReduceSum(e, axes=[1])
+    - Softmax(f32[...]) => e / ReduceSum(e, axes=[-1])
     - LogSoftmax(f16[2,4]) => Cast(_ - Log(_), to=f16)
 
 # ---- Normalizations ----
 
 - define: SpelledNorm(x, gamma, beta, axis, eps, centers)
-  doc: Layer normalization from that axis on if it `centers`, and otherwise RMS normalization.
+  doc: Layer normalization if it `centers`, else RMS normalization, from that axis on or else over the last.
   emit: |
-    h, over = Wide(x), range(axis, rank(x))
+    h, over = Wide(x), [-1] if axis == none else range(axis, rank(x))
     d = h - ReduceMean(h, axes=over) if centers else h
     normalized = d / Sqrt(ReduceMean(d * d, axes=over) + eps)
     Typed(PlusMultiple(normalized * Typed(gamma, dtype(h)), beta and Wide(beta), 1), dtype(gamma))
@@ -181,11 +182,11 @@
   doc: A normalization divides by a root mean square, and scales.
   phase: lower
   cases:
-    - match: LayerNormalization(x, gamma, beta, axis=axis, epsilon=eps, stash_type=_)
+    - match: LayerNormalization(x, gamma, beta, axis=-1 | axis, epsilon=eps, stash_type=_)
       emit: SpelledNorm(x, gamma, beta, axis, eps, true)
     - match: |
-        RMSNormalization(x, gamma, axis=axis, epsilon=eps, stash_type=_)
-        | SimplifiedLayerNormalization(x, gamma, axis=axis, epsilon=eps, stash_type=_)
+        RMSNormalization(x, gamma, axis=-1 | axis, epsilon=eps, stash_type=_)
+        | SimplifiedLayerNormalization(x, gamma, axis=-1 | axis, epsilon=eps, stash_type=_)
       emit: SpelledNorm(x, gamma, none, axis, eps, false)
   fires:
     - LayerNormalization(f32[2,3,4], f32[3,4], f32[3,4], axis=1) => (x - ReduceMean(x, axes=[1,2])) / _ * _ + _
@@ -202,19 +203,19 @@
     - match: |
         y = (ms.SkipLayerNormalization(x, skip, gamma, beta, bias, epsilon=eps)
              | ms.SkipSimplifiedLayerNormalization(x, skip, gamma, bias, epsilon=eps))
-      emit: SpelledNorm(SkipSum(x, skip, bias), gamma, beta, rank(x) - 1, eps, producer(y) == "ms.SkipLayerNormalization")
+      emit: SpelledNorm(SkipSum(x, skip, bias), gamma, beta, none, eps, producer(y) == "ms.SkipLayerNormalization")
     - match: |
         y, _, _, total = ms.SkipLayerNormalization(x, skip, gamma, beta, bias, epsilon=eps)
         y, total
       emit: |
         h = SkipSum(x, skip, bias)
-        SpelledNorm(h, gamma, beta, rank(x) - 1, eps, true), h
+        SpelledNorm(h, gamma, beta, none, eps, true), h
     - match: |
         y, _, _, total = ms.SkipSimplifiedLayerNormalization(x, skip, gamma, bias, epsilon=eps)
         y, total
       emit: |
         h = SkipSum(x, skip, bias)
-        SpelledNorm(h, gamma, none, rank(x) - 1, eps, false), h
+        SpelledNorm(h, gamma, none, none, eps, false), h
   fires:
     - ms.SkipLayerNormalization(f32[2,3,8], f32[2,3,8], f32[8], f32[8], f32[8]) => _ / Sqrt(_) * _ + _
     - ms.SkipSimplifiedLayerNormalization(f32[2,3,8], f32[2,3,8], f32[8]) => (_ + _) / Sqrt(_) * _

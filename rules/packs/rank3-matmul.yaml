@@ -73,22 +73,23 @@
   where:
     - la, lb, result = subscripts(y)
     - shared = among(la, lb)
-    - are_distinct(la) and are_distinct(lb) and not without(la + lb, result + shared)
+    - are_distinct(la) and are_distinct(lb)
     - shape(a)[positions(shared, la)] == shape(b)[positions(shared, lb)]
   emit: |
-    batch, inner, rows, columns = among(shared, result), without(shared, result), without(la, lb), without(lb, la)
-    left, right = Permuted(a, positions(batch + rows + inner, la)), Permuted(b, positions(batch + inner + columns, lb))
+    batch, inner = among(shared, result), without(shared, result)
+    rows, columns = without(among(la, result), lb), without(among(lb, result), la)
+    left, right = Relabelled(a, la, batch + rows + inner), Relabelled(b, lb, batch + inner + columns)
     n, h, c = len(batch), len(batch + rows), len(batch + inner)
-    product = MatMul(ShapedAs(left, [Count(left, 0, n), Count(left, n, h), Count(left, h, len(la))]),
-                     ShapedAs(right, [Count(left, 0, n), Count(left, h, len(la)), Count(right, c, len(lb))]))
-    Permuted(ShapedAs(product, [Sizes(left, 0, h), Sizes(right, c, len(lb))]), positions(result, batch + rows + columns))
+    product = MatMul(ShapedAs(left, [Count(left, 0, n), Count(left, n, h), Count(left, h, rank(left))]),
+                     ShapedAs(right, [Count(left, 0, n), Count(left, h, rank(left)), Count(right, c, rank(right))]))
+    Permuted(ShapedAs(product, [Sizes(left, 0, h), Sizes(right, c, rank(right))]), positions(result, batch + rows + columns))
   fires:
     - Einsum(f32[B,3,2,4], f32[B,5,2,4], equation="bqhd,bkhd->bhqk") => Reshape(MatMul(_, _), _, **_)
     - Einsum(f32[2,3,4], f32[4,3,5], equation="abc,cbd->da") => Transpose(Reshape(MatMul(_, _), _, **_))
+    - Einsum(f32[2,3], f32[3,4], equation="ij,jk->i") => Reshape(MatMul(_, Reshape(ReduceSum(_, **_), _, **_)), _, **_)
     - Einsum(f32[2], f32[3], equation="i,j") => Reshape(MatMul(_, _), _, **_)
   skips:
-    - Einsum(f32[2,3], f32[3,4], equation="ij,jk->i")
-      because are_distinct(la) and are_distinct(lb) and not without(la + lb, result + shared)
+    - Einsum(f32[3,3], f32[3], equation="ii,i") because are_distinct(la) and are_distinct(lb)
     - Einsum(f32[2,1], f32[3,4], equation="ij,jk->ik")
       because shape(a)[positions(shared, la)] == shape(b)[positions(shared, lb)]
 
