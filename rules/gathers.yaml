@@ -178,7 +178,7 @@
 
 - rule: repeat-as-gather
   doc: Broadcasting along an axis of size 1 and joining it to the one before repeats each position.
-  phase: finish
+  phase: clean
   match: |
     wide = Expand(x, _)
     out = View(wide)
@@ -187,7 +187,7 @@
     - front, size, times, back = shape(x)[:k], shape(x)[k], shape(wide)[k + 1], shape(x)[k + 2:]
     - shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
     - shape(out) == [*front, size * times, *back]
-    - has_long_rows(out, k)
+    - has_long_rows(out, k) or not is_const(*back)
   emit: Gather(Squeeze(x, axes=[k + 1]), [i // times for i in range(size * times)], axis=k)
   fires:
     - Reshape(Expand(f32[B,2,1,32], [1,1,3,1]), shape=[0,6,32]) => Gather(Squeeze(_, axes=[2]), [0,0,0,1,1,1], axis=1)
@@ -195,4 +195,4 @@
     - Reshape(Expand(f32[2,3,32], [1,3,1]), shape=[6,32])
       because shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
     - Reshape(Expand(f32[2,1,32,B], [1,3,1,1]), Shape(f32[N,32,S])) because shape(out) == [*front, size * times, *back]
-    - Reshape(Expand(f32[2,1,4], [1,3,1]), shape=[6,4]) because has_long_rows(out, k)
+    - Reshape(Expand(f32[2,1,4], [1,3,1]), shape=[6,4]) because has_long_rows(out, k) or not is_const(*back)

@@ -1,4 +1,4 @@
-"""Real transformer exports lose their attention scaling and compute what they did."""
+"""Real transformer exports get fused attention, or lose its scaling, and compute what they did."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from support import EXAMPLE
-from support.judge import assert_same_interface, assert_same_outputs
+from support.judge import assert_same_interface, assert_same_outputs, count_operators
 
 BATCH_AND_SEQUENCE_SIZES = [(2, 16), (3, 37)]
 
@@ -38,14 +38,18 @@ def nodes_under_the_masks(model):
     return [producers[node.input[0]] for node in sums]
 
 
-@pytest.mark.parametrize(
+MODELS = pytest.mark.parametrize(
     ("fetch", "layers", "head_size", "vocabulary"),
     [(minilm, 6, 32, 30522), (lambda: EXAMPLE, 2, 12, 128)],
     ids=["all-MiniLM-L6-v2", "tiny_bert"],
 )
+
+
+@MODELS
 def test_attention_scaling_is_absorbed(regraft, fetch, layers, head_size, vocabulary):
     source = fetch()
-    before, after = onnx.load(source), regraft.optimize(source, "--target", "onnxruntime")
+    before = onnx.load(source)
+    after = regraft.optimize(source, "--target=onnxruntime", "--skip=attention")
 
     assert {node.op_type for node in nodes_under_the_masks(before)} <= {"Div", "Mul"}
     products = nodes_under_the_masks(after)
@@ -57,3 +61,21 @@ def test_attention_scaling_is_absorbed(regraft, fetch, layers, head_size, vocabu
     assert_same_interface(before, after)
     feeds = [padded_feed(before, *sizes, vocabulary) for sizes in BATCH_AND_SEQUENCE_SIZES]
     assert_same_outputs(before, after, feeds)
+
+
+@MODELS
+@pytest.mark.parametrize("option", ["--target=onnxruntime", "--opset=23"])
+def test_attention_is_one_node(regraft, fetch, layers, head_size, vocabulary, option):
+    source = fetch()
+    before, after = onnx.load(source), regraft.optimize(source, option, "--strict")
+    fused = [node for node in after.graph.node if node.op_type == "Attention"]
+    scales = [onnx.helper.get_node_attr_value(node, "scale") for node in fused]
+    assert scales == pytest.approx([head_size**-0.5] * layers)
+    assert "Softmax" not in count_operators(after)
+
+    onnx.checker.check_model(after, full_check=True)
+    assert_same_interface(before, after)
+    right = [padded_feed(before, *sizes, vocabulary) for sizes in [(1, 9), (3, 10)]]
+    left = [feed | {"attention_mask": np.sort(feed["attention_mask"])} for feed in right]
+    assert not right[1]["attention_mask"][-1].any()
+    assert_same_outputs(before, after, right + left)

@@ -97,7 +97,7 @@ static bool bind_targets(resolver *r, rg_expr *target, const rg_expr *line)
             r->bound[target->slot] = true;
         return true;
     }
-    return target->kind == RG_EXPR_WILDCARD ||
+    return target->kind == RG_EXPR_WILDCARD || target->kind == RG_EXPR_NONE ||
            FAIL(r, target, "expected a name that can be given a value");
 }
 

@@ -1,15 +1,12 @@
 /* Built-in functions that ask whether a tensor can hold an infinity or a NaN. They follow it back
  * through the nodes that make it, as far as constants and integers. */
-#include <float.h>
-
 #include "engine/rewrite/builtins.h"
 #include "ir/elements.h"
 #include "ops/op.h"
 
 enum { DEEPEST = 24, LARGEST_CONSTANT = 1 << 22 };
 
-/* A magnitude is a bound on every element's absolute value, or one of these. */
-#define MAY_OVERFLOW DBL_MAX /* bounded in exact arithmetic, but perhaps not in its own type */
+/* A magnitude is a bound on every element's absolute value, or this. */
 #define UNBOUNDED INFINITY
 
 typedef struct survey {
@@ -60,11 +57,7 @@ static double magnitude_of_result(survey *s, const rg_node *node, int depth)
         sum += magnitude;
         product *= magnitude;
     }
-    return largest >= MAY_OVERFLOW ? largest
-                                   : fmin(adds         ? sum
-                                          : multiplies ? product
-                                                       : largest,
-                                          MAY_OVERFLOW);
+    return largest == UNBOUNDED ? largest : adds ? sum : multiplies ? product : largest;
 }
 
 static double magnitude_of(survey *s, const rg_value *value, int depth)
@@ -83,31 +76,19 @@ static double magnitude_of(survey *s, const rg_value *value, int depth)
     if (!magnitude) {
         magnitude = RG_NEW(s->known.arena, double);
         *magnitude = magnitude_of_result(s, rg_attempt_producer(s->attempt, value), depth);
-        if (isfinite(*magnitude) && !isfinite(rg_round_to(dtype, *magnitude)))
-            *magnitude = MAY_OVERFLOW;
+        *magnitude = rg_round_to(dtype, *magnitude); /* which may overflow */
         rg_map_put(&s->known, RG_KEY(value), magnitude);
     }
     return *magnitude;
 }
 
 /* False means that it is not known to be. An absent input is. */
-static rg_object is_below(rg_attempt *attempt, rg_object tensor, double limit)
-{
-    if (tensor.kind != RG_TENSOR)
-        return rg_object_of_truth(tensor.kind == RG_NONE ? RG_TRUE : RG_MAYBE);
-    survey s = {attempt, {attempt->arena}};
-    return rg_object_of_truth(magnitude_of(&s, tensor.value, 0) < limit);
-}
-
 RG_BUILTIN(call_is_finite)
 {
-    return is_below(attempt, arguments[0], MAY_OVERFLOW);
-}
-
-/* Finite, unless some step overflows. */
-RG_BUILTIN(call_is_bounded)
-{
-    return is_below(attempt, arguments[0], UNBOUNDED);
+    if (arguments[0].kind != RG_TENSOR)
+        return rg_object_of_truth(arguments[0].kind == RG_NONE ? RG_TRUE : RG_MAYBE);
+    survey s = {attempt, {attempt->arena}};
+    return rg_object_of_truth(isfinite(magnitude_of(&s, arguments[0].value, 0)));
 }
 
 /* The model takes only integers and bools, so that no caller can give it an infinity or a NaN.
@@ -128,7 +109,6 @@ RG_BUILTIN(call_inputs_are_finite)
 
 const rg_builtin rg_bounds_builtins[] = {
     {"is_finite", 1, 1, call_is_finite},
-    {"is_bounded", 1, 1, call_is_bounded},
     {"inputs_are_finite", 0, 0, call_inputs_are_finite},
     {0},
 };

@@ -1,0 +1,208 @@
+# Scaled dot-product attention becomes one operator, on heads that are merged into the last axis.
+# attention-operands.yaml then lets it absorb what stands around it.
+#
+# For a query whose keys are all masked by -inf, a plain Softmax and onnxruntime's operators give
+# NaN. PyTorch's sdpa export and the standard Attention give zeros. Each case keeps what was there.
+
+# ---- The operators ----
+
+- define: SplitHeads(x, heads)
+  doc: x, of [batch, tokens, heads * size], as [batch, heads, tokens, size].
+  emit: Transpose(Reshape(x, shape=[0, 0, heads, shape(x)[2] // heads]), perm=[0,2,1,3])
+
+- define: MergeHeads(x)
+  doc: x, of [batch, heads, tokens, size], as [batch, tokens, heads * size].
+  emit: Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0, 0, shape(x)[1] * shape(x)[3]])
+
+- define: SizeOf(x, axis)
+  doc: The size of one axis, as a tensor of one element.
+  emit: Gather(Shape(x), [axis])
+
+- define: FullMask(mask, q, k)
+  doc: The mask with four axes, and an element for each query and each key, as onnxruntime needs it.
+  emit: |
+    *_, rows, columns = [1, 1, *shape(mask)]
+    has_rows, has_columns = same(rows, shape(q)[2]), same(columns, shape(k)[2])
+    sizes = [[1, 1], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
+    mask if has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
+
+- define: AboveLowest(mask)
+  doc: The mask, one rounding nearer to 0. onnxruntime's standard Attention reads the lowest float as -inf.
+  emit: mask * (1 - 1 / 2048 if dtype(mask) == f16 else 1 - 1 / 16777216)
+
+- define: NaNIfBlind(mask)
+  doc: The mask, with NaN in place of each row that is all -inf.
+  emit: mask if is_finite(mask) else mask + 0 * (ReduceMax(mask, axes=[-1]) if rank(mask) else mask)
+
+- define: StandardAttention(q, k, v, mask, scale)
+  doc: The standard operator, from split heads to merged ones.
+  emit: |
+    Attention(MergeHeads(q), MergeHeads(k), MergeHeads(v), mask and FullMask(AboveLowest(mask), q, k),
+              scale=scale, q_num_heads=shape(q)[1], kv_num_heads=shape(q)[1])
+
+- define: RuntimeAttention(q, k, v, mask, scale)
+  doc: onnxruntime's operator, from split heads to merged ones.
+  emit: |
+    ms.MultiHeadAttention(MergeHeads(q), MergeHeads(k), MergeHeads(v),
+                          attention_bias=mask and FullMask(mask, q, k), scale=scale, num_heads=shape(q)[1])
+
+# ---- The exporters' spellings ----
+
+- define: MaybeScaled(x, k)
+  doc: x times the number k, which takes no node if it is 1.
+  forms:
+    - is: x
+      where:
+        - k = 1
+    - is: Scaled(x, k)
+
+- define: Scores(a, b, pa, pb, scale)
+  doc: scale times the matrix product of Permuted(a, pa) and Permuted(b, pb).
+  forms:
+    - is: MaybeScaled(Product(MaybeScaled(a, ka), MaybeScaled(b, kb), alpha, pa, pb), k)
+      where:
+        - scale = ka * kb * alpha * k
+
+- define: Weights(s, guarded)
+  doc: The softmax of each row of s. If it is guarded, as in PyTorch's sdpa, NaN becomes 0.
+  forms:
+    - is: Softmax(s, axis=3) | Cast(Softmax(Cast(s, to=f32), axis=3), to=_)
+      where:
+        - guarded = false
+    - is: |
+        p = Softmax(s, axis=3)
+        Where(IsNaN(p), 0, p)
+      where:
+        - guarded = true
+
+- define: Attending(q, pq, k, pk, v, mask, scale, guarded)
+  doc: Attention, spelled out, of the queries Permuted(q, pq) to the keys Permuted(k, pk).
+  forms:
+    - is: |
+        s = Scores(q, k, pq, p, scale)
+        MatMul(Weights(s | s + mask, guarded), v)
+      where:
+        - rank(q) == rank(k) == rank(v) == 4 and shape(q)[pq[:2]] == shape(k)[p[:2]] == shape(v)[:2]
+        - mask == none or fits(mask, s)
+        - scale > 0
+        - pk = swap_last(p)
+
+# ---- Rules ----
+
+- rule: merge-masks
+  doc: A bias and a mask on attention's scores are one addend, which all layers can share.
+  phase: recognize
+  match: |
+    s = Scores(_, _, _, _, _)
+    biased = s + bias
+    Softmax(biased + mask, axis=3)
+  emit: Softmax(s + (bias + mask), axis=3)
+  fires:
+    - Softmax(MatMul(f32[2,2,3,4], f32[2,2,4,3]) + f32[1,2,3,3] + f32[2,1,1,3]) => Softmax(MatMul(_, _) + _)
+  skips:
+    - Softmax(Relu(f32[2,2,3,3]) + f32[1,2,3,3] + f32[2,1,1,3]) because MatMul(a, b)
+
+- rule: zero-mask
+  doc: A mask of zeros adds nothing, however far it is broadcast.
+  phase: clean
+  match: |
+    mask = Expand(c, _)
+    x + mask
+  where:
+    - all_equal(c, 0)
+    - fits(mask, x)
+  emit: x
+  fires:
+    - Relu(f32[B,2,3]) + Expand(const(f32[1,3], 0, 0), Concat(Shape(f32[B]), [1,1], axis=0)) => Relu(_)
+  skips:
+    - Relu(f32[2,3]) + Expand(const(f32[3]), [2,3]) because all_equal(c, 0)
+    - Relu(f32[B,3]) + Expand(const(f32[3], 0, 0), Shape(f32[N,3])) because fits(mask, x)
+
+- rule: attention
+  doc: Attention weighs the values by the softmax of the scaled and masked products of queries and keys.
+  phase: recognize
+  match: Attending(a, pq, b, pk, v, mask, scale, false)
+  emit: |
+    q, k = Permuted(a, pq), Permuted(b, pk)
+    y = StandardAttention(q, k, v, NaNIfBlind(mask), scale) | RuntimeAttention(q, k, v, mask, scale)
+    SplitHeads(y, shape(v)[1])
+  fires:
+    - MatMul(Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) / 2), f32[B,2,5,6])
+      => Transpose(View(Attention(_, _, _, scale=0.5, q_num_heads=2, kv_num_heads=2)), **_) on onnx/23
+    - MatMul(Softmax(MatMul(f32[B,2,S,4] * 3, f32[B,2,4,T] * 2) + f32[B,1,1,T]), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, _), scale=6, num_heads=2)), **_)
+      on onnxruntime/17
+    - MatMul(Softmax(ms.FusedMatMul(f32[B,2,S,4], f32[B,2,T,4], transB=1) + f32[S,1]), f32[B,2,T,4])
+      => Transpose(View(Attention(_, _, _, Expand(_, _), **_)), **_) on onnx/23
+    - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
+      => Transpose(View(Attention(_, _, _, **_)), **_) on onnx/23
+  skips:
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=3)
+    - MatMul(Softmax(MatMul(f32[2,2,3,4], f32[1,2,4,3])), f32[2,2,3,4])
+      because rank(q) == rank(k) == rank(v) == 4 and shape(q)[pq[:2]] == shape(k)[p[:2]] == shape(v)[:2]
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) + f32[5,1,3,3]), f32[1,2,3,4])
+      because mask == none or fits(mask, s)
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) * 0), f32[1,2,3,4]) because scale > 0
+    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(p, f32[1,2,3,4]), p because cost
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[1,2,3,4]) because target on onnx/17
+
+- rule: guarded-attention
+  doc: Where no NaN can come in, a guard against it only gives zeros to a query whose keys are all masked.
+  phase: recognize
+  cases:
+    - match: Attending(q, pq, k, pk, v, mask, scale, true)
+      where:
+        - inputs_are_finite()
+      emit: SplitHeads(StandardAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
+    - match: Attending(q, pq, k, pk, v, mask, scale, true)
+      where:
+        - inputs_are_finite()
+        - is_finite(mask)
+      emit: SplitHeads(RuntimeAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
+    - match: Attending(q, pq, k, pk, v, mask, scale, true)
+      where:
+        - inputs_are_finite()
+        - rank(mask) == 4 and shape(mask)[1] == 1
+      emit: |
+        sees = Greater(ReduceMax(mask, axes=[3]), -inf)
+        y = RuntimeAttention(Permuted(q, pq), Permuted(k, pk), v, Where(sees, mask, 0), scale)
+        SplitHeads(y * Cast(Squeeze(sees, axes=[1]), to=dtype(v)), shape(v)[1])
+  fires:
+    - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
+      MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(Attention(_, _, _, _, **_)), **_) on onnx/23
+    - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -1e30));
+      MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime/17
+    - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
+      MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(ms.MultiHeadAttention(*_, **_) * _), **_) on onnxruntime/17
+  skips:
+    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) + Where(bool[1,1,3,3], 0.0, -1e30));
+      MatMul(Where(IsNaN(p), 0, p), f32[1,2,3,4]) because inputs_are_finite()
+    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(Where(IsNaN(p), 0, p), f32[1,2,3,4])
+      because inputs_are_finite() on onnx/23
+    - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,2,3,1], 0.0, -inf));
+      MatMul(Where(IsNaN(p), 0, p), x) because rank(mask) == 4 and shape(mask)[1] == 1 on onnxruntime/17
+    - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x)); MatMul(Where(IsNaN(p), 1, p), x)
+      because Where(IsNaN(p), 0, p)
+
+- define: TimesZero(v, axis)
+  doc: What weights of 0 make of the values, whose tokens lie along that axis. It is 0 or NaN.
+  forms:
+    - is: ReduceSum(v * 0, axes=[axis])
+
+- rule: attention-then-guard
+  doc: A row of weights is all NaN or has none, so the guard can stand after the product.
+  phase: recognize
+  match: Attending(a, pq, b, pk, v, mask, scale, true)
+  emit: |
+    q, k = Permuted(a, pq), Permuted(b, pk)
+    y = StandardAttention(q, k, v, mask, scale) | RuntimeAttention(q, k, v, mask, scale)
+    SplitHeads(Where(IsNaN(y), TimesZero(MergeHeads(v), 1), y), shape(v)[1])
+  fires:
+    - p = Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) + Where(bool[B,1,3,1], 0.0, -inf));
+      MatMul(Where(IsNaN(p), 0, p), f32[B,2,5,4]) => Transpose(View(Where(_, _, Attention(*_, **_))), **_) on onnx/23
+    - p = Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) + Where(bool[B,1,3,1], 0.0, -inf));
+      MatMul(Where(IsNaN(p), 0, p), f32[B,2,5,4])
+      => Transpose(View(Where(_, _, ms.MultiHeadAttention(*_, **_))), **_) on onnxruntime/17
+  skips:
+    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(Where(IsNaN(p), 0, p * 2), f32[1,2,3,4])
+      because Where(IsNaN(p), 0, p)

@@ -1,0 +1,80 @@
+# onnxruntime's operators that do an activation together with the step before it.
+
+- rule: quick-gelu
+  doc: QuickGelu is x * sigmoid(alpha * x), which is SiLU if alpha is 1.
+  phase: recognize
+  match: x * Sigmoid(MaybeScaled(x, alpha))
+  emit: ms.QuickGelu(x, alpha=alpha)
+  fires:
+    - x = f32[2,8]; x * Sigmoid(x) => ms.QuickGelu(_, alpha=1)
+    - x = f32[2,8]; Sigmoid(1.702 * x) * x => ms.QuickGelu(_)
+  skips:
+    - f32[2,8] * Sigmoid(f32[2,8]) because x
+    - x = f32[2,8]; x * Sigmoid(x) because target on onnx/21
+
+- rule: bias-gelu
+  doc: onnxruntime's GELU operators add a bias to each row themselves.
+  phase: finish
+  cases:
+    - match: Gelu(x + bias) | ms.Gelu(x + bias)
+      where:
+        - shape(bias) == shape(x)[-1:]
+      emit: ms.BiasGelu(x, bias)
+    - match: Gelu(x + bias, approximate="tanh") | ms.FastGelu(x + bias)
+      where:
+        - shape(bias) == shape(x)[-1:]
+      emit: ms.FastGelu(x, bias)
+  fires:
+    - Gelu(f32[8] + f32[B,S,8]) => ms.BiasGelu(_, _)
+    - ms.FastGelu(f32[B,8] + f32[8]) => ms.FastGelu(_, _)
+  skips:
+    - ms.Gelu(f32[2,N] + f32[M]) because shape(bias) == shape(x)[-1:]
+    - Gelu(f32[2,N] + f32[M], approximate="tanh") because shape(bias) == shape(x)[-1:]
+
+- define: Activated(x, name, parameters)
+  doc: x through an activation that FusedConv and FusedGemm know by this name.
+  forms:
+    - is: Op(name, x)
+      where:
+        - name in ["Relu", "Sigmoid", "Tanh"]
+        - parameters = []
+    - is: LeakyRelu(x, alpha=alpha)
+      where:
+        - name, parameters = "LeakyRelu", [alpha]
+    - is: HardSigmoid(x, alpha=alpha, beta=beta)
+      where:
+        - name, parameters = "HardSigmoid", [alpha, beta]
+
+- rule: fused-conv
+  doc: FusedConv adds a tensor to its result and applies an activation.
+  phase: finish
+  match: |
+    y = Conv(x, w, b, **rest)
+    Activated(y | y + z, name, parameters)
+  where:
+    - uses(y) == 1
+    - z == none or shape(z) == shape(y)
+  emit: ms.FusedConv(x, w, b, z, activation=name, activation_params=parameters or none, **rest)
+  fires:
+    - Relu(Conv(f32[N,2,5,5], f32[3,2,3,3], strides=[2,1])) => ms.FusedConv(_, _, activation="Relu", strides=[2,1])
+    - LeakyRelu(f32[N,3,3] + Conv(f32[N,2,5], f32[3,2,3], f32[3]), alpha=0.25)
+      => ms.FusedConv(_, _, _, _, activation="LeakyRelu", activation_params=[0.25])
+    - HardSigmoid(Conv(f32[N,2,5], f32[3,2,3])) => ms.FusedConv(_, _, activation="HardSigmoid", **_)
+  skips:
+    - y = Conv(f32[1,2,5], f32[3,2,3]); Relu(y), y because uses(y) == 1
+    - Relu(Conv(f32[N,2,5], f32[3,2,3]) + f32[M,3,3]) because z == none or shape(z) == shape(y)
+    - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh"]
+
+- rule: fused-gemm
+  doc: FusedGemm applies an activation to its result.
+  phase: finish
+  match: Activated(Gemm(a, b, c, **rest), name, parameters)
+  emit: |
+    first, second, *_ = [*parameters, none, none]
+    ms.FusedGemm(a, b, c, activation=name, activation_alpha=first, activation_beta=second, **rest)
+  fires:
+    - Tanh(Gemm(f32[N,4], f32[5,4], f32[5], transB=1)) => ms.FusedGemm(_, _, _, activation="Tanh", transB=1)
+    - HardSigmoid(Gemm(f32[N,4], f32[4,5]), alpha=0.25, beta=0.75)
+      => ms.FusedGemm(_, _, activation="HardSigmoid", activation_alpha=0.25, activation_beta=0.75)
+  skips:
+    - y = Gemm(f32[3,4], f32[4,5]); Relu(y), y because cost
