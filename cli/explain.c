@@ -59,18 +59,21 @@ static void print_headline(const rg_explanation *explanation, const char *rule, 
         puts(" was never tried: no node had the operator at the root of its pattern.");
 }
 
+/* A miss that matched nothing is a node that another rule took. */
 static void print_findings(const rg_explanation *explanation, bool tells_all)
 {
-    size_t misses = 0, untold = 0;
+    size_t misses = 0, untold = 0, most_matched = 0;
     const rg_finding *finding;
     for (size_t i = 0; (finding = rg_explanation_at(explanation, i)); i++) {
-        if (finding->fired || tells_all || misses++ < MOST_MISSES)
+        most_matched = finding->matched > most_matched ? finding->matched : most_matched;
+        bool is_near = 2 * finding->matched >= most_matched || finding->matched == 0;
+        if (finding->fired || tells_all || (is_near && misses++ < MOST_MISSES))
             print_finding(finding);
         else
             untold += count_nodes(finding);
     }
     if (untold)
-        printf("\nIt came no nearer at %zu more node%s; --at NODE tells of any one.\n", untold,
+        printf("\nIt also missed at %zu more node%s; --at NODE tells of any one.\n", untold,
                untold == 1 ? "" : "s");
 }
 

@@ -47,7 +47,7 @@ def test_firings_come_first_and_equal_misses_are_grouped(regraft):
 def test_only_the_nearest_misses_are_told(regraft):
     report = explain(regraft, branches(*range(-8, 0)))
     assert report.count("Missed at") == 5
-    assert "no nearer at 3 more nodes" in report
+    assert "missed at 3 more nodes" in report
 
 
 @pytest.mark.parametrize("name", ["abs1", "y1", "mul1", "e1"])
@@ -96,6 +96,18 @@ def test_a_refuted_rewrite_is_told(regraft):
 def test_the_target_is_a_reason(regraft):
     report = regraft("explain", EXAMPLE, "div-to-alpha", "--only", "div-to-alpha").stdout
     assert "target onnx has no ms.FusedMatMul for f32" in report
+
+
+def test_alternatives_that_all_fail_are_told_together(regraft):
+    graph = model("(float[2] x) => (float[2] y)", "s = Sin(x)\ny = Abs(s)")
+    choice = RULES.replace("Exp(x) * c)", "Exp(x) * c | Exp(x) / c)")
+    assert "Exp(x) * c | Exp(x) / c  does not match Sin" in explain(regraft, graph, rules=choice)
+    form = RULES.replace("Exp(x) * c)", "Scaled(Exp(x), c))")
+    assert "Scaled(Exp(x), c)  does not match Sin" in explain(regraft, graph, rules=form)
+
+    fallback = RULES.replace("emit: Exp(x) * c", "emit: Gelu(x) | ms.Gelu(x)")
+    report = explain(regraft, branches(1), rules=fallback)
+    assert "opset 17 has no Gelu, and target onnx has no ms.Gelu for f32" in report
 
 
 def test_wrong_names_are_errors(regraft):

@@ -52,6 +52,13 @@ static const char *label_of(const rg_observer *o, const rg_node *node)
     return rg_escape(o->arena, rg_node_label(node));
 }
 
+/* With `A | B`, the user wants to know what each of them lacks. */
+static bool is_fallback(const rg_sighting *seen, const rg_reason *reason)
+{
+    return seen->fate == RG_FATE_MISSED && seen->reason.kind == RG_MISS_TARGET &&
+           reason->kind == RG_MISS_TARGET && seen->reason.matched == reason->matched;
+}
+
 /* Of equally near misses the last is kept, since more was known by then. */
 static void note_miss(void *context, const rg_miss *miss)
 {
@@ -61,6 +68,12 @@ static void note_miss(void *context, const rg_miss *miss)
         return;
     rg_sighting *seen = sighting_at(o, attempt, attempt->root, attempt->clause);
     rg_reason reason = rg_reason_of(miss);
+    if (is_fallback(seen, &reason)) {
+        if (!strstr(seen->reason.words, miss->detail))
+            seen->reason.words =
+                rg_sprintf(o->arena, "%s, and %s", seen->reason.words, miss->detail);
+        return;
+    }
     if (seen->fate == RG_FATE_FIRED ||
         (seen->fate == RG_FATE_MISSED && rg_reason_is_further(&seen->reason, &reason)))
         return;
@@ -83,6 +96,13 @@ static void note_taken(rg_observer *o, const rg_attempt *taker, const rg_node *n
     }
 }
 
+static const rg_expr *root_of(const rg_clause *clause)
+{
+    const rg_expr *root = rg_expr_last(clause->pattern);
+    return root->kind == RG_EXPR_NAME && clause->bindings[root->slot] ? clause->bindings[root->slot]
+                                                                      : root;
+}
+
 static void note_firing(void *context, const rg_attempt *attempt)
 {
     rg_observer *o = context;
@@ -95,8 +115,7 @@ static void note_firing(void *context, const rg_attempt *attempt)
     if (rule != o->rule || !is_wanted(o, attempt))
         return;
     rg_reason reason = {.matched = (int)attempt->matched.count, .node = label_of(o, attempt->root)};
-    add_sighting(
-        o, (rg_sighting){RG_FATE_FIRED, reason, rg_expr_last(attempt->clause->pattern)->span});
+    add_sighting(o, (rg_sighting){RG_FATE_FIRED, reason, root_of(attempt->clause)->span});
 
     /* Misses at the nodes of a match are of no more interest. */
     for (size_t i = 0; i < attempt->matched.count; i++)

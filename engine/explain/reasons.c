@@ -139,6 +139,9 @@ rg_reason rg_reason_of(const rg_miss *miss)
         .matched = (int)attempt->matched.count,
         .stage = stage_of(miss),
         .depth = attempt->depth,
+        .subject = miss->kind == RG_MISS_PATTERN && miss->subject.kind == RG_TENSOR
+                       ? miss->subject.value
+                       : NULL,
         .is_summary = miss->kind == RG_MISS_EMIT && !miss->detail,
     };
 }
@@ -166,13 +169,22 @@ static int weight_of(const rg_reason *reason)
     return reason->is_summary ? -1 : (int)reason->kind;
 }
 
+static bool has_alternatives(const rg_expr *pattern)
+{
+    return pattern->kind == RG_EXPR_CHOICE || pattern->kind == RG_EXPR_FORM;
+}
+
 bool rg_reason_is_further(const rg_reason *a, const rg_reason *b)
 {
     if (a->matched != b->matched)
         return a->matched > b->matched;
     if (a->stage != b->stage)
         return a->stage > b->stage;
-    return weight_of(a) != weight_of(b) ? weight_of(a) > weight_of(b) : a->depth > b->depth;
+    if (weight_of(a) != weight_of(b))
+        return weight_of(a) > weight_of(b);
+    bool is_one_choice = a->subject && a->subject == b->subject &&
+                         has_alternatives((a->depth < b->depth ? a : b)->expr);
+    return is_one_choice ? a->depth < b->depth : a->depth > b->depth;
 }
 
 const rg_reason *rg_reasons_best(const rg_reasons *reasons, const rg_clause *tried)

@@ -14,7 +14,8 @@ typedef struct rg_reason {
     int matched; /* operators */
     int stage;   /* 0 in the pattern, then one for each of the case's guards, then emitting */
     int depth;   /* of the search; it only breaks ties */
-    bool is_summary;
+    const rg_value *subject; /* that a sub-pattern does not match; only ever compared */
+    bool is_summary;         /* it says no more than that the replacement cannot be built */
     const char *node, *words;
 } rg_reason;
 

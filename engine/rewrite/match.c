@@ -138,7 +138,8 @@ bool rg_pursue_items(rg_attempt *attempt, const rg_goal *goal)
 
 /* ---- Guards ---- */
 
-/* Stands after a guard that binds, to tell its own failure from that of what follows. */
+/* Stands after a guard that binds, or a choice, to tell its own failure from that of what follows.
+ */
 static bool pursue_passed(rg_attempt *attempt, const rg_goal *goal)
 {
     *(bool *)goal->data = true;
@@ -232,6 +233,23 @@ static bool pursue_form(rg_attempt *attempt, const rg_goal *goal)
     return false;
 }
 
+static bool pursue_alternatives(rg_attempt *attempt, const rg_goal *goal)
+{
+    if (goal->expr->kind == RG_EXPR_FORM)
+        return pursue_form(attempt, goal);
+    return pursue_sub(attempt, goal, goal->expr->items[0], goal->subject) ||
+           pursue_sub(attempt, goal, goal->expr->items[1], goal->subject);
+}
+
+/* If none of them matches, that says more than the miss of any one. */
+static bool pursue_watched_alternatives(rg_attempt *attempt, const rg_goal *goal)
+{
+    bool held = false;
+    rg_goal watched = *goal;
+    watched.next = &(rg_goal){pursue_passed, goal->next, .data = &held};
+    return pursue_alternatives(attempt, &watched) || (!held && rg_mismatch(attempt, goal, NULL));
+}
+
 static bool pursue_pattern(rg_attempt *attempt, const rg_goal *goal)
 {
     const rg_expr *expr = goal->expr;
@@ -247,10 +265,10 @@ static bool pursue_pattern(rg_attempt *attempt, const rg_goal *goal)
     case RG_EXPR_LIST:
         return rg_pursue_items(attempt, goal);
     case RG_EXPR_CHOICE:
-        return pursue_sub(attempt, goal, expr->items[0], goal->subject) ||
-               pursue_sub(attempt, goal, expr->items[1], goal->subject);
     case RG_EXPR_FORM:
-        return pursue_form(attempt, goal);
+        return attempt->watcher && attempt->watcher->missed
+                   ? pursue_watched_alternatives(attempt, goal)
+                   : pursue_alternatives(attempt, goal);
     default:
         return rg_pursue_operator(attempt, goal);
     }
