@@ -28,10 +28,11 @@ typedef struct driver {
     rg_plan plan;
     rg_budget budget;
     rg_phase phase;
+    bool is_opening;   /* the phase's first sweep: earlier rules have been tried on every node */
     rg_tally *tallies; /* by entry of the rule set */
     rg_nodes sweep;
     rg_held_backs held_back; /* in the latest sweep */
-    size_t visits, learned;
+    size_t visits, learned, changes_when_fresh;
     rg_error *error;
 } driver;
 
@@ -42,9 +43,10 @@ static rg_rewriter *rewriter_for(driver *d, size_t entry)
     return &d->rw;
 }
 
-static bool is_active(const driver *d, const rg_rule *rule)
+static bool is_active(const driver *d, const rg_rule *rule, bool is_new)
 {
-    return rule->phase <= d->phase && !rule->warning;
+    return (d->is_opening && !is_new ? rule->phase == d->phase : rule->phase <= d->phase) &&
+           !rule->warning;
 }
 
 static void infer_again(driver *d, rg_node *node)
@@ -66,14 +68,14 @@ static bool try_passes(driver *d, rg_node *node)
     return !node->is_linked;
 }
 
-static void try_rules(driver *d, rg_node *node)
+static void try_rules(driver *d, rg_node *node, bool is_new)
 {
     const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
         bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
         d->budget.lacked_operator = false;
-        if (is_active(d, candidate.clause->rule) &&
+        if (is_active(d, candidate.clause->rule, is_new) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
             d->tallies[candidate.entry].fired++;
@@ -90,10 +92,11 @@ static bool visit(driver *d, rg_node *node, size_t pending)
     node->marks &= ~RG_MARK_QUEUED;
     if (!node->is_linked)
         return true;
-    if (node->marks & RG_MARK_STALE || node->subgraphs.count)
+    bool is_stale = node->marks & RG_MARK_STALE;
+    if (is_stale || node->subgraphs.count)
         infer_again(d, node);
     if (!try_passes(d, node))
-        try_rules(d, node);
+        try_rules(d, node, is_stale);
     rg_arena_clear(d->rw.scratch);
 
     const rg_engine_options *options = d->rw.options;
@@ -134,7 +137,9 @@ static bool sweep(driver *d)
     if (!d->has_own_limit)
         d->options.growth_limit = default_growth_limit(model->graph);
 
-    d->sweep.count = d->held_back.count = 0;
+    d->sweep.count = 0;
+    if (!d->is_opening)
+        d->held_back.count = 0;
     enlist(d, model->graph);
     d->rw.queue.count = 0;
     for (size_t i = 0; i < d->sweep.count; i++) {
@@ -149,42 +154,39 @@ static bool sweep(driver *d)
     return true;
 }
 
+static void forget_facts(driver *d)
+{
+    rg_model_forget(d->rw.model);
+    d->learned = SIZE_MAX;
+    d->changes_when_fresh = d->rw.changes;
+}
+
+/* From the last phases on, only a sweep on fresh facts can be the one that changes nothing. */
 static bool run_phase(driver *d)
 {
-    for (;;) {
+    for (d->is_opening = d->phase > 0;; d->is_opening = false) {
         size_t changes = d->rw.changes;
         if (!sweep(d))
             return false;
-        if (changes == d->rw.changes)
+        bool wants_fresh = d->phase >= RG_PHASE_FINISH && d->changes_when_fresh != d->rw.changes;
+        if (changes == d->rw.changes && !wants_fresh)
             return true;
         if (!rg_graph_sort(d->rw.model->graph, d->error))
             return false;
+        if (wants_fresh)
+            forget_facts(d);
     }
-}
-
-static bool run_phase_afresh(driver *d)
-{
-    size_t changes = 0;
-    while (changes != d->rw.changes) {
-        changes = d->rw.changes;
-        rg_model_forget(d->rw.model);
-        d->learned = SIZE_MAX;
-        if (!run_phase(d))
-            return false;
-    }
-    return true;
 }
 
 static bool run_phases(driver *d)
 {
-    for (d->phase = 0; d->phase < RG_PHASE_LOWER; d->phase++)
-        if ((d->phase == 0 || d->plan.has_phase[d->phase]) && !run_phase(d))
+    for (d->phase = 0; d->phase < RG_PHASE_COUNT; d->phase++) {
+        bool is_needed =
+            d->phase == 0 || d->phase == RG_PHASE_FINISH || d->plan.has_phase[d->phase];
+        if (is_needed && !run_phase(d))
             return false;
-    d->phase = RG_PHASE_FINISH;
-    if (!run_phase_afresh(d))
-        return false;
-    d->phase = RG_PHASE_LOWER;
-    return !d->plan.has_phase[d->phase] || (run_phase(d) && run_phase_afresh(d));
+    }
+    return true;
 }
 
 /* It is no pass or rule, so the journal leaves it out. */

@@ -72,38 +72,31 @@ bool rg_form_is_emittable(const rg_clause *form, int parameter_count)
 
 /* ---- Roots ---- */
 
-/* A clause, and the call that its parameters stand for. */
-typedef struct caller {
-    const rg_clause *clause;
-    const rg_expr *call;
-    const struct caller *outer;
-} caller;
-
 typedef struct root_query {
     const char *domain, *op_type;
     int steps_left;
 } root_query;
 
-static bool may_be(root_query *query, const caller *in, const rg_expr *expr);
+static bool may_be(root_query *query, const rg_caller *in, const rg_expr *expr);
 
-static bool name_may_be(root_query *query, const caller *in, int slot)
+static bool name_may_be(root_query *query, const rg_caller *in, int slot)
 {
     if (in->clause->bindings[slot])
         return may_be(query, in, in->clause->bindings[slot]->items[1]);
     return !in->call || slot >= in->call->count || may_be(query, in->outer, in->call->items[slot]);
 }
 
-static bool form_may_be(root_query *query, const caller *in, const rg_expr *call)
+static bool form_may_be(root_query *query, const rg_caller *in, const rg_expr *call)
 {
     for (size_t i = 0; i < call->define->clauses.count; i++) {
         const rg_clause *form = call->define->clauses.items[i];
-        if (may_be(query, &(caller){form, call, in}, rg_expr_last(form->pattern)))
+        if (may_be(query, &(rg_caller){form, call, in}, rg_expr_last(form->pattern)))
             return true;
     }
     return false;
 }
 
-static bool may_be(root_query *query, const caller *in, const rg_expr *expr)
+static bool may_be(root_query *query, const rg_caller *in, const rg_expr *expr)
 {
     if (--query->steps_left < 0)
         return true;
@@ -131,7 +124,7 @@ static bool may_be(root_query *query, const caller *in, const rg_expr *expr)
 bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const char *op_type)
 {
     root_query query = {domain, op_type, .steps_left = 1000};
-    return may_be(&query, &(caller){clause}, rg_expr_last(clause->pattern));
+    return may_be(&query, &(rg_caller){clause}, rg_expr_last(clause->pattern));
 }
 
 /* ---- Uses ---- */

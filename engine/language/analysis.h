@@ -4,6 +4,13 @@
 
 #include "engine/language/program.h"
 
+/* A clause, and the call that its parameters stand for. */
+typedef struct rg_caller {
+    const rg_clause *clause;
+    const rg_expr *call;
+    const struct rg_caller *outer;
+} rg_caller;
+
 /* The most operators that the clause's pattern can match. */
 int rg_pattern_size(const rg_clause *clause);
 

@@ -4,6 +4,7 @@
 #include "engine/rewrite/evaluate.h"
 #include "engine/rewrite/lowering.h"
 #include "engine/rewrite/match.h"
+#include "engine/rewrite/screen.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/op.h"
@@ -11,6 +12,7 @@
 typedef struct transaction {
     rg_rewriter *rw;
     rg_budget *budget;
+    bool passed_screen;
     rg_values from, to;
     bool spends_fuel;
 } transaction;
@@ -151,7 +153,7 @@ static bool is_needed(const rg_values *roots)
 static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
 {
     transaction *t = context;
-    if (!is_needed(&t->from))
+    if (!t->passed_screen || !is_needed(&t->from))
         return false;
     rg_draft draft = rg_draft_begin(attempt->arena, attempt->root->graph);
     draft.keeps_nodes = attempt->clause->rule->phase == RG_PHASE_LOWER;
@@ -170,11 +172,15 @@ static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
 bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clause, rg_node *node,
                  rg_budget *budget)
 {
+    /* A watcher is to hear why not, but sees no rewrite that would not be made without it. */
+    bool may_match = rg_pattern_may_match(clause, node);
+    if (!may_match && !rw->options->watcher)
+        return false;
     rg_error ignored;
     rg_attempt attempt = {rw->scratch, rw->model->dims, target, rw->options->watcher,
                           &ignored,    clause,          node};
     attempt.is_replay = budget->is_waived;
-    transaction t = {rw, budget};
+    transaction t = {rw, budget, may_match};
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }
 

@@ -1,0 +1,108 @@
+"""Times `regraft optimize` on generated graphs of three shapes, each ten times the one before."""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+
+HEAD = '<ir_version: 9, opset_import: ["" : 18]>'
+TENSOR = "float[B,4,6]"
+BLOCK_NODES = 10
+
+
+def block(source: str, name: str, factor: int) -> str:
+    """Ten nodes that give every pass something to do, and leave a few."""
+    return f"""
+        {name}c = Constant<value_float = {factor}.5>()
+        {name}m = Mul({source}, {name}c)
+        {name}t = Transpose<perm = [0, 2, 1]>({name}m)
+        {name}u = Tanh({name}t)
+        {name}v = Transpose<perm = [0, 2, 1]>({name}u)
+        {name}s = Shape({name}v)
+        {name}f = Flatten({name}v)
+        {name}r = Reshape({name}f, {name}s)
+        {name}i = Identity({name}r)
+        {name} = Add({name}i, {source})"""
+
+
+def chain(nodes: int) -> Iterator[str]:
+    blocks = nodes // BLOCK_NODES
+    for i in range(blocks):
+        yield block(f"b{i - 1}" if i else "x", f"b{i}", i % 50)
+    yield f"y = Neg(b{blocks - 1})"
+
+
+def fan_out(nodes: int) -> Iterator[str]:
+    blocks = nodes // BLOCK_NODES
+    for i in range(blocks):
+        yield block("x", f"b{i}", i)
+    yield f"y = Sum({', '.join(f'b{i}' for i in range(blocks))})"
+
+
+def subgraphs(nodes: int) -> Iterator[str]:
+    branches = nodes // (2 * BLOCK_NODES)
+    for i in range(branches):
+        source = f"b{i - 1}" if i else "x"
+        yield f"""b{i} = If(flag) <
+            then_branch = g () => ({TENSOR} p{i}) {{ {block(source, f"p{i}", 2)} }},
+            else_branch = g () => ({TENSOR} q{i}) {{ {block(source, f"q{i}", 3)} }}>"""
+    yield f"y = Neg(b{branches - 1})"
+
+
+SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
+    "chain": chain,
+    "fan-out": fan_out,
+    "subgraphs": subgraphs,
+}
+
+
+def generate(shape: str, nodes: int, path: Path) -> None:
+    body = "\n".join(SHAPES[shape](nodes))
+    text = f"{HEAD} g ({TENSOR} x, bool flag) => ({TENSOR} y) {{ {body} }}"
+    onnx.save(onnx.parser.parse_model(text), path)
+
+
+def measure(command: Path, model: Path) -> tuple[float, float]:
+    """Seconds and peak megabytes. GNU time is the parent, since a child inherits Python's peak."""
+    output = model.with_name("optimized.onnx")
+    output.unlink(missing_ok=True)
+    start = time.perf_counter()
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", command, "optimize", model, output],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return time.perf_counter() - start, int(done.stderr) * 1024 / 1e6
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--regraft", type=Path, default=Path("build/regraft"))
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    args = parser.parse_args()
+
+    print("| Graph | Nodes | Seconds | Times the row above | Peak MB | Times the row above |")
+    print("| --- | --: | --: | --: | --: | --: |")
+    with TemporaryDirectory() as folder:
+        model = Path(folder) / "model.onnx"
+        for shape in args.shapes:
+            last = None
+            for nodes in args.sizes:
+                generate(shape, nodes, model)
+                cost = min(measure(args.regraft, model) for _ in range(3 if nodes < 1e6 else 1))
+                growth = [f"{cost[i] / last[i]:.1f}" if last else "" for i in (0, 1)]
+                cells = [shape, f"{nodes:,}", f"{cost[0]:.2f}", growth[0], f"{cost[1]:.0f}"]
+                print("|", " | ".join([*cells, growth[1]]), "|", flush=True)
+                last = cost
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
