@@ -63,7 +63,7 @@ install_requirements() {
     cat "$root"/requirements/*.txt >"$stamp"
 }
 
-# set_up build|test|lint: each needs all that the one before it does.
+# set_up build|test|full|lint: the last two need all that test does, and test all that build does.
 set_up() {
     need build-essential has_program cc
     need cmake has_program cmake
@@ -78,6 +78,15 @@ set_up() {
     need libopenblas-dev has_library openblas
     if [[ $1 != build ]]; then
         need libcmocka-dev has_library cmocka
+        need graphviz has_program dot
+    fi
+    if [[ $1 == full ]]; then
+        need git has_program git
+        need g++ has_program c++
+        need chromium has_program chromium
+        need mandoc has_program mandoc
+        need zsh has_program zsh
+        need fish has_program fish
     fi
     if [[ $1 == lint ]]; then
         need git has_program git

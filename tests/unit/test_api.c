@@ -73,7 +73,15 @@ static void a_report_outlives_the_model_and_the_rules(void **state)
     assert_string_equal(rule->name, "div-to-alpha");
     assert_int_equal(rule->fired, 4); /* in two layers: the scores' scale, and GELU's half */
     assert_string_equal(rg_report_operator(report, 0)->name, "Add");
+
+    rg_buffer *text;
+    assert_null(rg_report_render(report, RG_REPORT_HTML, &text));
+    assert_contains(text->data, "FusedMatMul");
+    rg_buffer_free(text);
+    assert_null(rg_report_render(report, RG_REPORT_JSON, &text));
     rg_report_free(report);
+    assert_contains(text->data, "\"bytes\": null");
+    rg_buffer_free(text);
 }
 
 static void a_rule_set_is_refused_after_a_failure(void **state)
@@ -114,6 +122,81 @@ static void options_may_be_older_or_newer(void **state)
     assert_fails(rg_optimize(f->model, f->rules, &newer.known, NULL), RG_STATUS_INVALID, "newer");
     newer.known.size = 0;
     assert_fails(rg_optimize(f->model, f->rules, &newer.known, NULL), RG_STATUS_INVALID, "size");
+}
+
+static void a_model_goes_through_memory(void **state)
+{
+    const fixture *f = *state;
+    rg_buffer *first, *second;
+    rg_model *copy;
+    assert_null(rg_model_save_memory(f->model, NULL, &first));
+    assert_null(rg_model_load_memory(first->data, first->size, NULL, &copy));
+    assert_null(rg_model_save_memory(copy, NULL, &second));
+    rg_model_free(copy);
+    assert_int_equal(second->size, first->size);
+    assert_memory_equal(second->data, first->data, first->size);
+    assert_fails(rg_model_load_memory(first->data, 100, NULL, &copy), RG_STATUS_INVALID, "memory");
+    rg_buffer_free(first);
+    rg_buffer_free(second);
+}
+
+static void outputs_outlive_the_model_and_wrong_arrays_are_refused(void **state)
+{
+    fixture *f = *state;
+    const int64_t sizes[] = {1, 2}, ones[] = {1, 1};
+    rg_array inputs[] = {
+        {"input_ids", 7, 2, sizes, ones}, {"attention_mask", 7, 2, sizes, ones}, {0}};
+    rg_run_options options = {sizeof options, .inputs = inputs};
+    rg_outputs *outputs;
+    assert_null(rg_run(f->model, &options, &outputs));
+
+    inputs[0].data = NULL;
+    assert_fails(rg_run(f->model, &options, NULL), RG_STATUS_INVALID,
+                 "'input_ids': it has no data");
+    inputs[0].sizes = (const int64_t[]){1, -2};
+    assert_fails(rg_run(f->model, &options, NULL), RG_STATUS_INVALID, "negative");
+    inputs[0].rank = 33;
+    assert_fails(rg_run(f->model, &options, NULL), RG_STATUS_INVALID, "axes");
+    inputs[0].type = -1;
+    assert_fails(rg_run(f->model, &options, NULL), RG_STATUS_INVALID, "element types");
+    options.input_folder = f->folder;
+    assert_fails(rg_run(f->model, &options, NULL), RG_STATUS_INVALID, "both");
+
+    rg_model_free(f->model);
+    f->model = NULL;
+    const rg_array *hidden = rg_outputs_at(outputs, 0);
+    assert_string_equal(hidden->name, "last_hidden_state");
+    assert_int_equal(hidden->sizes[1], 2);
+    assert_true(*(const float *)hidden->data != 0);
+    rg_outputs_free(outputs);
+}
+
+/* Stands for another runtime, whose outputs last only until its next call. */
+static const char *run_and_keep(void *context, const rg_model *model, const rg_array *inputs,
+                                const rg_array **outputs)
+{
+    rg_outputs **kept = context;
+    rg_outputs_free(*kept);
+    rg_run_options options = {sizeof options, .inputs = inputs};
+    rg_error_free(rg_run(model, &options, kept));
+    if (!*kept)
+        return "refused";
+    *outputs = rg_outputs_at(*kept, 0);
+    return NULL;
+}
+
+static void another_runtime_can_run_the_models(void **state)
+{
+    const fixture *f = *state;
+    rg_outputs *kept = NULL;
+    rg_verify_options options = {sizeof options, .run = run_and_keep, .run_context = &kept};
+    rg_verification *verification;
+    assert_null(rg_verify(f->model, f->model, &options, &verification));
+    assert_non_null(kept);
+    assert_null(verification->difference);
+    assert_true(rg_verification_output(verification, 0)->agrees);
+    rg_verification_free(verification);
+    rg_outputs_free(kept);
 }
 
 static bool exhaust_memory(rg_call *call, void *subject)
@@ -158,6 +241,9 @@ int main(void)
         API_TEST(a_rule_set_is_refused_after_a_failure),
         API_TEST(work_can_be_cancelled),
         API_TEST(options_may_be_older_or_newer),
+        API_TEST(a_model_goes_through_memory),
+        API_TEST(outputs_outlive_the_model_and_wrong_arrays_are_refused),
+        API_TEST(another_runtime_can_run_the_models),
         ARENA_TEST(running_out_of_memory_is_an_error),
         cmocka_unit_test(calls_run_in_the_c_locale),
     };
