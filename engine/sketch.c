@@ -49,6 +49,20 @@ static const char *describe_attr(rg_arena *arena, const rg_attr *attr)
     return rg_text_string(&text);
 }
 
+/* A removed node may have read one result on its way to another, and by now reads the new one. */
+static const rg_value *as_it_was(const rg_sketch *sketch, const rg_value *value)
+{
+    const rg_sketch_side *after = &sketch->after;
+    bool is_new = false;
+    for (size_t i = 0; i < after->nodes.count; i++)
+        for (size_t at = 0; at < after->nodes.items[i].outputs.count; at++)
+            is_new |= after->nodes.items[i].outputs.items[at]->source == value;
+    for (size_t i = 0; is_new && i < after->results.count; i++)
+        if (after->results.items[i]->source == value)
+            return sketch->before.results.items[i]->source;
+    return value;
+}
+
 void rg_sketch_add_node(rg_sketch *sketch, rg_sketch_side *side, const rg_node *node)
 {
     if (side->nodes.count == MOST_NODES) {
@@ -59,8 +73,11 @@ void rg_sketch_add_node(rg_sketch *sketch, rg_sketch_side *side, const rg_node *
     rg_sketch_node described = {rg_op_spelling(arena, node->domain, node->op_type)};
     for (size_t i = 0; i < node->attrs.count && i < MOST_VALUES; i++)
         rg_vec_push(arena, &described.attrs, describe_attr(arena, &node->attrs.items[i]));
-    for (int i = 0; i < node->input_count; i++)
-        described.omitted_inputs += !add_value(sketch, &described.inputs, node->inputs[i].value);
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        input = side == &sketch->before ? as_it_was(sketch, input) : input;
+        described.omitted_inputs += !add_value(sketch, &described.inputs, input);
+    }
     for (int i = 0; i < node->output_count; i++)
         add_value(sketch, &described.outputs, node->outputs[i]);
     rg_vec_push(arena, &side->nodes, described);

@@ -185,6 +185,18 @@ def test_names_stay_text_on_the_page(regraft, has_dot):
     assert ("= Neg(" in page.text) != has_dot
 
 
+def test_a_picture_shows_the_old_graph_as_it_was_wired(regraft):
+    """The sum is a result of the rewrite, and was also read by a node that it removed."""
+    model = """<ir_version: 8, opset_import: ["": 17]>
+        g (float[1,2,8] a, float[1,2,8] b) => (float[1,2,8] y, float[1,2,8] z)
+        <float[8] scale = {1, 2, 3, 4, 5, 6, 7, 8}> {
+            sum = Add(a, b) y = LayerNormalization(sum, scale, scale) z = Sin(sum) }"""
+    page = Page(regraft, model, "--target", "onnxruntime")
+    before = re.search(r"<svg class=\"graph\".*?</svg>", page.source)[0]
+    assert ">LayerNormalization<" in before
+    assert before.count('class="value"') == 2
+
+
 @pytest.mark.parametrize("script", ["exit 1", "echo graph 1 2", "echo node 99 1 1 edge 0 0 1e99"])
 def test_a_broken_dot_leaves_text(regraft, script):
     dot = regraft.folder / "dot"

@@ -131,8 +131,10 @@ static void add_counter_example(rg_text *page, const rg_report *report,
 static void add_figure(rg_text *page, const char *caption, const rg_picture *picture,
                        bool is_laid_out)
 {
-    rg_text_printf(page, "<figure style=\"flex-grow:%.0f\"><figcaption>%s",
-                   is_laid_out ? 100 + picture->diagram.width : 1, caption);
+    /* Side by side, a picture may shrink by a fifth; otherwise each gets a row of its own. */
+    double width = 60 + (is_laid_out ? 0.8 * picture->diagram.width : 300);
+    rg_text_printf(page, "<figure style=\"flex:%.0f 1 %.0fpx\"><figcaption>%s", width, width,
+                   caption);
     if (picture->side->omitted_nodes)
         rg_text_printf(page, ", without %zu more nodes", picture->side->omitted_nodes);
     rg_text_add(page, "</figcaption>");

@@ -4,7 +4,7 @@
 
 #include "api/render/spelling.h"
 
-enum { LONGEST_LINE = 30, LINE_HEIGHT = 14, PADDING = 6, MARGIN = 2 };
+enum { LONGEST_LINE = 36, LONGEST_NAME = 24, LINE_HEIGHT = 14, PADDING = 6, MARGIN = 2 };
 
 /* Of the 11px monospaced font in style.css. */
 static const double CHARACTER_WIDTH = 6.7;
@@ -38,19 +38,27 @@ static const char *skip_characters(const char *text, size_t count)
     return text;
 }
 
-/* Exporters put what tells names apart at their end; in all else it comes first. */
+/* Exporters make names like paths, and what tells them apart comes last. */
+static const char *shorten_name(rg_arena *arena, const char *name)
+{
+    size_t count = count_characters(name);
+    if (count <= LONGEST_NAME)
+        return name;
+    const char *tail = skip_characters(name, count - LONGEST_NAME + 1), *slash = strchr(tail, '/');
+    return rg_sprintf(arena, "…%s", slash && slash[1] ? slash : tail);
+}
+
 static void add_line(rg_arena *arena, label *to, const char *line, bool is_name)
 {
     line = rg_as_utf8(arena, rg_escape(arena, line));
-    size_t count = count_characters(line);
-    if (count > LONGEST_LINE && is_name)
-        line = rg_sprintf(arena, "…%s", skip_characters(line, count - LONGEST_LINE + 1));
-    else if (count > LONGEST_LINE)
+    if (is_name)
+        line = shorten_name(arena, line);
+    else if (count_characters(line) > LONGEST_LINE)
         line =
             rg_sprintf(arena, "%.*s…", (int)(skip_characters(line, LONGEST_LINE - 1) - line), line);
-    if (count)
+    if (*line)
         rg_vec_push(arena, &to->lines, line);
-    to->columns = (size_t)rg_max((int64_t)to->columns, rg_min((int64_t)count, LONGEST_LINE));
+    to->columns = (size_t)rg_max((int64_t)to->columns, (int64_t)count_characters(line));
 }
 
 static size_t add_box(rg_picture *picture, label content)
@@ -83,7 +91,7 @@ static size_t add_operator(rg_picture *picture, const rg_sketch_node *node)
     label content = {"operator"};
     rg_text tooltip = {.arena = arena};
     rg_text_add(&tooltip, node->op);
-    add_line(arena, &content, node->op, true);
+    add_line(arena, &content, node->op, false);
     for (size_t i = 0; i < node->attrs.count; i++) {
         rg_text_printf(&tooltip, "\n%s", node->attrs.items[i]);
         add_line(arena, &content, node->attrs.items[i], false);
