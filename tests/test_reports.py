@@ -188,12 +188,16 @@ def test_names_stay_text_on_the_page(regraft, has_dot):
 def test_a_picture_shows_the_old_graph_as_it_was_wired(regraft):
     """The sum is a result of the rewrite, and was also read by a node that it removed."""
     model = """<ir_version: 8, opset_import: ["": 17]>
-        g (float[1,2,8] a, float[1,2,8] b) => (float[1,2,8] y, float[1,2,8] z)
-        <float[8] scale = {1, 2, 3, 4, 5, 6, 7, 8}> {
-            sum = Add(a, b) y = LayerNormalization(sum, scale, scale) z = Sin(sum) }"""
-    page = Page(regraft, model, "--target", "onnxruntime")
-    before = re.search(r"<svg class=\"graph\".*?</svg>", page.source)[0]
-    assert ">LayerNormalization<" in before
+        g (float[2] a, float[2] b) => (float[2] y, float[2] z) {
+            sum = Add(a, b) n = Neg(sum) y = Abs(n) z = Sin(sum) }"""
+    (regraft.folder / "mine.yaml").write_text("""
+        - rule: mine
+          doc: Has two results.
+          match: sum = a + b; Abs(Neg(sum)), sum
+          emit: total = Sum(a, b); Abs(total), total""")
+    page = Page(regraft, model, "--rules", "mine.yaml", "--only", "mine")
+    before = re.search(r'<svg class="graph".*?</svg>', page.source)[0]
+    assert before.count('class="operator"') == 3
     assert before.count('class="value"') == 2
 
 

@@ -71,7 +71,7 @@ static void a_report_outlives_the_model_and_the_rules(void **state)
 
     const rg_rule_count *rule = rg_report_rule(report, 0);
     assert_string_equal(rule->name, "div-to-alpha");
-    assert_int_equal(rule->fired, 4); /* in two layers: the scores' scale, and GELU's half */
+    assert_int_equal(rule->fired, 2); /* the scale of the scores, in two layers */
     assert_string_equal(rg_report_operator(report, 0)->name, "Add");
 
     rg_buffer *text;
