@@ -225,6 +225,13 @@ SUBTLE_FAULTS = {
         "Transpose(Reshape(x, s))",
         "Reshape(x, shape=[2, -1])",
     ),
+    "a length that a Reshape fixes": (
+        """(float[n,m,8] x) => (float[64,m,8] y) <int64[3] s = {64, 0, 8}> {
+            r = Reshape(x, s) a = Abs(r) y = Abs(a) }""",
+        "Abs(Abs(Reshape(x, s)))",
+        "Reshape(Abs(x), s)",
+        "Reshape(Relu(x), s)",
+    ),
     "a computed shape": (
         """(float[n,m] x, float[m,n] like) => (float[m,n] y) {
             s = Shape(like) r = Reshape(x, s) y = Identity(r) }""",

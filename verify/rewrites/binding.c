@@ -53,6 +53,13 @@ rg_numbers rg_model_sizes(rg_arena *arena, const rg_model *model)
     rg_numbers sizes = {0};
     for (size_t i = 0; i < values.count; i++)
         add_sizes(model, &sizes, values.items[i]->fact.type.shape);
+    RG_EACH_NODE (node, model->graph) {
+        for (size_t i = 0; i < node->attrs.count; i++) {
+            const rg_attr *attr = &node->attrs.items[i];
+            if (attr->kind == RG_ATTR_INT && rg_attr_may_hold_sizes(attr->name))
+                add_sizes(model, &sizes, (rg_shape){1, (rg_dim[]){rg_dim_of(attr->i)}});
+        }
+    }
     for (size_t i = 0; i < values.count; i++)
         add_sizes(model, &sizes, contents_of(values.items[i]));
     return sizes;
@@ -122,8 +129,24 @@ static void pair_shapes(rg_ladder *ladder, rg_shape a, rg_shape b)
     }
 }
 
+/* A Reshape of [seq, batch] to [64, batch] holds only if seq is 64, unless it is empty. */
+static void balance_counts(rg_ladder *ladder, const rg_value *input, const rg_value *output)
+{
+    rg_dims *dims = ladder->model->dims;
+    rg_dim given = rg_shape_count(dims, input->fact.type.shape);
+    rg_dim wanted = rg_shape_count(dims, output->fact.type.shape);
+    for (size_t i = 0; i < ladder->symbols.count && !rg_dim_equal(given, wanted); i++) {
+        rg_dim symbol = ladder->symbols.items[i];
+        rg_dim size = rg_dim_floor_div(dims, rg_dim_mul(dims, wanted, symbol), given);
+        if (rg_dim_is_number(size) && size.number > 0)
+            ladder->leaders[i] = size;
+    }
+}
+
 static void find_leaders(rg_ladder *ladder, const rg_node *node)
 {
+    if (rg_node_is(node, "Reshape") && !node->is_invalid && node->outputs[0])
+        balance_counts(ladder, node->inputs[0].value, node->outputs[0]);
     for (int i = 0; i < node->input_count; i++) {
         for (int j = 0; j < i; j++) {
             const rg_value *a = node->inputs[j].value, *b = node->inputs[i].value;

@@ -20,7 +20,7 @@ typedef struct rg_ladder {
     rg_values values;
     RG_VEC(rg_dim) symbols;
     int64_t *cuts;   /* for each symbol: how far along its axis something is sliced */
-    rg_dim *leaders; /* and what it is broadcast with, if anything */
+    rg_dim *leaders; /* and what it is broadcast with or reshaped to, if anything */
     rg_numbers units;
     int attempt_count;
 } rg_ladder;

@@ -129,9 +129,10 @@ static bool is_faithful(const rg_model *larger, const rg_model *smaller)
     return true;
 }
 
-static bool try_step(search *s, rg_shrinkage step)
+/* Chooses `step.to`, among the multiples of `grain` if `step.from` is one. */
+static bool try_step(search *s, rg_shrinkage step, int64_t grain)
 {
-    int64_t grain = step.from % s->grain ? 1 : s->grain;
+    grain = step.from % grain ? 1 : grain;
     step.to = rg_max(grain, RG_LEAST_SHRUNK_SIZE);
     int64_t most = rg_min(step.from / 2, step.to + MOST_CANDIDATES * grain);
     while (step.to <= most && !suits_every_size(s, step))
@@ -158,19 +159,34 @@ static bool has_square(const search *s, int64_t factor)
     return false;
 }
 
+/* The largest size that it is a multiple of, as a width is of the number of heads; or 0. */
+static int64_t largest_part(const search *s, int64_t factor)
+{
+    int64_t part = 0;
+    for (size_t i = 0; i < s->sizes.count && s->sizes.items[i] < factor; i++)
+        part = factor % s->sizes.items[i] ? part : s->sizes.items[i];
+    return part;
+}
+
+static bool try_factor(search *s, int64_t factor)
+{
+    int64_t part = largest_part(s, factor);
+    return (has_square(s, factor) &&
+            try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER}, s->grain)) ||
+           try_step(s, (rg_shrinkage){factor, 0, 1}, s->grain) ||
+           (part && try_step(s, (rg_shrinkage){factor, 0, 1}, part * s->grain));
+}
+
 static bool take_step(search *s)
 {
     s->sizes = rg_model_sizes(s->arena, s->specimen.model);
     rg_numbers factors = common_factors(s);
-    for (size_t i = 0; i < factors.count; i++) {
-        int64_t factor = factors.items[i];
-        if ((has_square(s, factor) && try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER})) ||
-            try_step(s, (rg_shrinkage){factor, 0, 1}))
+    for (size_t i = 0; i < factors.count; i++)
+        if (try_factor(s, factors.items[i]))
             return true;
-    }
     /* Parts that have no factor in common, such as 3 and 53 of 56. */
     for (size_t i = 0; i < s->sizes.count; i++)
-        if (try_step(s, (rg_shrinkage){s->sizes.items[i]}))
+        if (try_step(s, (rg_shrinkage){s->sizes.items[i]}, s->grain))
             return true;
     return false;
 }

@@ -137,7 +137,7 @@ static rg_node *append_copy(rg_specimen *specimen, const rg_node *real)
     return node;
 }
 
-static bool may_hold_sizes(const char *name)
+bool rg_attr_may_hold_sizes(const char *name)
 {
     return !strstr(name, "type") && !strstr(name, "axis") && !rg_streq(name, "axes") &&
            !rg_streq(name, "perm") && !rg_streq(name, "to");
@@ -147,7 +147,7 @@ static void shrink_attrs(builder *b, rg_node *node)
 {
     for (size_t i = 0; b->scale.count && i < node->attrs.count; i++) {
         rg_attr attr = node->attrs.items[i];
-        if (!may_hold_sizes(attr.name))
+        if (!rg_attr_may_hold_sizes(attr.name))
             continue;
         if (attr.kind == RG_ATTR_INT)
             attr.i = own_dim(b, rg_dim_of(attr.i)).number;

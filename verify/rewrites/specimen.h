@@ -20,6 +20,9 @@ typedef RG_VEC(rg_shrinkage) rg_scale;
 
 rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step);
 
+/* False for the integer attributes that name axes or element types. */
+bool rg_attr_may_hold_sizes(const char *name);
+
 /* What stands in for weights, and for the constants whose shapes the scale changes. */
 typedef enum rg_stand_ins {
     RG_NO_STAND_INS,      /* inputs, which is enough to ask about shapes */
