@@ -18,7 +18,7 @@ from onnx import helper, numpy_helper
 from support.judge import open_session, run_model
 
 OPSETS = (10, 11, 12, 13, 14, 17, 17, 18, 18, 20, 21, 23, 24)
-SYMBOLS = {"B": (2, 1, 3), "S": (5, 3, 1), "T": (3, 3, 4)}  # the size in each feed
+SYMBOLS = {"B": (2, 1, 3), "S": (5, 3, 1), "T": (3, 3, 4), "P": (2, 4, 1)}  # in each feed
 FEEDS = 3
 JITTER = {"float16": 1e-3, "float32": 1e-6, "float64": 1e-13}
 TOLERANCE = {"float16": 4e-2, "float32": 2e-4, "float64": 1e-10}
@@ -163,7 +163,7 @@ class Builder:
         return axis - rank if self.opset >= 11 and self.maybe(0.3) else axis
 
     def dims(self, rank):
-        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, 32, *SYMBOLS) for _ in range(rank)]
+        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, 32, "B", "S", "T") for _ in range(rank)]
 
     def broadcastable(self, x):
         """A static shape that goes with x's, and now and then enlarges it."""
@@ -186,13 +186,15 @@ class Builder:
 
     def input(self, shape, dtype=None, fill=None):
         """`fill` makes the array for a shape."""
-        require(not self.is_closed and not any(isinstance(d, tuple) for d in shape))
+        require(not self.is_closed)
         dtype = dtype or self.dtype
-        shapes = [[SYMBOLS[d][n] if d in SYMBOLS else d for d in shape] for n in range(FEEDS)]
+        sizes = [[d] * FEEDS if isinstance(d, int) else SYMBOLS.get(d, d) for d in shape]
+        shapes = [[size[n] for size in sizes] for n in range(FEEDS)]
         require(max(map(math.prod, shapes)) <= LARGEST_COUNT)
         arrays = [np.asarray(fill(s), dtype) if fill else self._data(s, dtype) for s in shapes]
         value = self._value("x", arrays * 2)
-        declared = [None if self.maybe(0.03) else d for d in shape]
+        named = ["n{}_{}_{}".format(*d) if isinstance(d, tuple) else d for d in shape]
+        declared = [None if self.maybe(0.03) else d for d in named]
         self.inputs.append(helper.make_tensor_value_info(value.name, kind_of(dtype), declared))
         return value
 

@@ -172,10 +172,10 @@ def normalization_chain(g, x):
     return followed(g, batch_norm(g, followed(g, x, per_channel)), per_channel, batch_norm, scaled)
 
 
-@motif
+@frequent_motif
 def norm(g, x):
     """Layer or root-mean-square normalization, spelled out or not."""
-    x = followed(g, x, residual, bias) if g.maybe() else x
+    x = residual(g, bias(g, x) if g.maybe() else x) if g.maybe() else x
     require(x.rank)
     axes = g.near([g.spell(x.rank - 1, x.rank)], g.axes(x.rank), list(range(1, x.rank)))
     epsilon = g.pick(1e-5, 0.1)
@@ -194,6 +194,12 @@ def norm(g, x):
     if g.maybe(0.7):
         y = y * (g.weights(x.shape[-1:], x.dtype) if g.maybe(0.8) else operand(g, y))
     return followed(g, y, bias, bias, scaled, affine)
+
+
+@motif
+def biased_gelu(g, x):
+    x = bias(g, x) if g.maybe(0.8) else x + operand(g, x)
+    return gelu(g, x) if g.maybe() else g.op("Gelu", x, approximate=g.pick(None, "tanh"))
 
 
 @motif

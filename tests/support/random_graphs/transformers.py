@@ -6,14 +6,39 @@ from support.random_graphs.builder import JITTER, frequent_motif, require
 from support.random_graphs.layers import bias, swap_last
 from support.random_graphs.shapes import END, shape_from
 
-HEAD = 4
+HEAD = 8
 
 
-def heads_of(g, x, heads, biased):
+def projected(g, x, heads, biased):
     y = g.op("MatMul", x, g.weights([x.shape[-1], heads * HEAD], x.dtype))
-    y = bias(g, y) if biased else y
-    y = g.op("Reshape", y, shape_from(g, y, g.pick([0, 0, heads, HEAD], [[0], [1], -1, HEAD])))
-    return g.op("Transpose", y, perm=[0, 2, 1, 3])
+    return bias(g, y) if biased else y
+
+
+def heads_of(g, x):
+    items = g.pick([0, 0, x.shape[2] // HEAD, HEAD], [[0], [1], -1, HEAD])
+    return g.op("Transpose", g.op("Reshape", x, shape_from(g, x, items)), perm=[0, 2, 1, 3])
+
+
+def operands(g, x, heads, group):
+    """Queries, keys and values, from one product or from three."""
+    biased, counts = g.maybe(), [heads * group, heads, heads]
+    if g.maybe(0.3):
+        packed = projected(g, x, sum(counts), biased)
+        if g.maybe():
+            return g.op("Split", heads_of(g, packed), split=counts, axis=1, outputs=3)
+        parts = g.op("Split", packed, split=[HEAD * n for n in counts], axis=2, outputs=3)
+        return [heads_of(g, part) for part in g.near(parts, parts[::-1])]
+    memory = g.input([g.near(x.shape[0], 1), "T", x.shape[2]], x.dtype) if g.maybe(0.25) else x
+    q = projected(g, x, counts[0], biased)
+    k, v = (projected(g, memory, heads, g.near(biased, not biased)) for _ in "kv")
+    return [heads_of(g, it) for it in (q * 0.5 if g.maybe(0.2) else q, k, v)]
+
+
+def after_cache(g, x):
+    whole = g.op("Concat", g.input([*x.shape[:2], "P", HEAD], x.dtype), x, axis=2)
+    if g.maybe(0.8):
+        g.op("Identity", whole)  # which nothing reads, so that it becomes an output
+    return whole
 
 
 def repeated(g, x, times):
@@ -48,6 +73,10 @@ def masked(g, scores):
     shape = g.pick(
         [batch, 1, 1, keys], [batch, 1, rows, keys], [1, heads, rows, keys], [rows, keys]
     )
+    if g.maybe(0.1):
+        return scores + g.op(
+            "Expand", g.constant(g.near(0, 1), scores.dtype), g.op("Shape", scores)
+        )
     if g.maybe(0.3):
         return scores + g.input(g.near(shape, [keys], [rows, 1]), scores.dtype)
     keep = g.input(shape, "bool")
@@ -62,13 +91,13 @@ def attention(g, x):
     require(x.dtype in JITTER)
     if x.rank != 3 or not isinstance(x.shape[-1], int):
         x = g.input([g.pick("B", "B", 1, 2), g.pick("S", "S", 3), 8], x.dtype)
-    heads, group, biased = g.pick(1, 2, 2), g.pick(1, 1, 2), g.maybe()
-    memory = g.input([g.near(x.shape[0], 1), "T", x.shape[2]], x.dtype) if g.maybe(0.25) else x
-    q = heads_of(g, x, heads * group, biased)
-    k, v = (heads_of(g, memory, heads, g.near(biased, not biased)) for _ in "kv")
-    if memory is x and g.maybe(0.3):
+    group = g.pick(1, 1, 2)
+    q, k, v = operands(g, x, g.pick(1, 2, 2), group)
+    if q.shape[2] == k.shape[2] and g.maybe(0.3):
         tables = rotary_tables(g, q)
         q, k = rotated(g, q, *tables), rotated(g, k, *tables)
+    if g.maybe(0.25):
+        k, v = after_cache(g, k), after_cache(g, v)
     if group > 1:
         k, v = repeated(g, k, group), repeated(g, v, group)
 
@@ -77,7 +106,9 @@ def attention(g, x):
         scores = g.op("MatMul", q * scale**0.5, k * scale**0.5)
     else:
         scores = g.op("MatMul", q, k) * scale
-    weights = g.op("Softmax", masked(g, scores) if g.maybe(0.7) else scores, axis=g.near(3, 2))
+    for _ in range(g.pick(0, 1, 1, 1, 2)):
+        scores = masked(g, scores)
+    weights = g.op("Softmax", scores, axis=g.near(3, 2))
     if g.maybe(0.3):
         weights = g.op("Where", g.op("IsNaN", weights), g.constant(0, x.dtype), weights)
     y = g.op("MatMul", weights, v)
