@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
         choices=[*OURS, *PEERS],
         help="default: all, but only regraft and regraft-ort for latency",
     )
+    add("--resume", action="store_true", help="in optimize, skip the peers that have a result")
     add("--corpus", type=Path, default=CACHE / "corpus", metavar="DIR")
     add("--results", type=Path, default=CACHE / "results", metavar="DIR")
     add("--regraft", type=Path, default=ROOT / "build" / "regraft", metavar="COMMAND")
@@ -73,9 +74,14 @@ def measure(args: argparse.Namespace, results: Results) -> bool:
     export_missing(models)
     stages = Stages(Runner(args.regraft.resolve(), args.limit), results, args.latency_seconds)
     tools, timed = args.tools or [*OURS, *PEERS], args.tools or ["regraft", "regraft-ort"]
+
+    def optimize(model: Model) -> None:
+        done = [tool for tool in PEERS if args.resume and results.outcome(model.name, tool)]
+        stages.optimize(model, [tool for tool in tools if tool not in done])
+
     complete = True
     if "optimize" in args.stages:
-        complete &= run_stage(lambda model: stages.optimize(model, tools), models, args.jobs)
+        complete &= run_stage(optimize, models, args.jobs)
     if "latency" in args.stages:
         complete &= run_stage(lambda model: stages.latency(model, timed), models, args.jobs)
     if "cost" in args.stages:
