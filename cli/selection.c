@@ -5,9 +5,9 @@
 const cli_option cli_target_option = {
     .name = "--target",
     .value = "NAME",
-    .hints = CLI_WORDS("onnx", "onnxruntime", "onnxruntime-cuda"),
+    .hints = CLI_WORDS("onnx", "onnxruntime", "onnxruntime-compact", "onnxruntime-cuda"),
     .help = "Which operators may be emitted: onnx (the default),\n"
-            "onnxruntime or onnxruntime-cuda",
+            "onnxruntime, onnxruntime-compact or onnxruntime-cuda",
 };
 
 const cli_option cli_rules_option = {

@@ -176,22 +176,22 @@
       where:
         - shape(k) == shape(v) and shape(k)[1] == heads
       emit: Attend("onnxruntime", q, k, v, mask, scale, heads)
-    - match: |
-        y = Attention(Merged(q), Merged(k), Merged(v), mask, scale=scale, q_num_heads=heads, kv_num_heads=shared)
+    - match: Attention(q, Merged(k), Merged(v), mask, scale=scale, q_num_heads=heads, kv_num_heads=shared)
       where:
-        - shape(q)[1] == heads and shape(k)[1] == shape(v)[1] == shared
-      emit: MergeHeads(Attention(q, k, v, mask, scale=scale))
+        - shape(k)[1] == shape(v)[1] == shared
+      emit: MergeHeads(Attention(SplitHeads(q, heads), k, v, mask, scale=scale))
   fires:
     - k = Reshape(Transpose(f32[B,2,T,4], perm=[0,2,1,3]), shape=[0,0,8]);
       ms.MultiHeadAttention(f32[B,S,8], k, k, num_heads=2) => ms.MultiHeadAttention(_, k, k, **_)
     - x = Reshape(Transpose(f32[B,2,T,4], perm=[0,2,1,3]), shape=[0,0,8]);
-      Attention(x, x, x, q_num_heads=2, kv_num_heads=2) => View(Transpose(Attention(_, _, _), **_)) on onnx/23
+      Attention(f32[B,S,16], x, Reshape(Transpose(f32[B,2,T,6], perm=[0,2,1,3]), shape=[0,0,12]),
+      q_num_heads=4, kv_num_heads=2) => View(Transpose(Attention(_, _, _), **_)) on onnx/23
   skips:
     - k = Reshape(Transpose(f32[B,2,T,4], perm=[0,2,1,3]), shape=[0,0,8]);
       ms.MultiHeadAttention(f32[B,S,8], k, k, num_heads=4) because shape(k) == shape(v) and shape(k)[1] == heads
     - x = Reshape(Transpose(f32[B,2,T,4], perm=[0,2,1,3]), shape=[0,0,8]);
       Attention(x, x, x, q_num_heads=4, kv_num_heads=4)
-      because shape(q)[1] == heads and shape(k)[1] == shape(v)[1] == shared on onnx/23
+      because shape(k)[1] == shape(v)[1] == shared on onnx/23
 
 # ---- Projections ----
 

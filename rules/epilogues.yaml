@@ -25,10 +25,10 @@
         - shape(bias) == shape(x)[-1:]
       emit: ms.FastGelu(x, bias)
   fires:
-    - Gelu(f32[8] + f32[B,S,8]) => ms.BiasGelu(_, _)
+    - Gelu(f32[8] + f32[B,S,8]) => ms.BiasGelu(_, _) on onnxruntime-compact/21
     - ms.FastGelu(f32[B,8] + f32[8]) => ms.FastGelu(_, _)
   skips:
-    - ms.Gelu(f32[2,N] + f32[M]) because shape(bias) == shape(x)[-1:]
+    - ms.Gelu(f32[2,N] + f32[M]) because shape(bias) == shape(x)[-1:] on onnxruntime-compact/17
     - Gelu(f32[2,N] + f32[M], approximate="tanh") because shape(bias) == shape(x)[-1:]
 
 - define: Activated(x, name, parameters)

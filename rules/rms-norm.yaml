@@ -30,14 +30,16 @@
     - x = f32[B,2,S,8]; f32[8] * (x * (1 / Sqrt(ReduceMean(Pow(x, 2), axes=[-1]) + 0.25)))
       => RMSNormalization(_, _, epsilon=0.25) on onnx/23
     - x = f32[B,S,8]; x * Pow(ReduceMean(x * x, axes=[2]) + 0.25, -0.5) * f32[8]
-      => ms.SkipSimplifiedLayerNormalization(x, x, _, epsilon=1)
+      => ms.SkipSimplifiedLayerNormalization(x, x, _, epsilon=1) on onnxruntime-compact/17
   skips:
     - x = f32[4,4]; x / Sqrt(ReduceMean(x * x, axes=[0]) + 0.25) * f32[4]
-      because over == [rank(x) - 1] and fits(eps, x)
+      because over == [rank(x) - 1] and fits(eps, x) on onnxruntime-compact/17
     - x = f32[4,4]; x / Sqrt(ReduceMean(x * x, axes=[1]) + 0.25) * f32[4,1] because shape(gamma) == shape(x)[-1:]
+      on onnxruntime-compact/17
     - x = f64[4,4]; x / Sqrt(ReduceMean(x * x, axes=[1]) + 0.25) * f64[4]
       because dtype(gamma) == dtype(x) != f64 on onnx/23
     - x = f16[4,4]; x / Sqrt(ReduceMean(x * x, axes=[1]) + 0.25) * f16[4] because dtype(x) != f16
-    - x = f32[4,4]; x / Sqrt(ReduceMean(Pow(x, 4), axes=[1]) + 0.25) * f32[4] because 2
+      on onnxruntime-compact/17
+    - x = f32[4,4]; x / Sqrt(ReduceMean(Pow(x, 4), axes=[1]) + 0.25) * f32[4] because 2 on onnxruntime-compact/17
     - x = f32[4,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 0.25) * f32[4]
-      because producer(x) != "Sub"
+      because producer(x) != "Sub" on onnxruntime-compact/17

@@ -214,7 +214,6 @@
   extends: onnx
   operators:
     ms.Attention: *floats
-    ms.BiasGelu: *floats
     ms.FastGelu: *floats
     ms.FusedConv: *floats
     ms.FusedGemm: *floats
@@ -224,6 +223,12 @@
     ms.MultiHeadAttention: *floats
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats
+
+- target: onnxruntime-compact
+  doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
+  extends: onnxruntime
+  operators:
+    ms.BiasGelu: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats
 

@@ -1,0 +1,129 @@
+"""Transformer layers and convolutions are fused, and onnxruntime gets the same outputs."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+
+from support.judge import assert_same_interface, assert_same_outputs, count_operators, run_model
+from support.transformer import Layer
+
+RUNTIME, STANDARD = "--target=onnxruntime", "--opset=23"
+LLAMA = Layer("-inf", causal=True, sdpa=True, llama=True, shared=2)
+
+# Each layer, and the operator that its attention becomes for onnxruntime.
+LAYERS = {
+    "bert": (Layer(), "Attention"),
+    "no-mask": (Layer("none"), "Attention"),
+    "finite-mask": (Layer("-1e4"), "Attention"),
+    "minilm": (Layer("arithmetic"), "Attention"),
+    "nan-rows": (Layer("-inf"), "Attention"),
+    "given-mask": (Layer("given"), "Attention"),
+    "sdpa": (Layer("-inf", sdpa=True), "Attention"),
+    "sdpa-dynamo": (Layer(sdpa=True), "Attention"),
+    "sdpa-given-mask": (Layer("given", sdpa=True), "MultiHeadAttention"),
+    "t5": (Layer(relative=True), "Attention"),
+    "cross": (Layer(cross=True), "MultiHeadAttention"),
+    "cross-sdpa": (Layer("-inf", cross=True, sdpa=True), "MultiHeadAttention"),
+    "gpt2": (Layer(causal=True, packed=True), "Attention"),
+    "gpt2-cache": (Layer(causal=True, packed=True, cache=True), "MultiHeadAttention"),
+    "llama": (LLAMA, "GroupQueryAttention"),
+    "llama-dynamo": (replace(LLAMA, mask="lowest"), "GroupQueryAttention"),
+    "llama-positions": (replace(LLAMA, positions=True, sdpa=False), "GroupQueryAttention"),
+    "llama-ungrouped-cache": (replace(LLAMA, shared=4, cache=True), "MultiHeadAttention"),
+    "llama-cache": (replace(LLAMA, cache=True), "MultiHeadAttention"),
+    "one-shared-head": (replace(LLAMA, shared=1), "GroupQueryAttention"),
+}
+
+
+def fuse(regraft, before, option, feeds=None):
+    after = regraft.optimize(before, option, "--strict")
+    onnx.checker.check_model(after, full_check=True)
+    assert_same_interface(before, after)
+    assert_same_outputs(before, after, feeds)
+    return after
+
+
+@pytest.mark.parametrize("option", [RUNTIME, STANDARD])
+@pytest.mark.parametrize("name", LAYERS)
+def test_attention_is_one_node(regraft, name, option):
+    layer, operator = LAYERS[name]
+    after = fuse(regraft, layer.model(), option, layer.feeds())
+    counts = count_operators(after)
+    assert counts[operator if option == RUNTIME else "Attention"] == 1
+    assert not counts.keys() & {"Softmax", "Erf", "Neg"}
+    assert counts["RMSNormalization"] == 2 * (layer.llama and option == STANDARD)
+    assert counts["RotaryEmbedding"] == 2 * layer.llama
+    assert counts["IsNaN"] == (layer.sdpa and (layer.cache or layer.cross or layer.mask == "given"))
+    assert option == RUNTIME or {node.domain for node in after.graph.node} == {""}
+    assert regraft.optimize(after, option) == after
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("gpt2-cache", RUNTIME), ("gpt2-cache", STANDARD), ("llama-cache", STANDARD)],
+)
+def test_the_operator_writes_the_cache(regraft, name, option):
+    after = regraft.optimize(LAYERS[name][0].model(), option)
+    [node] = [node for node in after.graph.node if node.op_type.endswith("Attention")]
+    assert node.output[1:] == [port.name for port in after.graph.output[:2]]
+
+
+def test_the_feeds_tell_the_three_fates_of_a_masked_row_apart():
+    """Else the tests above could not notice a fusion that turns one into another."""
+    layers = [Layer(), Layer("-inf"), Layer("-inf", sdpa=True)]
+    feed = layers[0].feed(3, 5, 0, 1)
+    mean, nan, zero = (
+        x[2] for layer in layers for x in run_model(layer.model(), [feed])[0].values()
+    )
+    assert np.isnan(nan).all() and np.abs(mean - zero).max() > 0.1
+
+
+@pytest.mark.parametrize("option", [RUNTIME, STANDARD])
+@pytest.mark.parametrize("name", ["llama-cache", "llama-ungrouped-cache"])
+def test_a_guard_still_hides_a_nan_in_the_cache(regraft, name, option):
+    layer, feeds = LAYERS[name][0], []
+    for spoiled, number in itertools.product(["past_k", "past_v"], [np.nan, np.inf]):
+        feeds.append(layer.feed(3, 2, 3, 1))
+        feeds[-1][spoiled][1, 0, 1, 2] = number
+    fuse(regraft, layer.model(), option, feeds)
+
+
+def test_the_summary_names_the_options_that_would_fuse(regraft):
+    lines = regraft("optimize", regraft.file(LLAMA.model()), "out.onnx").stdout.splitlines()
+    for option in ("--target onnxruntime", "--opset 23"):
+        [line] = [line for line in lines if line.startswith(f"{option} would allow")]
+        assert "guarded-attention (1)" in line and "rotary-embedding (2)" in line
+
+
+def test_cuda_gets_no_operator_of_the_cpu_alone(regraft):
+    after = fuse(regraft, LLAMA.model(), "--target=onnxruntime-cuda", LLAMA.feeds())
+    assert count_operators(after)["MultiHeadAttention"] == 1
+
+
+@pytest.mark.parametrize(
+    ("layer", "operators"),
+    [
+        (Layer(), {"SkipLayerNormalization": 1, "BiasGelu": 1}),
+        (LLAMA, {"SkipSimplifiedLayerNormalization": 2}),
+    ],
+)
+def test_slow_operators_come_only_on_request(regraft, layer, operators):
+    after = fuse(regraft, layer.model(), "--target=onnxruntime-compact", layer.feeds())
+    assert operators.items() <= count_operators(after).items()
+    assert not operators.keys() & count_operators(regraft.optimize(layer.model(), RUNTIME))
+
+
+@pytest.mark.parametrize("dtype", ["float", "float16"])
+@pytest.mark.parametrize("activation", ["Relu", "Tanh", "LeakyRelu<alpha=0.2>", "HardSigmoid"])
+def test_products_absorb_their_activation(regraft, activation, dtype):
+    before = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        g ({dtype}[N,2,4,4] x, {dtype}[2,2,3,3] w, {dtype}[32,3] m) => ({dtype}[N,3] y) {{
+            c = Conv<pads=[1,1,1,1]>(x, w)  s = Add(x, c)  a = {activation}(s)
+            f = Flatten(a)  p = Gemm<alpha=0.1>(f, m)  y = {activation}(p)
+        }}""")
+    after = fuse(regraft, before, RUNTIME)
+    assert count_operators(after) == {"FusedConv": 1, "Flatten": 1, "FusedGemm": 1}
