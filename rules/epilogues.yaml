@@ -32,7 +32,7 @@
     - Gelu(f32[2,N] + f32[M], approximate="tanh") because shape(bias) == shape(x)[-1:]
 
 - define: Activated(x, name, parameters)
-  doc: x through an activation that FusedConv and FusedGemm know by this name.
+  doc: x through an activation that onnxruntime knows by this name.
   forms:
     - is: Op(name, x)
       where:
@@ -44,6 +44,9 @@
     - is: HardSigmoid(x, alpha=alpha, beta=beta)
       where:
         - name, parameters = "HardSigmoid", [alpha, beta]
+    - is: Clip(x, min=low, max=high)
+      where:
+        - name, parameters = "Clip", [low + 0, high + 0]
 
 - rule: fused-conv
   doc: FusedConv adds a tensor to its result and applies an activation.
@@ -54,21 +57,27 @@
   where:
     - uses(y) == 1
     - z == none or shape(z) == shape(y)
+    - producer(w) != "DequantizeLinear" # runtimes make that Conv one on integers
   emit: ms.FusedConv(x, w, b, z, activation=name, activation_params=parameters or none, **rest)
   fires:
     - Relu(Conv(f32[N,2,5,5], f32[3,2,3,3], strides=[2,1])) => ms.FusedConv(_, _, activation="Relu", strides=[2,1])
     - LeakyRelu(f32[N,3,3] + Conv(f32[N,2,5], f32[3,2,3], f32[3]), alpha=0.25)
       => ms.FusedConv(_, _, _, _, activation="LeakyRelu", activation_params=[0.25])
     - HardSigmoid(Conv(f32[N,2,5], f32[3,2,3])) => ms.FusedConv(_, _, activation="HardSigmoid", **_)
+    - Clip(Conv(f32[N,2,5], f32[3,2,3]), 0, 6) => ms.FusedConv(_, _, activation="Clip", activation_params=[0, 6])
   skips:
     - y = Conv(f32[1,2,5], f32[3,2,3]); Relu(y), y because uses(y) == 1
     - Relu(Conv(f32[N,2,5], f32[3,2,3]) + f32[M,3,3]) because z == none or shape(z) == shape(y)
+    - Relu(Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5))) because producer(w) != "DequantizeLinear"
     - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh"]
 
 - rule: fused-gemm
   doc: FusedGemm applies an activation to its result.
   phase: finish
   match: Activated(Gemm(a, b, c, **rest), name, parameters)
+  where:
+    - name != "Clip"
+    - producer(b) != "DequantizeLinear"
   emit: |
     first, second, *_ = [*parameters, none, none]
     ms.FusedGemm(a, b, c, activation=name, activation_alpha=first, activation_beta=second, **rest)
@@ -78,3 +87,5 @@
       => ms.FusedGemm(_, _, activation="HardSigmoid", activation_alpha=0.25, activation_beta=0.75)
   skips:
     - y = Gemm(f32[3,4], f32[4,5]); Relu(y), y because cost
+    - Clip(Gemm(f32[3,4], f32[4,5]), 0, 6) because name != "Clip"
+    - Relu(Gemm(f32[3,4], DequantizeLinear(i8[4,5], 0.5))) because producer(b) != "DequantizeLinear"
