@@ -40,3 +40,11 @@
     - Cast(Cast(i8[2,3], to=f32), to=string) because dtype(out) != string
     - Cast(Cast(i16[2,3], to=f32), to=u8)
       because is_float(x) or not is_float(wide) or not is_int(out) or lossless(x, out)
+
+- rule: cast-of-fill
+  doc: Casting a tensor that repeats one value is repeating that value, cast.
+  match: Cast(ConstantOfShape(sizes, value=value), to=t)
+  emit: Expand(Cast(Squeeze(value) if value else 0.0, to=t), sizes)
+  fires:
+    - Cast(ConstantOfShape(Shape(f32[B,3]), value=const(f32[1], 2.5)), to=i32) => Expand(2, _)
+    - Cast(ConstantOfShape(Shape(f32[B,3])), to=f16) => Expand(0, _)

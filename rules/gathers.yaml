@@ -196,3 +196,15 @@
       because shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
     - Reshape(Expand(f32[2,1,32,B], [1,3,1,1]), Shape(f32[N,32,S])) because shape(out) == [*front, size * times, *back]
     - Reshape(Expand(f32[2,1,4], [1,3,1]), shape=[6,4]) because has_long_rows(out, k) or not is_const(*back)
+
+- rule: scatter-all
+  doc: Writing to every position of the first axis, in order, leaves nothing of the data.
+  match: at = Counting(n); ScatterND(x, at, updates)
+  where:
+    - shape(at) == [n, 1] and n == shape(x)[0]
+  emit: updates
+  fires:
+    - ScatterND(f32[3,4], const(i64[3,1], [0,1,2]), Relu(f32[3,4])) => Relu(_)
+    - x = f32[B,4]; ScatterND(x, Unsqueeze(Range(0, Gather(Shape(x), 0), 1), axes=[1]), Relu(f32[B,4])) => Relu(_)
+  skips:
+    - ScatterND(f32[3,4], const(i64[2,1], [0,1]), f32[2,4]) because shape(at) == [n, 1] and n == shape(x)[0]

@@ -104,3 +104,34 @@
       because shape(out)[-1] == shape(product)[1] and rank(out) > 2
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,5]), f32[6,5]), shape=[2,3,5])
       because c == none or rank(c) < 2 or shape(c)[0] == 1
+
+- rule: unflatten-matmul
+  doc: MatMul takes any batch axes, so they need not be flattened for it and restored after.
+  cases:
+    - match: |
+        left = View(a); right = View(b)
+        out = View(MatMul(left, right))
+      where:
+        - rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
+        - shape(a) == shape(out)[:-2] + shape(left)[-2:] and shape(b) == shape(out)[:-2] + shape(right)[-2:]
+        - shape(out)[-2:] == [shape(a)[-2], shape(b)[-1]]
+      emit: MatMul(a, b)
+    - match: |
+        rows = View(a)
+        out = View(MatMul(rows, w))
+      where:
+        - rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]
+      emit: MatMul(a, w)
+  fires:
+    - Reshape(MatMul(Reshape(Abs(f32[2,3,4,5]), shape=[6,4,5]), Reshape(Exp(f32[2,3,5,2]), shape=[6,5,2])), shape=[2,3,4,2])
+      => MatMul(Abs(_), Exp(_))
+    - Reshape(MatMul(Flatten(Abs(f32[2,3,4]), axis=2), f32[4,5]), shape=[2,3,5]) => MatMul(Abs(_), _)
+  skips:
+    - Reshape(MatMul(Reshape(f32[2,3,4,5], shape=[6,4,5]), Reshape(f32[2,3,5,2], shape=[6,5,2])), shape=[2,3,2,4])
+      because shape(out)[-2:] == [shape(a)[-2], shape(b)[-1]]
+    - Reshape(MatMul(Reshape(f32[2,3,4,5], shape=[6,4,5]), Reshape(f32[6,5,2], shape=[6,5,2])), shape=[2,3,4,2])
+      because shape(a) == shape(out)[:-2] + shape(left)[-2:] and shape(b) == shape(out)[:-2] + shape(right)[-2:]
+    - Reshape(MatMul(Reshape(f32[4,3,5], shape=[2,2,1,3,5]), Reshape(f32[4,5,2], shape=[2,1,2,5,2])), shape=[8,3,2])
+      because rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
+    - Reshape(MatMul(Reshape(f32[2,3,4], shape=[2,3,4]), f32[2,4,5]), shape=[3,2,5])
+      because rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]

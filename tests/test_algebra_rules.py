@@ -231,3 +231,22 @@ def test_constant_conditions_keep_their_broadcast(regraft):
         g("Cast", y, to=TensorProto.DOUBLE)
     counts = g.optimize()
     assert counts["Where"] <= 2 and counts["And"] + counts["Or"] <= 4
+
+
+def test_reshapes_around_a_product_go_only_where_it_needs_none(regraft):
+    g = Sweep(regraft)
+    for left, right, out in product([(2, 3), (3, 2), (6,)], repeat=3):
+        a, b = g.input(g.normal(*left, 4, 5)), g.input(g.normal(*right, 5, 2))
+        y = g("MatMul", g("Reshape", a, [1, 6, 4, 5]), g("Reshape", b, [1, 6, 5, 2]))
+        g("Reshape", y, [*out, 4, 2])
+    assert g.optimize() == {"MatMul": 27, "Reshape": 3 * 24}
+
+
+def test_a_cast_fill_and_a_scatter_that_overwrites_everything(regraft):
+    g = Sweep(regraft)
+    sizes, value = g("Shape", g.input(g.normal(2, 3), [0])), numpy_helper.from_array(g.normal(1))
+    g("Cast", g("ConstantOfShape", sizes, value=value), to=TensorProto.FLOAT16)
+    for rows in [0, 1, 2], [2, 1, 0], [0, 1]:
+        updates = g("Abs", g.input(g.normal(len(rows), 4)))
+        g("ScatterND", g.input(g.normal(3, 4)), np.reshape(rows, (-1, 1)), updates)
+    assert g.optimize() == {"Shape": 1, "Expand": 1, "Abs": 3, "ScatterND": 2}

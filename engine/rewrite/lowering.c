@@ -9,25 +9,21 @@ static bool accept(rg_attempt *attempt, const rg_scope *scope, void *context)
     return true;
 }
 
-static const rg_rule *rule_that_lowers(const rg_attempt *outer, const rg_clauses *lowerings,
-                                       rg_node *node)
+static bool matches(const rg_attempt *outer, const rg_clause *clause, rg_node *node)
 {
-    for (size_t i = 0; i < lowerings->count; i++) {
-        rg_attempt attempt = {outer->arena,   outer->dims,         outer->target, NULL,
-                              outer->ignored, lowerings->items[i], node};
-        if (rg_match_clause(&attempt, &(rg_values){0}, (rg_continuation){accept}))
-            return attempt.clause->rule;
-    }
-    return NULL;
+    rg_attempt attempt = {outer->arena,   outer->dims, outer->target, NULL,
+                          outer->ignored, clause,      node};
+    return rg_match_clause(&attempt, &(rg_values){0}, (rg_continuation){accept});
 }
 
-static bool was_to_be_lowered(const rg_attempt *attempt, const rg_clauses *lowerings,
-                              const rg_node *node)
+static bool was_awaiting(const rg_attempt *attempt, const rg_rule *lowering, const rg_node *node)
 {
-    for (size_t i = 0; i < attempt->matched.count; i++)
-        if (attempt->matched.items[i]->schema == node->schema &&
-            rule_that_lowers(attempt, lowerings, attempt->matched.items[i]))
-            return true;
+    for (size_t i = 0; i < attempt->matched.count; i++) {
+        rg_node *old = attempt->matched.items[i];
+        for (size_t j = 0; old->schema == node->schema && j < lowering->cases.count; j++)
+            if (matches(attempt, lowering->cases.items[j], old))
+                return true;
+    }
     return false;
 }
 
@@ -35,10 +31,11 @@ const rg_rule *rg_undone_lowering(const rg_attempt *attempt, const rg_clauses *l
 {
     for (size_t i = 0; i < attempt->draft->nodes.count; i++) {
         rg_node *node = attempt->draft->nodes.items[i];
-        const rg_rule *rule =
-            node->marks & RG_MARK_COMPUTED ? NULL : rule_that_lowers(attempt, lowerings, node);
-        if (rule && !was_to_be_lowered(attempt, lowerings, node))
-            return rule;
+        for (size_t j = 0; !(node->marks & RG_MARK_COMPUTED) && j < lowerings->count; j++) {
+            const rg_clause *clause = lowerings->items[j];
+            if (matches(attempt, clause, node) && !was_awaiting(attempt, clause->rule, node))
+                return clause->rule;
+        }
     }
     return NULL;
 }

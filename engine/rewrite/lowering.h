@@ -8,7 +8,7 @@
 #include "engine/rewrite/attempt.h"
 
 /* The rule among `lowerings` that the attempt's draft would undo, or NULL. To rebuild an operator
- * that has yet to be lowered undoes nothing. */
+ * that the same rule has yet to lower undoes nothing. */
 const rg_rule *rg_undone_lowering(const rg_attempt *attempt, const rg_clauses *lowerings);
 
 #endif
