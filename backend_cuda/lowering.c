@@ -5,9 +5,9 @@
 rg_map rg_lowerings_by_name(rg_arena *arena)
 {
     static const rg_lowering *const tables[] = {
-        rg_attention_lowerings, rg_elementwise_lowerings, rg_move_lowerings,
-        rg_normalize_lowerings, rg_product_lowerings,     rg_reduce_lowerings,
-        rg_window_lowerings,
+        rg_attention_lowerings, rg_einsum_lowerings,    rg_elementwise_lowerings,
+        rg_move_lowerings,      rg_normalize_lowerings, rg_product_lowerings,
+        rg_quantize_lowerings,  rg_reduce_lowerings,    rg_window_lowerings,
     };
     rg_map by_name = {arena};
     for (size_t i = 0; i < RG_COUNT(tables); i++)

@@ -29,8 +29,9 @@ typedef struct rg_lowering {
 #define RG_OPERATORS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* One table for each file in backend_cuda/lowerings/. Each ends in a zeroed record. */
-extern const rg_lowering rg_attention_lowerings[], rg_elementwise_lowerings[], rg_move_lowerings[],
-    rg_normalize_lowerings[], rg_product_lowerings[], rg_reduce_lowerings[], rg_window_lowerings[];
+extern const rg_lowering rg_attention_lowerings[], rg_einsum_lowerings[],
+    rg_elementwise_lowerings[], rg_move_lowerings[], rg_normalize_lowerings[],
+    rg_product_lowerings[], rg_quantize_lowerings[], rg_reduce_lowerings[], rg_window_lowerings[];
 
 /* Every lowering, by the name of its operator. */
 rg_map rg_lowerings_by_name(rg_arena *arena);

@@ -2,7 +2,6 @@
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/multiply.h"
 #include "ops/activation.h"
-#include "ops/formula.h"
 #include "ops/working.h"
 
 /* Before an activation, the sums are not rounded to a half-precision type. */
@@ -87,20 +86,6 @@ static bool lower_matmul_integer(rg_work *w, rg_eval *ev)
         return false;
     rg_output_set(w, ev, 0, centered_product(w, a, b));
     return true;
-}
-
-bool rg_output_quantize(rg_work *w, rg_eval *ev, rg_gpu_array x, int scale_index, int zero_index)
-{
-    const rg_tensor *scale = rg_eval_input(ev, scale_index), *zero = rg_eval_input(ev, zero_index);
-    if (scale->count != 1 || zero->count != 1)
-        return false;
-    rg_gpu_update(w, x, RG_FN_DIV, rg_gpu_number(RG_F64, rg_tensor_real(scale, 0)));
-    rg_gpu_update(w, x, RG_FN_ROUND, RG_NO_ARRAY);
-    rg_gpu_update(w, x, RG_FN_ADD, rg_gpu_number(RG_F64, rg_tensor_real(zero, 0)));
-    rg_gpu_array y = rg_gpu_reshape(rg_output_array(w, ev, 0), RG_DIMS(x));
-    rg_formula saturate = {RG_FN_CLIP, (double)rg_int_lowest(y.dtype),
-                           (double)rg_int_highest(y.dtype)};
-    return rg_gpu_apply(w, y, saturate, x, RG_NO_ARRAY);
 }
 
 enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO };

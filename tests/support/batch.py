@@ -32,7 +32,7 @@ class Batch:
         label = f"{len(self.nodes)} {op} {attributes} {[np.shape(x) for x in inputs]}"
         names = ["" if x is None else f"{label} in {i}" for i, x in enumerate(inputs)]
         for index, (x, name) in enumerate(zip(inputs, names, strict=True)):
-            if self.symbolic and index == 0:
+            if self.symbolic and index == 0 and name:
                 self.feed[name] = np.asarray(x)
             elif name:
                 self.constants.append(numpy_helper.from_array(np.asarray(x), name))
@@ -54,10 +54,13 @@ class Batch:
         opsets = [helper.make_opsetid(*version) for version in versions.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
-    def run(self, opset, status=0):
-        folder, path = self.regraft.folder, self.regraft.file(self.model(opset))
+    def write_feed(self, folder):
         for index, x in enumerate(self.feed.values()):
             onnx.save_tensor(numpy_helper.from_array(x), folder / f"input_{index}.pb")
+
+    def run(self, opset, status=0):
+        folder, path = self.regraft.folder, self.regraft.file(self.model(opset))
+        self.write_feed(folder)
         arguments = ("--inputs", folder, "--outputs", folder / "out", "--check-shapes")
         return self.regraft("run", path, *arguments, status=status)
 

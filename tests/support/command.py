@@ -18,15 +18,15 @@ SANITIZER_OPTIONS = {
 class Regraft:
     """The command, run in a test's own folder."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, command=COMMAND):
+        self.folder, self.command = folder, command
         self._numbers = count()
 
     def __call__(self, *arguments, status=0, env=None, **options):
         """Returns the finished process. Its exit status must be `status`, or in that tuple."""
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120}
         done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
+            [self.command, *map(str, arguments)],
             env=os.environ | SANITIZER_OPTIONS | (env or {}),
             errors="replace",
             **defaults | {"cwd": self.folder} | options,
