@@ -224,5 +224,6 @@ void rg_gpu_scan(rg_work *w, rg_gpu_array to, rg_fn combine, rg_gpu_array x, int
     rg_launch launch = arithmetic(RG_KERNEL_SCAN, (rg_formula){RG_FN_COPY}, x.dtype, x.dtype);
     set_combine(&launch, combine, x.dtype);
     launch.is_exclusive = is_exclusive;
-    run(w, launch, (operand_list){to, x}, RG_DIMS(to), (rg_axis_set)1 << axis);
+    if (rg_gpu_count(to) > 0)
+        run(w, launch, (operand_list){to, x}, RG_DIMS(to), (rg_axis_set)1 << axis);
 }

@@ -27,24 +27,28 @@ if(REGRAFT_CUDA)
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
 
-  set(cuda_module_sources ${PROJECT_SOURCE_DIR}/backend_cuda/module/lt.c
-                          ${PROJECT_SOURCE_DIR}/backend_cuda/module/runtime.c)
-  add_device_module(regraft_cuda ${PROJECT_BINARY_DIR}
-                    ${cuda_module_sources} backend_cuda/module/entries.cu)
-  target_link_libraries(regraft_cuda PRIVATE CUDA::cublasLt CUDA::cudart_static)
-  set_target_properties(regraft_cuda PROPERTIES
-    CUDA_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+  add_library(regraft_cuda_calls OBJECT backend_cuda/module/lt.c backend_cuda/module/runtime.c)
+  target_include_directories(regraft_cuda_calls PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(regraft_cuda_calls PUBLIC CUDA::cublasLt)
 
   # Without fused multiply-adds, the four basic operations round as they do on the CPU.
-  target_compile_options(regraft_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-  if(REGRAFT_WARNINGS_AS_ERRORS)
-    target_compile_options(regraft_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
-  endif()
+  add_library(regraft_cuda_kernels OBJECT EXCLUDE_FROM_ALL backend_cuda/module/entries.cu)
+  target_include_directories(regraft_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(regraft_cuda_kernels PRIVATE
+    --fmad=false $<$<BOOL:${REGRAFT_WARNINGS_AS_ERRORS}>:--Werror=all-warnings>)
+  set_target_properties(regraft_cuda_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+  set(cuda_libraries regraft_cuda_calls regraft_cuda_kernels CUDA::cudart_static)
+
+  add_device_module(regraft_cuda ${PROJECT_BINARY_DIR})
+  target_link_libraries(regraft_cuda PRIVATE ${cuda_libraries})
+  set_target_properties(regraft_cuda PROPERTIES
+    INSTALL_RPATH_USE_LINK_PATH ON
+    EXCLUDE_FROM_ALL ${REGRAFT_SANITIZE}) # the driver does not start under AddressSanitizer
+
+  add_executable(cuda-products EXCLUDE_FROM_ALL bench/cuda_products.c)
+  target_link_libraries(cuda-products PRIVATE regraft_core ${cuda_libraries})
+
   if(REGRAFT_INSTALL AND NOT SKBUILD)
     install(TARGETS regraft_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
-endif()
-
-if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
-  add_subdirectory(tests/cuda)
 endif()

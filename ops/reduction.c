@@ -97,6 +97,18 @@ void rg_reduce(rg_arena *scratch, rg_reduction reduction, const rg_tensor *from,
     rg_apply((rg_formula){reduction.finish}, totals, NULL, to);
 }
 
+bool rg_listed_axes_or_all(rg_infer *in, rg_axis_set *set)
+{
+    rg_ints axes = {0};
+    rg_infer_ints(in, "axes", &axes);
+    if (!rg_infer_axes(in, axes, rg_infer_shape(in, 0).rank, &axes))
+        return false;
+    *set = axes.count ? 0 : ~(rg_axis_set)0;
+    for (int i = 0; i < axes.count; i++)
+        *set |= (rg_axis_set)1 << axes.items[i];
+    return true;
+}
+
 rg_fibers rg_fibers_through(rg_ints dims, int from, int to)
 {
     rg_fibers fibers = {1, 1, 1};

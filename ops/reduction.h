@@ -19,6 +19,9 @@ typedef struct rg_reduction {
 /* False for a node that is no Reduce operator, or whose axes are not known. */
 bool rg_reduction_of(rg_infer *in, rg_reduction *reduction);
 
+/* The parameter `axes`, of the first input. An empty list stands for all. */
+bool rg_listed_axes_or_all(rg_infer *in, rg_axis_set *set);
+
 /* The axis of CumSum and its kin, or -1 when it is not known. Their `detail` is an rg_reduction. */
 bool rg_cumulative_axis(rg_infer *in, int *axis);
 

@@ -14,6 +14,7 @@ use_venv .venv
 
 has_program() { command -v "$1" >/dev/null; }
 has_library() { pkg-config --exists "$1" 2>/dev/null; }
+has_cuda() { nvcc --version 2>/dev/null | grep -E 'release (1[2-9]|[2-9][0-9])' >/dev/null; }
 
 # need PACKAGE CHECK...: notes a Debian package unless the check passes.
 need() { "${@:2}" || missing+=("$1"); }
@@ -105,11 +106,16 @@ build() {
     cmake --build "$root/$1" --parallel "$jobs" --target "$2" >&2
 }
 
+# The option that builds the CUDA module where there is a Toolkit of version 12 or later.
+cuda_option() { has_cuda && echo -DREGRAFT_CUDA=ON || echo -DREGRAFT_CUDA=OFF; }
+
+# build_release [CMAKE_OPTION]...
 build_release() {
-    build build all -DCMAKE_BUILD_TYPE=Release
+    build build all -DCMAKE_BUILD_TYPE=Release "$@"
 }
 
 # build_sanitized TARGET
 build_sanitized() {
-    build build-sanitize "$1" -DCMAKE_BUILD_TYPE=Debug -DREGRAFT_SANITIZE=ON -DREGRAFT_TESTS=ON
+    build build-sanitize "$1" -DCMAKE_BUILD_TYPE=Debug -DREGRAFT_SANITIZE=ON -DREGRAFT_TESTS=ON \
+        "$(cuda_option)"
 }

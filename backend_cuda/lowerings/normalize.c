@@ -181,6 +181,53 @@ static bool lower_batch_normalization(rg_work *w, rg_eval *ev)
     return true;
 }
 
+static bool lower_mean_variance_normalization(rg_work *w, rg_eval *ev)
+{
+    rg_gpu_array x = rg_input_array(w, ev, 0);
+    rg_reduction average = {RG_FN_ADD, .is_mean = true};
+    if (!rg_listed_axes_or_all(ev->in, &average.axes))
+        return false;
+    rg_gpu_array centered =
+        rg_gpu_compute(w, RG_F64, RG_FN_SUB, x, rg_gpu_reduce(w, average, x, RG_NO_ARRAY));
+    average.prepare = RG_FN_SQUARE;
+    average.finish = RG_FN_SQRT;
+    rg_gpu_array spread = rg_gpu_reduce(w, average, centered, RG_NO_ARRAY);
+    rg_gpu_update(w, spread, RG_FN_ADD,
+                  rg_gpu_number(RG_F64, rg_infer_float(ev->in, "epsilon", 1e-9F)));
+    return rg_gpu_apply(w, rg_output_array(w, ev, 0), (rg_formula){RG_FN_DIV}, centered, spread);
+}
+
+/* ---- LRN ---- */
+
+/* For each element, the sum of the squares of `size` channels around its own. */
+static rg_gpu_array neighbouring_squares(rg_work *w, rg_gpu_array x, int64_t size)
+{
+    int64_t outer = x.view.dims[0], channels = x.view.dims[1], inner = x.view.dims[2];
+    int64_t before = rg_min((size - 1) / 2, channels),
+            span = before + 1 + rg_min(size / 2, channels);
+    rg_gpu_array padded = rg_gpu_new(w, x.dtype, RG_INTS(outer, channels + span - 1, inner));
+    rg_gpu_copy(w, padded, rg_gpu_number(x.dtype, 0));
+    rg_gpu_copy(w, rg_gpu_narrow(padded, 1, before, channels, 1), x);
+    rg_view windows = {
+        4, 0, {outer, span, channels, inner}, {padded.view.strides[0], inner, inner, 1}};
+    return rg_gpu_reshape(sum_of(w, RG_FN_SQUARE, rg_gpu_through(padded, &windows), RG_NO_ARRAY),
+                          RG_DIMS(x));
+}
+
+static bool lower_lrn(rg_work *w, rg_eval *ev)
+{
+    rg_fibers channels = rg_fibers_through(rg_tensor_dims(rg_eval_input(ev, 0)), 1, 2);
+    rg_gpu_array x = rg_gpu_of_fibers(rg_input_array(w, ev, 0), channels);
+    int64_t size = rg_infer_int(ev->in, "size", 1);
+    rg_gpu_array divisors = neighbouring_squares(w, x, size);
+    rg_gpu_update(w, divisors, RG_FN_MUL,
+                  rg_gpu_number(RG_F64, rg_infer_float(ev->in, "alpha", 0) / (double)size));
+    rg_gpu_update(w, divisors, RG_FN_ADD, rg_gpu_number(RG_F64, rg_infer_float(ev->in, "bias", 0)));
+    rg_gpu_update(w, divisors, RG_FN_POW, rg_gpu_number(RG_F64, rg_infer_float(ev->in, "beta", 0)));
+    rg_output_set(w, ev, 0, rg_gpu_compute(w, x.dtype, RG_FN_DIV, x, divisors));
+    return true;
+}
+
 const rg_lowering rg_normalize_lowerings[] = {
     {lower_softmax, RG_ALL_INPUTS, RG_OPERATORS("Softmax")},
     {lower_log_softmax, RG_ALL_INPUTS, RG_OPERATORS("LogSoftmax")},
@@ -192,5 +239,7 @@ const rg_lowering rg_normalize_lowerings[] = {
     {lower_group_normalization, RG_ALL_INPUTS,
      RG_OPERATORS("GroupNormalization", "InstanceNormalization")},
     {lower_batch_normalization, RG_ALL_INPUTS, RG_OPERATORS("BatchNormalization")},
+    {lower_mean_variance_normalization, RG_ALL_INPUTS, RG_OPERATORS("MeanVarianceNormalization")},
+    {lower_lrn, RG_ALL_INPUTS, RG_OPERATORS("LRN")},
     {0},
 };

@@ -333,13 +333,9 @@ static bool eval_mean_variance_normalization(rg_eval *ev)
 {
     rg_infer *in = ev->in;
     const rg_tensor *x = rg_eval_input(ev, 0);
-    rg_ints axes = {0};
-    rg_infer_ints(in, "axes", &axes);
-    if (!rg_infer_axes(in, axes, x->rank, &axes))
+    rg_axis_set set;
+    if (!rg_listed_axes_or_all(in, &set))
         return false;
-    rg_axis_set set = axes.count ? 0 : ~(rg_axis_set)0;
-    for (int i = 0; i < axes.count; i++)
-        set |= (rg_axis_set)1 << axes.items[i];
 
     rg_tensor *mean, *spread, *centered = center(in->arena, x, set, &mean, &spread);
     rg_apply((rg_formula){RG_FN_SQRT}, spread, NULL, spread);

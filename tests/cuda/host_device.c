@@ -164,7 +164,7 @@ static double element(rg_launch_operand matrix, int64_t at)
     return rg_bits_as_real(matrix.dtype, rg_load_bits(&matrix, at));
 }
 
-/* The same layout in doubles, for the types that CBLAS lacks. */
+/* The same layout in doubles. So sums round otherwise than on the CPU, as a GPU's do. */
 static double *widened(rg_launch_operand operand, rg_gemm_matrix matrix)
 {
     double *wide = calloc((size_t)rg_gemm_extent(matrix), sizeof *wide);
@@ -186,28 +186,22 @@ static void multiply(const rg_gemm_call *call, int64_t index)
     enum CBLAS_TRANSPOSE op_a = plan->a.is_transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE op_b = plan->b.is_transposed ? CblasTrans : CblasNoTrans;
 
-    rg_launch_operand sums = {calloc((size_t)m * n, sizeof(double)), 0, RG_F64, sizeof(double)};
-    REQUIRE(sums.data);
-    if (a.dtype == RG_F32) {
-        sums = (rg_launch_operand){sums.data, 0, RG_F32, sizeof(float)};
-        cblas_sgemm(CblasColMajor, op_a, op_b, m, n, k, (float)call->alpha, a.data,
-                    (int)plan->a.leading, b.data, (int)plan->b.leading, 0, sums.data, m);
-    } else {
-        double *wide_a = widened(a, plan->a), *wide_b = widened(b, plan->b);
-        cblas_dgemm(CblasColMajor, op_a, op_b, m, n, k, call->alpha, wide_a, (int)plan->a.leading,
-                    wide_b, (int)plan->b.leading, 0, sums.data, m);
-        free(wide_a);
-        free(wide_b);
-    }
+    double *wide_a = widened(a, plan->a), *wide_b = widened(b, plan->b);
+    double *sums = calloc((size_t)m * n, sizeof *sums);
+    REQUIRE(sums);
+    cblas_dgemm(CblasColMajor, op_a, op_b, m, n, k, call->alpha, wide_a, (int)plan->a.leading,
+                wide_b, (int)plan->b.leading, 0, sums, m);
     for (int64_t column = 0; column < n; column++)
         for (int64_t row = 0; row < m; row++) {
             int64_t at = column * plan->d.leading + row;
-            double sum = element(sums, column * m + row) + element(bias, row);
+            double sum = sums[column * m + row] + element(bias, row);
             sum += call->beta != 0 ? call->beta * element(d, at) : 0;
             REQUIRE(d.dtype != RG_I32 || fabs(sum) <= INT32_MAX);
             rg_store_bits(&d, at, rg_real_as_bits(d.dtype, sum));
         }
-    free(sums.data);
+    free(wide_a);
+    free(wide_b);
+    free(sums);
 }
 
 void host_gemm(const rg_gemm_call *call)

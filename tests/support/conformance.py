@@ -12,6 +12,7 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
+from support import COMMAND
 from support.command import Regraft
 from support.node_cases import all_node_cases, read_values
 
@@ -94,12 +95,16 @@ def expected_values(case, model, data_set):
     return computed
 
 
-def run_and_compare(case, model_path, inputs, data_set, status):
+def run_and_compare(
+    case, model_path, inputs, data_set, status, command=COMMAND, options=("--check-shapes",)
+):
     model = onnx.load(case.model_path)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        arguments = (model_path, "--inputs", inputs, "--outputs", folder, "--check-shapes")
-        done = Regraft(folder)("run", *arguments, status=status, env={"OPENBLAS_NUM_THREADS": "1"})
+        arguments = (model_path, "--inputs", inputs, "--outputs", folder, *options)
+        done = Regraft(folder, command)(
+            "run", *arguments, status=status, env={"OPENBLAS_NUM_THREADS": "1"}
+        )
         if done.returncode == 0:
             got = read_values(folder, "output", model.graph.output)
             assert_matches(got, expected_values(case, model, data_set), case)

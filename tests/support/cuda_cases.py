@@ -1,7 +1,8 @@
 """Models that exercise every lowering, for `regraft verify MODEL --backend cuda`.
 
 Every node of every case must run on the device. The tests run them on the stand-in for a GPU, and
-the GPU bundle holds the same ones: `python -m support.cuda_cases FOLDER` writes them all.
+the GPU bundle holds the same ones: `python -m support.cuda_cases FOLDER` writes them all,
+and a model to time.
 """
 
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from support.batch import Batch
 
@@ -266,6 +267,8 @@ def normalizations(b):
         b.add("BatchNormalization", x, *lists, (b.rng.random(6) + 0.1).astype(dtype))
         b.add("InstanceNormalization", x, *lists[:2])
         b.add("GroupNormalization", x, *lists[:2], num_groups=axis + 1)
+        b.add("MeanVarianceNormalization", x, axes=[axis, 2][: 1 + (axis < 2)])
+        b.add("LRN", x, size=[1, 4, 2**40][axis], alpha=[0.1, 0.5, 2.0**36][axis], bias=2.0)
     for name in ("Softmax", "LogSoftmax"):
         b.add(name, np.float32([[0, -50, -np.inf], [1e4, 1e4, -1e4], [np.nan, 0, 1]]))
         b.add(name, b.normal(0, 3))
@@ -509,6 +512,22 @@ def write_case(name, folder):
     return model
 
 
+def timing_model(layers=12, width=1024):
+    """A transformer's feed-forward layers, which share one weight to keep the file small."""
+    nodes = "".join(
+        f"n{i} = LayerNormalization(x{i}, gain)  u{i} = MatMul(n{i}, w)  g{i} = Gelu(u{i})\n"
+        f"d{i} = MatMul(g{i}, w)  x{i + 1} = Add(x{i}, d{i})\n"
+        for i in range(layers)
+    )
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[4, 512, {width}] x0) => (float[4, 512, {width}] x{layers}) {{ {nodes} }}""")
+    weight = np.random.default_rng(0).standard_normal((width, width)) / width**0.5
+    for name, array in [("w", weight), ("gain", np.ones(width))]:
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(array), name))
+    return model
+
+
 if __name__ == "__main__":
     for each in CASES:
-        write_case(each, Path(sys.argv[1]) / each)
+        write_case(each, Path(sys.argv[1], "cases", each))
+    onnx.save(timing_model(), Path(sys.argv[1], "timing.onnx"))
