@@ -69,7 +69,7 @@ def test_lowerings_agree_with_the_cpu(gpu, tmp_path, name):
 
 def test_every_lowering_has_a_case_and_is_documented(tmp_path):
     assert set().union(*(operators_of(write_case(name, tmp_path)) for name in CASES)) == LOWERED
-    table = (ROOT / "docs/cuda.md").read_text().split("## Operators")[1].split("\n## ")[0]
+    table = (ROOT / "docs/cuda.md").read_text().split("## Operators")[1].split("\n##")[0]
     listed = " ".join(row.split("|")[1] for row in table.splitlines() if row.startswith("|"))
     assert set(re.findall(r"`(.*?)`", listed)) == LOWERED
 

@@ -63,8 +63,36 @@ static bool lower_dequantize(rg_work *w, rg_eval *ev)
                         (rg_formula){RG_FN_MUL}, steps, q.scale);
 }
 
+/* The extreme of the elements and 0. */
+static rg_gpu_array end_of_range(rg_work *w, rg_gpu_array x, rg_fn extreme)
+{
+    rg_gpu_array end =
+        rg_gpu_reduce(w, (rg_reduction){extreme, .axes = ~(rg_axis_set)0}, x, RG_NO_ARRAY);
+    rg_gpu_update(w, end, extreme, rg_gpu_number(RG_F64, 0));
+    return end;
+}
+
+/* Every step rounds to the input's type, as on the CPU. */
+static bool lower_dynamic_quantize(rg_work *w, rg_eval *ev)
+{
+    rg_gpu_array x = rg_input_array(w, ev, 0), low = end_of_range(w, x, RG_FN_MIN);
+    rg_gpu_array range = rg_gpu_compute(w, x.dtype, RG_FN_SUB, end_of_range(w, x, RG_FN_MAX), low);
+    rg_gpu_array scale =
+        rg_gpu_compute(w, x.dtype, RG_FN_DIV, range, rg_gpu_number(RG_F64, UINT8_MAX));
+    rg_gpu_select(w, scale, rg_gpu_dense(w, range, RG_BOOL), scale, rg_gpu_number(x.dtype, 1));
+
+    rg_gpu_array zero = rg_gpu_compute(w, x.dtype, RG_FN_DIV, low, scale);
+    rg_gpu_update(w, zero, RG_FN_NEG, RG_NO_ARRAY);
+    rg_gpu_apply(w, zero, (rg_formula){RG_FN_CLIP, 0, UINT8_MAX}, zero, RG_NO_ARRAY);
+    rg_gpu_update(w, zero, RG_FN_ROUND, RG_NO_ARRAY);
+    rg_output_set(w, ev, 1, scale);
+    rg_output_set(w, ev, 2, zero);
+    return set_codes(w, ev, rg_gpu_compute(w, x.dtype, RG_FN_DIV, x, scale), zero);
+}
+
 const rg_lowering rg_quantize_lowerings[] = {
     {lower_quantize, RG_ALL_INPUTS, RG_OPERATORS("QuantizeLinear")},
     {lower_dequantize, RG_ALL_INPUTS, RG_OPERATORS("DequantizeLinear")},
+    {lower_dynamic_quantize, RG_ALL_INPUTS, RG_OPERATORS("DynamicQuantizeLinear")},
     {0},
 };

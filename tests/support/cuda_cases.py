@@ -367,6 +367,8 @@ def quantization(b):
         b.add("QuantizeLinear", b.normal(2, 3, 50), scale, zero)
         b.add("DequantizeLinear", b.integers(2, 5, 3, dtype=dtype), scale, zero, axis=-1)
     b.add("QuantizeLinear", np.float16([0.5, 1.5, 2.5, -3, 300]), np.float16(1))
+    for x in (b.normal(3, 70), abs(b.normal(9)), -abs(b.normal(9)), np.zeros(4, "float32")):
+        b.add("DynamicQuantizeLinear", x, outputs=3)
 
 
 @case(29)
