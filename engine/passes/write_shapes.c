@@ -47,8 +47,37 @@ static void declare_outputs(void *context, rg_node *node)
             declare(context, node->outputs[i]);
 }
 
+static int64_t list_item(const rg_node *node, const char *name, int index, int64_t otherwise)
+{
+    const rg_attr *list = rg_node_attr(node, name);
+    bool has_item = list && list->kind == RG_ATTR_INTS && index < list->ints.count;
+    return has_item ? list->ints.items[index] : otherwise;
+}
+
+/* In ceil mode a pool's last window may start beyond the image, and runtimes drop it. Before opset
+ * 22 ONNX's own inference counts it, and its checker refuses the true size of all that follows. */
+static void find_disputed_size(void *found, rg_node *node)
+{
+    const rg_attr *kernel = rg_node_attr(node, "kernel_shape");
+    if (!kernel || kernel->kind != RG_ATTR_INTS || rg_graph_opset(node->graph, "") >= 22)
+        return;
+    const rg_attr *ceil_mode = rg_node_attr(node, "ceil_mode");
+    for (int axis = 0, rank = kernel->ints.count; ceil_mode && ceil_mode->i && axis < rank;
+         axis++) {
+        int64_t reach;
+        *(bool *)found |= !rg_checked_add(list_item(node, "strides", axis, 1),
+                                          list_item(node, "pads", rank + axis, 0), &reach) ||
+                          reach > kernel->ints.items[axis];
+    }
+}
+
 static size_t finish(rg_rewriter *rw)
 {
+    bool is_disputed = false;
+    rg_graph_walk(rw->model->graph, find_disputed_size, &is_disputed);
+    if (is_disputed)
+        return 0;
+
     writer w = {rw->model};
     rg_graph_walk(rw->model->graph, declare_outputs, &w);
     return w.written;
