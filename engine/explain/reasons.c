@@ -18,7 +18,7 @@ typedef struct lister {
 
 static void list_names(lister *l, const rg_expr *expr)
 {
-    if (!expr || expr->kind == RG_EXPR_SAMPLE)
+    if (!l->scope || !expr || expr->kind == RG_EXPR_SAMPLE)
         return;
     if (expr->kind == RG_EXPR_NAME && !l->is_listed[expr->slot] &&
         l->scope->slots[expr->slot].kind) {
@@ -68,7 +68,8 @@ static void describe_mismatch(rg_text *text, const rg_miss *miss)
     }
     rg_text_add(text, " ");
     print_subject(text, miss->subject);
-    if (expr->kind == RG_EXPR_NAME && miss->scope->slots[expr->slot].kind == RG_TENSOR)
+    if (expr->kind == RG_EXPR_NAME && miss->scope &&
+        miss->scope->slots[expr->slot].kind == RG_TENSOR)
         rg_text_printf(text, ": %s is another value already", expr->name);
     else if (!is_call)
         list_names(&(lister){text, miss->scope, ": "}, expr);
@@ -101,8 +102,7 @@ const char *rg_miss_describe(rg_arena *arena, const rg_miss *miss)
     } else {
         rg_text_printf(&text, "%s%s%s", verdicts[miss->kind], miss->detail ? ": " : "",
                        miss->detail ? miss->detail : "");
-        if (miss->scope)
-            list_names(&(lister){&text, miss->scope, miss->detail ? "; " : ": "}, miss->expr);
+        list_names(&(lister){&text, miss->scope, miss->detail ? "; " : ": "}, miss->expr);
     }
     return rg_text_string(&text);
 }
@@ -202,18 +202,25 @@ const rg_reason *rg_reasons_best(const rg_reasons *reasons, const rg_clause *tri
 
 static const char *kind_name(rg_miss_kind kind)
 {
-    static const char *const names[] = {[RG_MISS_EMIT] = "emit",
-                                        [RG_MISS_TARGET] = "target",
-                                        [RG_MISS_COST] = "cost",
-                                        [RG_MISS_CHECK] = "check"};
-    return names[kind];
+    switch (kind) {
+    case RG_MISS_EMIT:
+        return "emit";
+    case RG_MISS_TARGET:
+        return "target";
+    case RG_MISS_COST:
+        return "cost";
+    default:
+        return NULL;
+    }
 }
 
 /* Whether the miss is inside `expr`. If so, `*is_stated` tells whether a part around it is. */
 static bool encloses(const rg_expr *expr, const rg_reason *reason, rg_str stated, bool *is_stated)
 {
+    if (!expr)
+        return false;
     bool is_inside = expr == reason->expr;
-    for (int i = 0; expr && !is_inside && i < expr->count; i++)
+    for (int i = 0; !is_inside && i < expr->count; i++)
         is_inside = encloses(expr->items[i], reason, stated, is_stated);
     *is_stated |= is_inside && rg_span_reads(expr->span, stated);
     return is_inside;

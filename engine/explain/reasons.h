@@ -30,7 +30,7 @@ typedef struct rg_reasons {
 rg_reason rg_reason_of(const rg_miss *miss);
 
 /* A watcher's `missed`, whose context is an rg_reasons. */
-void rg_reasons_note(void *reasons, const rg_miss *miss);
+void rg_reasons_note(void *context, const rg_miss *miss);
 
 /* The one to tell, of a case or, for NULL, of all. NULL if there is none. */
 const rg_reason *rg_reasons_best(const rg_reasons *reasons, const rg_clause *tried);
