@@ -23,7 +23,7 @@ static void *do_share(void *argument)
     return NULL;
 }
 
-static int core_count(void)
+int rg_core_count(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -33,7 +33,7 @@ void rg_parallel_for(int64_t count, int64_t grain,
                      void (*work)(void *context, int64_t start, int64_t count), void *context)
 {
     int64_t parts =
-        count < 2 * grain ? 1 : rg_min(count / grain, rg_min(core_count(), MOST_THREADS));
+        count < 2 * grain ? 1 : rg_min(count / grain, rg_min(rg_core_count(), MOST_THREADS));
     share shares[MOST_THREADS];
     for (int64_t i = 0; i < parts; i++) {
         int64_t start = count / parts * i, end = i + 1 < parts ? start + count / parts : count;

@@ -10,7 +10,8 @@ typedef struct rg_blas {
     __typeof__(cblas_dgemm) *dgemm;
 } rg_blas;
 
-/* NULL where it is not installed. Any thread may ask, and it stays open. */
+/* NULL where it is not installed, or while a limit on memory leaves it no room. Any thread may ask,
+ * and it stays open. */
 const rg_blas *rg_blas_open(void);
 
 #endif
