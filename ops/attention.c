@@ -270,10 +270,15 @@ static void attend_block(const rg_attention *attention, query row, rg_tensor *we
                            results});
 }
 
-void rg_attend(rg_arena *arena, const rg_attention *attention)
+bool rg_attend(rg_eval *ev, const rg_attention *attention)
 {
+    rg_arena *arena = ev->in->arena;
     const rg_heads *q = &attention->q;
     int64_t keys = attention->k.tokens;
+    double queries = (double)q->batch * (double)q->count * (double)q->tokens;
+    double products = rg_gemm_steps(q->tensor->dtype, keys, q->size + attention->v.size);
+    if (!rg_eval_spend(ev, queries * ((double)keys + 1 + products)))
+        return false;
     rg_tensor *weights =
         rg_tensor_new(arena, q->tensor->dtype, RG_INTS(rg_min(QUERY_BLOCK, q->tokens), keys));
     query row = {.scores = RG_NEW_ARRAY(arena, double, keys),
@@ -282,6 +287,7 @@ void rg_attend(rg_arena *arena, const rg_attention *attention)
         for (row.head = 0; row.head < q->count; row.head++)
             for (row.token = 0; row.token < q->tokens; row.token += QUERY_BLOCK)
                 attend_block(attention, row, weights);
+    return true;
 }
 
 /* ---- Rotary embeddings ---- */

@@ -78,7 +78,7 @@ typedef struct rg_key_range {
 
 rg_key_range rg_keys_in_reach(const rg_attention *attention, int64_t batch, int64_t token);
 
-void rg_attend(rg_arena *arena, const rg_attention *attention);
+bool rg_attend(rg_eval *ev, const rg_attention *attention);
 
 /* ---- Rotary embeddings ---- */
 

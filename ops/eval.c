@@ -2,6 +2,8 @@
 
 #include "ir/print.h"
 
+enum { MOST_STEPS = 1 << 26 };
+
 rg_datum rg_datum_copy(rg_arena *arena, rg_datum datum)
 {
     if (datum.kind == RG_DATUM_TENSOR)
@@ -35,6 +37,12 @@ rg_tensor *rg_eval_new_output(rg_eval *ev, int index, rg_ints dims)
     rg_tensor *tensor = rg_tensor_new(ev->results, ev->in->outputs[index].type.dtype, dims);
     ev->outputs[index] = rg_datum_of(tensor);
     return tensor;
+}
+
+bool rg_eval_spend(rg_eval *ev, double steps)
+{
+    return !ev->steps_left || (*ev->steps_left -= steps) >= 0 ||
+           rg_eval_unsupported(ev, "it is too costly to compute in advance");
 }
 
 bool rg_eval_fail(rg_eval *ev, const char *format, ...)
@@ -141,6 +149,7 @@ bool rg_eval_node(const rg_node *node, const rg_datum *inputs, rg_datum *outputs
         outputs[i] = (rg_datum){0};
 
     rg_eval ev = {&in, inputs, outputs, results, {options.seed}, options.frame};
+    ev.steps_left = options.frame ? NULL : &(double){MOST_STEPS};
     bool done = node->op && node->op->eval
                     ? prepare_inputs(&ev, inputs) && rg_infer_run(&in) && allocate_outputs(&ev) &&
                           node->op->eval(&ev) && finish_outputs(&ev)

@@ -29,6 +29,7 @@ struct rg_eval {
     rg_arena *results;      /* owns the outputs */
     rg_random random;       /* seeded for this node */
     struct rg_frame *frame; /* runs subgraphs (ops/interpreter.h); NULL outside a run */
+    double *steps_left;     /* see rg_eval_spend; NULL for no limit */
 };
 
 static inline rg_datum rg_datum_of(const rg_tensor *tensor)
@@ -46,6 +47,10 @@ rg_tensor *rg_eval_output(const rg_eval *ev, int index);
 
 /* Allocates an output whose shape depends on the data. It is scratch if the node lacks it. */
 rg_tensor *rg_eval_new_output(rg_eval *ev, int index, rg_ints dims);
+
+/* For a kernel whose time or scratch memory can outgrow its inputs and outputs, before it starts. A
+ * step is a few nanoseconds or bytes. Outside a run, too many of them make the node unsupported. */
+bool rg_eval_spend(rg_eval *ev, double steps);
 
 /* The data is invalid; and the node is valid but cannot be evaluated. */
 bool rg_eval_fail(rg_eval *ev, const char *format, ...) RG_PRINTF(2, 3);

@@ -75,6 +75,12 @@ static void compute_element(const rg_gemm *gemm, int64_t i, int64_t j)
         SUM_PRODUCTS(double);
 }
 
+double rg_gemm_steps(rg_dtype dtype, int64_t count, int64_t k)
+{
+    enum { BLAS_PRODUCTS_PER_STEP = 256 };
+    return (double)count * (double)k / (dtype == RG_I64 ? 1 : BLAS_PRODUCTS_PER_STEP);
+}
+
 void rg_gemm_run(const rg_gemm *gemm)
 {
     if (gemm->m == 0 || gemm->n == 0 || run_in_blas(gemm))

@@ -23,4 +23,7 @@ typedef struct rg_gemm {
 
 void rg_gemm_run(const rg_gemm *gemm);
 
+/* For rg_eval_spend: the cost of `count` results that each sum `k` products. */
+double rg_gemm_steps(rg_dtype dtype, int64_t count, int64_t k);
+
 #endif

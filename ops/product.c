@@ -1,5 +1,6 @@
 #include "ops/product.h"
 
+#include "ops/eval.h"
 #include "ops/gemm.h"
 #include "ops/walk.h"
 
@@ -132,10 +133,13 @@ rg_product rg_product_of(rg_ints a, rg_layout a_layout, rg_ints b, rg_layout b_l
     return product;
 }
 
-void rg_product_run(const rg_product *product, const rg_tensor *a, const rg_tensor *b, rg_tensor *y)
+bool rg_product_run(rg_eval *ev, const rg_product *product, const rg_tensor *a, const rg_tensor *b,
+                    rg_tensor *y)
 {
     if (y->count == 0)
-        return;
+        return true;
+    if (!rg_eval_spend(ev, rg_gemm_steps(y->dtype, y->count, product->k)))
+        return false;
     rg_gemm gemm = {
         .m = product->m,
         .n = product->n,
@@ -154,4 +158,5 @@ void rg_product_run(const rg_product *product, const rg_tensor *a, const rg_tens
         rg_gemm_run(&gemm);
         gemm.y.offset += product->m * product->n;
     }
+    return true;
 }

@@ -49,7 +49,7 @@ bool rg_product_parameter(rg_eval *ev, int index, const rg_tensor *operand, rg_s
                           const rg_tensor **parameter);
 
 /* Computes it on the CPU, in one working type (ops/working.h). */
-void rg_product_run(const rg_product *product, const rg_tensor *a, const rg_tensor *b,
+bool rg_product_run(rg_eval *ev, const rg_product *product, const rg_tensor *a, const rg_tensor *b,
                     rg_tensor *y);
 
 #endif

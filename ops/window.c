@@ -304,6 +304,12 @@ bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *windo
     return make_window(ev, &given, image.items, stops, window);
 }
 
+double rg_window_steps(const rg_window *window, int64_t images)
+{
+    enum { STRETCH_STEPS = 8 };
+    return (double)window->taps * (double)window->stops * ((double)images + STRETCH_STEPS);
+}
+
 double rg_window_taps_inside(const rg_window *window, int64_t stop, bool with_padding)
 {
     double count = 1;

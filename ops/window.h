@@ -35,6 +35,9 @@ bool rg_window_of(rg_eval *ev, rg_window *window);
 /* The same for a node whose image and kernel are not the shapes of its tensors. */
 bool rg_window_over(rg_eval *ev, rg_ints image, rg_ints kernel, rg_window *window);
 
+/* For rg_eval_spend: the cost of sliding it over so many images. */
+double rg_window_steps(const rg_window *window, int64_t images);
+
 /* How many taps meet the image at a stop, or the image and its declared padding. */
 double rg_window_taps_inside(const rg_window *window, int64_t stop, bool with_padding);
 

@@ -4,11 +4,12 @@
 #include "engine/passes/splice.h"
 #include "ops/op.h"
 
-enum { MOST_ADDED_NODES = 4000000, DEEPEST_CALLS = 64 };
+enum { MOST_ADDED_NODES = 1000000, MOST_ADDED_NAME_BYTES = 256 << 20, DEEPEST_CALLS = 64 };
 
 /* What a graph comes to once all its calls are expanded. */
 typedef struct extent {
     int64_t nodes;
+    int64_t names, name_bytes;
     int nesting;
     bool is_blocked; /* by recursion, a limit, or an opset that differs from the model's */
 } extent;
@@ -16,7 +17,7 @@ typedef struct extent {
 typedef struct inliner {
     rg_rewriter *rw;
     rg_map extents; /* by function */
-    int64_t allowance;
+    int64_t allowance, name_allowance;
     size_t inlined;
 } inliner;
 
@@ -31,19 +32,38 @@ static bool means_same_in_model(const rg_node *node)
 static void include(extent *whole, extent part, int deeper)
 {
     whole->nodes = rg_min(whole->nodes + part.nodes, MOST_ADDED_NODES + 1);
+    whole->names = rg_min(whole->names + part.names, MOST_ADDED_NAME_BYTES + 1);
+    whole->name_bytes = rg_min(whole->name_bytes + part.name_bytes, MOST_ADDED_NAME_BYTES + 1);
     whole->nesting = (int)rg_max(whole->nesting, part.nesting + deeper);
     whole->is_blocked |= part.is_blocked;
 }
 
 static extent measure_function(inliner *in, const rg_function *function, int depth);
 
+static extent measure_node(const rg_node *node)
+{
+    extent own = {1, 1 + node->output_count, .is_blocked = !means_same_in_model(node)};
+    own.name_bytes = node->name ? (int64_t)strlen(node->name) : 0;
+    for (int i = 0; i < node->output_count; i++)
+        own.name_bytes += node->outputs[i] ? (int64_t)strlen(node->outputs[i]->name) : 0;
+    return own;
+}
+
+/* The call's label goes before every name. */
+static extent measure_call(inliner *in, const rg_node *call, int depth)
+{
+    extent body = measure_function(in, call->callee, depth);
+    body.name_bytes += body.names * (int64_t)strlen(rg_node_label(call));
+    return body;
+}
+
 static extent measure_graph(inliner *in, const rg_graph *graph, int depth)
 {
     extent whole = {0};
     RG_EACH_NODE (node, graph) {
-        include(&whole, (extent){1, .is_blocked = !means_same_in_model(node)}, 0);
+        include(&whole, measure_node(node), 0);
         if (node->callee)
-            include(&whole, measure_function(in, node->callee, depth + 1), 0);
+            include(&whole, measure_call(in, node, depth + 1), 0);
         for (size_t i = 0; i < node->subgraphs.count; i++)
             include(&whole, measure_graph(in, node->subgraphs.items[i], depth + 1), 1);
     }
@@ -104,8 +124,10 @@ static rg_node *expand(inliner *in, rg_node *call)
     for (size_t i = 0; i < function->body->inputs.count; i++)
         rg_cloner_map(&cloner, function->body->inputs.items[i], rg_node_input(call, (int)i));
     rg_nodes added = rg_splice_body(in->rw, &cloner, function->body, call);
-    for (size_t i = 0; i < added.count; i++)
+    for (size_t i = 0; i < added.count; i++) {
         localize(model->arena, rg_node_label(call), added.items[i]);
+        in->name_allowance -= measure_node(added.items[i]).name_bytes;
+    }
     rg_node *resume = added.count ? added.items[0] : call->next;
     rg_splice_outputs(in->rw, &cloner, function->body, call);
 
@@ -117,10 +139,10 @@ static rg_node *expand(inliner *in, rg_node *call)
 
 static bool may_expand(inliner *in, const rg_node *call, int nesting)
 {
-    extent size = measure_function(in, call->callee, 0);
+    extent size = measure_call(in, call, 0);
     return !size.is_blocked && size.nodes <= in->allowance &&
-           nesting + size.nesting < RG_MAX_NESTING && fits_signature(call) &&
-           !rg_node_is_unused(call);
+           size.name_bytes <= in->name_allowance && nesting + size.nesting < RG_MAX_NESTING &&
+           fits_signature(call) && !rg_node_is_unused(call);
 }
 
 static void inline_graph(inliner *in, const rg_graph *graph, int nesting)
@@ -138,7 +160,7 @@ static void inline_graph(inliner *in, const rg_graph *graph, int nesting)
 
 static size_t inline_all(rg_rewriter *rw)
 {
-    inliner in = {rw, {.arena = rw->arena}, MOST_ADDED_NODES};
+    inliner in = {rw, {.arena = rw->arena}, MOST_ADDED_NODES, MOST_ADDED_NAME_BYTES};
     if (rw->model->functions.count)
         inline_graph(&in, rw->model->graph, 0);
     return in.inlined;

@@ -120,7 +120,8 @@ static bool eval_attention(rg_eval *ev)
     attention.k = with_past(ev, attention.k, PAST_KEY, PRESENT_KEY, y->dtype);
     attention.v = with_past(ev, attention.v, PAST_VALUE, PRESENT_VALUE, y->dtype);
     attention.y = rg_heads_of(y, attention.q.count);
-    rg_attend(arena, &attention);
+    if (!rg_attend(ev, &attention))
+        return false;
     rg_working_finish(y, rg_eval_output(ev, Y));
     return true;
 }

@@ -88,7 +88,8 @@ static bool attend(rg_eval *ev, rg_attention attention)
     attention.k.tensor = rg_working_input(arena, attention.k.tensor);
     attention.v.tensor = rg_working_input(arena, attention.v.tensor);
     attention.y = rg_heads_of(y, attention.q.count);
-    rg_attend(arena, &attention);
+    if (!rg_attend(ev, &attention))
+        return false;
     rg_working_finish(y, rg_eval_output(ev, 0));
     return true;
 }
@@ -255,7 +256,8 @@ static bool eval_projected(rg_eval *ev)
 
     rg_product product =
         rg_product_of(rg_tensor_dims(x), (rg_layout){0}, rg_tensor_dims(w), (rg_layout){0});
-    rg_product_run(&product, x, w, packed);
+    if (!rg_product_run(ev, &product, x, w, packed))
+        return false;
     if (rg_eval_input(ev, PROJECTION_BIAS))
         rg_working_add(packed, 1, rg_eval_input(ev, PROJECTION_BIAS));
     return attend(ev, attention);

@@ -201,6 +201,11 @@ static rg_tensor *convolve(rg_eval *ev, const rg_tensor *x, const rg_tensor *w,
     conv.outputs = conv.y->dims[1] / conv.groups;
     conv.slices = x->dims[0] * conv.groups;
     const rg_window_kind *kind = ev->in->node->op->detail;
+    double copies = rg_window_steps(&conv.window,
+                                    conv.slices * (kind->transposed ? conv.outputs : conv.inputs));
+    double products = rg_gemm_steps(x->dtype, w->count, conv.window.stops) * (double)x->dims[0];
+    if (!rg_eval_spend(ev, copies + products))
+        return NULL;
     if (kind->transposed)
         convolve_transposed(&conv);
     else if (conv.inputs == 1 && conv.outputs == 1 && is_finite(w))

@@ -107,6 +107,8 @@ static bool eval_suppression(rg_eval *ev)
     double threshold = scalar_or(ev, IOU_THRESHOLD, 0);
     if (!(threshold >= 0 && threshold <= 1))
         return rg_eval_fail(ev, "iou_threshold is not between 0 and 1");
+    if (!rg_eval_spend(ev, (double)scores->count * (double)rg_max(most, 0)))
+        return false;
     for (int64_t i = 0; i < scores->count; i++)
         if (isnan(rg_tensor_real(scores, i)))
             return rg_eval_unsupported(ev, "a score is NaN, so the boxes have no order");
@@ -238,6 +240,9 @@ static bool eval_roi_align(rg_eval *ev)
             return rg_eval_fail(ev, "the batch has no image %lld", (long long)image);
         if (!divide_region(ev, region, 2, transform, &axes[0]) ||
             !divide_region(ev, region, 3, transform, &axes[1]))
+            return false;
+        double samples = (double)(axes[0].samples * axes[1].samples);
+        if (!rg_eval_spend(ev, 4 * samples * (double)rg_tensor_extent(y, 1, y->rank)))
             return false;
         for (int64_t plane = image * x->dims[1]; plane < (image + 1) * x->dims[1]; plane++)
             for (int64_t bin = 0; bin < y->dims[2] * y->dims[3]; bin++)

@@ -53,6 +53,8 @@ static bool eval_det(rg_eval *ev)
     const rg_tensor *x = rg_eval_input(ev, 0);
     rg_tensor *y = rg_eval_output(ev, 0);
     int64_t n = x->dims[x->rank - 1];
+    if (!rg_eval_spend(ev, (double)x->count * (double)n))
+        return false;
     double *matrices = rg_tensor_reals(ev->in->arena, x);
     for (int64_t i = 0; i < y->count; i++)
         rg_tensor_set_real(y, i, determinant(matrices + i * n * n, n));

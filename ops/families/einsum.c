@@ -169,6 +169,7 @@ typedef struct factor {
 
 typedef struct contraction {
     rg_arena *arena;
+    rg_eval *ev;
     const rg_dim *sizes;
     int wanted[LABELS]; /* by the output and by the factors still to come */
 } contraction;
@@ -242,14 +243,18 @@ static bool contract(const contraction *state, factor *a, const factor *b)
         !order_without(roles, INNER, &result))
         return false;
 
+    double rows = (double)sizes[ROWS], inner = (double)sizes[INNER];
+    double elements = rows * inner + (rows + inner) * (double)sizes[COLUMNS];
+    if (!rg_eval_spend(state->ev, (double)sizes[BATCH] * elements))
+        return false;
+
     const rg_tensor *a_matrices = arrange(state, a, &left), *b_matrices = arrange(state, b, &right);
     rg_tensor *y = rg_tensor_new(state->arena, a->tensor->dtype, dims_of(state, &result));
     rg_product product =
         rg_product_of(RG_INTS(sizes[BATCH], sizes[ROWS], sizes[INNER]), (rg_layout){0},
                       RG_INTS(sizes[BATCH], sizes[INNER], sizes[COLUMNS]), (rg_layout){0});
-    rg_product_run(&product, a_matrices, b_matrices, y);
     *a = factor_of(y, &result);
-    return true;
+    return rg_product_run(state->ev, &product, a_matrices, b_matrices, y);
 }
 
 static void count_wanted(contraction *state, const factor *by, int change)
@@ -291,7 +296,7 @@ static bool eval_einsum(rg_eval *ev)
     if (!parse(ev->in, &parsed))
         return false;
     int count = ev->in->node->input_count;
-    contraction state = {.arena = ev->in->arena, .sizes = parsed.sizes};
+    contraction state = {.arena = ev->in->arena, .ev = ev, .sizes = parsed.sizes};
     factor *factors = RG_NEW_ARRAY(state.arena, factor, count);
     for (int i = 0; i < count; i++) {
         const rg_tensor *input = rg_working_input(state.arena, rg_eval_input(ev, i));

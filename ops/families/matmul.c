@@ -39,11 +39,11 @@ static bool infer_gemm(rg_infer *in)
            rg_infer_set_shape(in, 0, result);
 }
 
-static void multiply(rg_eval *ev, const rg_tensor *a, const rg_tensor *b, rg_tensor *y)
+static bool multiply(rg_eval *ev, const rg_tensor *a, const rg_tensor *b, rg_tensor *y)
 {
     rg_product product = rg_product_of(rg_tensor_dims(a), rg_layout_of_a(ev->in), rg_tensor_dims(b),
                                        rg_layout_of_b(ev->in));
-    rg_product_run(&product, a, b, y);
+    return rg_product_run(ev, &product, a, b, y);
 }
 
 static bool is_whole(double number)
@@ -69,8 +69,9 @@ static bool eval_matmul(rg_eval *ev)
 
     rg_arena *arena = ev->in->arena;
     rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_working_output(arena, y);
-    multiply(ev, rg_working_input(arena, rg_eval_input(ev, 0)),
-             rg_working_input(arena, rg_eval_input(ev, 1)), sums);
+    if (!multiply(ev, rg_working_input(arena, rg_eval_input(ev, 0)),
+                  rg_working_input(arena, rg_eval_input(ev, 1)), sums))
+        return false;
     if (alpha != 1)
         rg_working_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
     if (beta != 0)
@@ -121,9 +122,9 @@ static rg_tensor *centered_product(rg_eval *ev, const rg_tensor *a, int a_zero_i
     dims[batch_rank + 1] = b->rank > 1 ? b->dims[b->rank - 1] : 1;
 
     rg_tensor *sums = rg_tensor_new(arena, RG_F64, (rg_ints){dims, batch_rank + 2});
-    multiply(ev, rg_working_centered(arena, a, a_zero), rg_working_centered(arena, b, b_zero),
-             sums);
-    return sums;
+    a = rg_working_centered(arena, a, a_zero);
+    b = rg_working_centered(arena, b, b_zero);
+    return multiply(ev, a, b, sums) ? sums : NULL;
 }
 
 static bool eval_matmul_integer(rg_eval *ev)

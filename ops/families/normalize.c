@@ -358,6 +358,8 @@ static bool eval_lrn(rg_eval *ev)
     double alpha = rg_infer_float(ev->in, "alpha", 0) / (double)size;
     double beta = rg_infer_float(ev->in, "beta", 0), bias = rg_infer_float(ev->in, "bias", 0);
     rg_fibers fibers = rg_fibers_through(rg_tensor_dims(x), 1, 2);
+    if (!rg_eval_spend(ev, (double)x->count * (double)rg_min(size, fibers.length)))
+        return false;
     double *xs = RG_NEW_ARRAY(ev->in->arena, double, fibers.length);
     for (int64_t fiber = 0; fiber < fibers.count; fiber++) {
         int64_t start = rg_fiber_start(fibers, fiber);

@@ -123,6 +123,9 @@ static bool eval_pool(rg_eval *ev)
     if (y->count == 0)
         return true;
 
+    if (!rg_eval_spend(ev, rg_window_steps(&window, x->dims[0] * x->dims[1])))
+        return false;
+
     bool column_major = rg_infer_int(ev->in, "storage_order", 0) != 0;
     rg_tile tile = rg_tile_start(ev->in->arena, &window, 1);
     double *elements = RG_NEW_ARRAY(ev->in->arena, double, window.image);

@@ -359,6 +359,10 @@ static bool eval_recurrent(rg_eval *ev)
     all.steps = all.x->dims[all.batch_first];
     all.batch = all.x->dims[!all.batch_first];
     all.ways = all.r->dims[0];
+    double rows = (double)all.steps * (double)all.batch;
+    double products = rg_gemm_steps(RG_F64, all.w->count + all.r->count, 1);
+    if (!rg_eval_spend(ev, (double)all.steps + rows * ((double)all.r->dims[1] + products)))
+        return false;
     all.projected = new_zeros(arena, all.steps * all.batch, all.r->dims[1]);
     if (!read_lengths(&all))
         return false;
