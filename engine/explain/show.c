@@ -17,9 +17,10 @@ static void print_entry(rg_text *text, const rg_extent *extent)
 
 static void print_used(rg_text *text, const rg_ruleset *set, const rg_clauses *clauses)
 {
+    rg_map reached = rg_clauses_reached(text->arena, clauses);
     for (size_t i = 0; i < set->defines.count; i++) {
         const rg_define *define = set->defines.items[i];
-        if (clauses != &define->clauses && rg_clauses_use(clauses, define->clauses.items[0]))
+        if (clauses != &define->clauses && rg_map_get(&reached, RG_KEY(define->clauses.items[0])))
             print_entry(text, &define->extent);
     }
 }

@@ -129,33 +129,42 @@ bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const 
 
 /* ---- Uses ---- */
 
-static bool expr_uses(const rg_expr *expr, const rg_clause *wanted)
-{
-    if (!expr)
-        return false;
-    for (int i = 0; i < expr->count; i++)
-        if (expr_uses(expr->items[i], wanted))
-            return true;
-    return (expr->kind == RG_EXPR_FORM || expr->kind == RG_EXPR_FUNCTION) &&
-           rg_clauses_use(&expr->define->clauses, wanted);
-}
+typedef struct uses {
+    rg_map reached;
+    RG_VEC(const rg_clause *) pending;
+} uses;
 
-static bool guards_use(const rg_exprs *guards, const rg_clause *wanted)
-{
-    for (size_t i = 0; i < guards->count; i++)
-        if (expr_uses(guards->items[i], wanted))
-            return true;
-    return false;
-}
-
-bool rg_clauses_use(const rg_clauses *clauses, const rg_clause *wanted)
+static void reach(uses *u, const rg_clauses *clauses)
 {
     for (size_t i = 0; i < clauses->count; i++) {
         const rg_clause *clause = clauses->items[i];
-        if (clause == wanted || expr_uses(clause->pattern, wanted) ||
-            expr_uses(clause->result, wanted) || guards_use(&clause->guards, wanted) ||
-            guards_use(&clause->emit_guards, wanted))
-            return true;
+        if (rg_map_get(&u->reached, RG_KEY(clause)))
+            return;
+        rg_map_put(&u->reached, RG_KEY(clause), clause);
+        rg_vec_push(u->reached.arena, &u->pending, clause);
     }
-    return false;
+}
+
+static void reach_from(uses *u, const rg_expr *expr)
+{
+    for (int i = 0; expr && i < expr->count; i++)
+        reach_from(u, expr->items[i]);
+    if (expr && (expr->kind == RG_EXPR_FORM || expr->kind == RG_EXPR_FUNCTION))
+        reach(u, &expr->define->clauses);
+}
+
+rg_map rg_clauses_reached(rg_arena *arena, const rg_clauses *clauses)
+{
+    uses u = {.reached.arena = arena};
+    reach(&u, clauses);
+    while (u.pending.count) {
+        const rg_clause *clause = rg_vec_pop(&u.pending);
+        reach_from(&u, clause->pattern);
+        reach_from(&u, clause->result);
+        for (size_t i = 0; i < clause->guards.count; i++)
+            reach_from(&u, clause->guards.items[i]);
+        for (size_t i = 0; i < clause->emit_guards.count; i++)
+            reach_from(&u, clause->emit_guards.items[i]);
+    }
+    return u.reached;
 }

@@ -20,7 +20,7 @@ bool rg_form_is_emittable(const rg_clause *form, int parameter_count);
 /* False only if the pattern's first root cannot be a node of this operator. */
 bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const char *op_type);
 
-/* Whether `wanted` is one of the clauses, or of a definition that they lead to. */
-bool rg_clauses_use(const rg_clauses *clauses, const rg_clause *wanted);
+/* The clauses and those of all definitions that they lead to, keyed by their addresses. */
+rg_map rg_clauses_reached(rg_arena *arena, const rg_clauses *clauses);
 
 #endif

@@ -8,6 +8,7 @@
 typedef struct witness {
     const rg_rule *rule;
     const rg_example *example;
+    rg_map clauses; /* that the rule leads to */
 } witness;
 
 typedef struct suite {
@@ -45,7 +46,8 @@ static rg_mark examine(suite *s, const rg_rule *rule, const rg_example *example)
 {
     rg_mark mark = rg_examine(&s->examiner, rule, example, NULL);
     if (mark.grade != RG_GRADE_FAILED)
-        rg_vec_push(s->examiner.arena, &s->witnesses, (witness){rule, example});
+        rg_vec_push(s->examiner.arena, &s->witnesses,
+                    (witness){rule, example, rg_clauses_reached(s->examiner.arena, &rule->cases)});
     return mark.grade == RG_GRADE_PASSED ? rg_examine_variations(&s->examiner, rule, example)
                                          : mark;
 }
@@ -84,7 +86,7 @@ static bool is_needed(suite *s, const rg_clause *owner, const rg_expr *guard)
 {
     for (size_t i = s->witnesses.count; i-- > 0;) {
         witness w = s->witnesses.items[i];
-        if (rg_clauses_use(&w.rule->cases, owner) &&
+        if (rg_map_get(&w.clauses, RG_KEY(owner)) &&
             rg_examine(&s->examiner, w.rule, w.example, guard).grade == RG_GRADE_FAILED)
             return true;
     }
