@@ -52,6 +52,8 @@ static bool read_header(rg_arena *arena, rg_str bytes, npy *array, rg_error *err
 
     const char *header = rg_strdup(arena, (rg_str){bytes.data + start, length});
     const char *type = value_of(header, "descr");
+    if (*type == '[') /* whose fields may be named like the keys */
+        return rg_fail(error, "holds records, which ONNX lacks");
     if (strlen(type) < 3 || !read_dims(value_of(header, "shape"), array))
         return rg_fail(error, "has a damaged header, or a rank above %d", RG_MAX_RANK);
     array->order = type[0];
@@ -136,7 +138,7 @@ static bool read_array(rg_arena *arena, rg_str bytes, rg_tensor **tensor, rg_err
         return false;
     rg_dtype dtype = dtype_of(&array);
     if (!dtype)
-        return rg_fail(error, "holds objects, records or another type that ONNX lacks");
+        return rg_fail(error, "holds objects or another type that ONNX lacks");
     rg_ints dims = {array.dims, array.rank};
     int64_t count, size;
     if (!rg_element_count(dims, &count) || !rg_checked_mul(count, array.item_size, &size) ||

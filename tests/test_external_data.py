@@ -1,5 +1,7 @@
 """External data, and what happens to the files that an output replaces."""
 
+import ctypes
+import fcntl
 import os
 import resource
 import signal
@@ -72,13 +74,15 @@ def test_offset_and_length_may_be_left_out(regraft, tmp_path, location):
     assert_is_weighted_model(tmp_path / "out.onnx")
 
 
-def test_offset_past_4_gb(regraft, tmp_path):
+@pytest.mark.parametrize("weights", ["auto", "keep"])
+def test_offset_past_4_gb(regraft, tmp_path, weights):
     offset = 2**32 + 1
     source = with_entries(tmp_path, location="sparse.bin", offset=offset)
     with (tmp_path / "sparse.bin").open("wb") as file:
         file.seek(offset)
         file.write((tmp_path / "a.bin").read_bytes())
-    copy(regraft, source, "out.onnx")
+    copy(regraft, source, "out.onnx", "--weights", weights)
+    assert entries(tmp_path / "out.onnx")["a"]["offset"] == str(offset if weights == "keep" else 0)
     assert_is_weighted_model(tmp_path / "out.onnx")
 
 
@@ -111,6 +115,15 @@ def test_hugging_face_cache(regraft, tmp_path):
         copy(regraft, snapshot / "model.onnx", target)
         assert_is_weighted_model(target)
     assert contents(blobs) == before
+
+
+def test_a_linked_model_reaches_no_third_folder(regraft, tmp_path):
+    save_external(tmp_path / "blobs" / "0a1b")
+    (tmp_path / "blobs" / "weights.bin").rename(tmp_path / "elsewhere")
+    (snapshot := tmp_path / "snapshot").mkdir()
+    (snapshot / "model.onnx").symlink_to("../blobs/0a1b")
+    (snapshot / "weights.bin").symlink_to("../elsewhere")
+    assert "outside" in copy(regraft, snapshot / "model.onnx", "out.onnx", status=2).stderr
 
 
 def test_external_tensors_in_attributes_and_subgraphs(regraft, tmp_path):
@@ -210,6 +223,21 @@ def test_keep_writes_no_weights(regraft, tmp_path, target, location):
     assert_is_weighted_model(tmp_path / target)
 
 
+@pytest.mark.parametrize("weights", ["auto", "keep", "inline"])
+def test_a_weight_is_computed_from_the_file_that_it_replaces(regraft, tmp_path, weights):
+    model, path = weighted_model(size=512), tmp_path / "model.onnx"
+    model.graph.node[0].input[1] = "flipped"
+    model.graph.node.insert(0, helper.make_node("Transpose", ["a"], ["flipped"]))
+    a, b, _ = map(numpy_helper.to_array, model.graph.initializer)
+    onnx.save(model, path, save_as_external_data=True, location="model.onnx.data")
+    regraft("optimize", path, path, "--weights", weights, "--only", "fold-constants")
+    found = {tensor.raw_data for tensor in onnx.load(path).graph.initializer}
+    assert {a.T.tobytes(), b.tobytes()} <= found
+    if weights == "keep":
+        assert entries(path)["b"]["location"] == "model.onnx.data"
+        assert (tmp_path / "model.onnx.1.data").stat().st_size == a.nbytes
+
+
 def test_keep_needs_the_data_under_the_output_folder(regraft, tmp_path):
     source = save_external(tmp_path / "in" / "model.onnx")
     (tmp_path / "out").mkdir()
@@ -303,26 +331,70 @@ def test_a_pipe_is_written_to_not_replaced(regraft, tmp_path):
         assert reader.read() == model.SerializeToString()
 
 
-def limit_file_size(size, on_excess):
-    """A write past the limit kills the process or, if the signal is ignored, fails."""
-
-    def apply():
-        signal.signal(signal.SIGXFSZ, on_excess)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    return apply
+def limit_file_size(size):
+    """Writing fails part of the way, as on a full disk."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 @pytest.mark.parametrize("weights", ["inline", "external"])
 @pytest.mark.parametrize("room", [0, 20_000])
-def test_no_room_or_a_kill_leaves_the_old_model(regraft, tmp_path, weights, room):
+def test_no_room_leaves_the_old_model(regraft, tmp_path, weights, room):
     path = save_external(tmp_path / "model.onnx", "model.onnx.data")
-    arguments, before = (regraft, path, path, "--weights", weights), contents(tmp_path)
-
-    done = copy(*arguments, status=2, preexec_fn=limit_file_size(room, signal.SIG_IGN))
+    before = contents(tmp_path)
+    done = copy(
+        regraft, path, path, "--weights", weights, status=2, preexec_fn=limit_file_size(room)
+    )
     assert "cannot write: File too large" in done.stderr
     assert contents(tmp_path) == before
 
-    copy(*arguments, status=(2, -signal.SIGXFSZ), preexec_fn=limit_file_size(room, signal.SIG_DFL))
-    assert before.items() <= contents(tmp_path).items()
+
+def test_a_full_device_is_reported(regraft):
+    done = copy(regraft, regraft.file(weighted_model()), "/dev/full", status=2)
+    assert "/dev/full: cannot write: No space left" in done.stderr
+
+
+def obey_permissions():
+    """Root gives up its right to write anywhere. Others never had it, and the call fails."""
+    pr_capbset_drop, cap_dac_override = 24, 1
+    ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0)
+
+
+@pytest.mark.parametrize("target", ["model.onnx", "new.onnx"])
+def test_a_read_only_folder_leaves_the_old_model(regraft, tmp_path, target):
+    path = save_external(tmp_path / "locked" / "model.onnx", "model.onnx.data")
+    before = contents(path.parent)
+    path.parent.chmod(0o555)
+    done = copy(regraft, path, path.with_name(target), status=2, preexec_fn=obey_permissions)
+    path.parent.chmod(0o755)
+    assert "cannot write: Permission denied" in done.stderr
+    assert contents(path.parent) == before
+
+
+def signal_at_first_write(folder, number):
+    """The kernel sends it, so the test cannot be too early or too late."""
+
+    def apply():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it in the background
+        watch = os.open(folder, os.O_RDONLY)
+        os.set_inheritable(watch, True)
+        fcntl.fcntl(watch, fcntl.F_SETSIG, number)
+        fcntl.fcntl(watch, fcntl.F_NOTIFY, fcntl.DN_MODIFY)
+
+    return {"preexec_fn": apply, "close_fds": False}
+
+
+@pytest.mark.parametrize("weights", ["inline", "external"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_while_writing_leaves_the_old_model(regraft, tmp_path, weights, number):
+    path = tmp_path / "model.onnx"
+    onnx.save(
+        weighted_model(size=256), path, save_as_external_data=True, location="model.onnx.data"
+    )
+    before = contents(tmp_path)
+    interrupt = signal_at_first_write(tmp_path, number)
+    copy(regraft, path, path, "--weights", weights, status=-number, **interrupt)
+
+    after = contents(tmp_path)
+    assert before.items() <= after.items()
+    left = [after[name] for name in after.keys() - before.keys()]
+    assert [bool(data) for data in left] == ([True] if number == signal.SIGKILL else [])
