@@ -4,6 +4,7 @@ project(regraft VERSION 0.1.0 LANGUAGES C
 
 option(REGRAFT_TESTS "Build the unit tests" OFF)
 option(REGRAFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REGRAFT_FUZZ "Build the fuzzers; needs clang" OFF)
 option(REGRAFT_WARNINGS_AS_ERRORS "Stop at a compiler's warning" ${PROJECT_IS_TOP_LEVEL})
 option(REGRAFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
@@ -24,6 +25,11 @@ endif()
 if(REGRAFT_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=address,undefined,float-cast-overflow;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
+  # Checked loops cannot be vectorized, and clang would say so.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-pass-failed>)
+endif()
+if(REGRAFT_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 endif()
 
 include(GNUInstallDirs)
@@ -65,4 +71,7 @@ if(REGRAFT_TESTS)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   add_subdirectory(tests/cuda)
+endif()
+if(REGRAFT_TESTS OR REGRAFT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

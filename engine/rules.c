@@ -66,8 +66,9 @@ bool rg_ruleset_add_text(rg_ruleset *set, const char *name, rg_str text, rg_erro
 
 static bool fail_with_errno(rg_ruleset *set, const char *path, rg_error *error)
 {
+    rg_fault fault = errno == ENOMEM ? RG_FAULT_MEMORY : RG_FAULT_INVALID;
     const char *cause = strerror(errno);
-    return rg_fail(error, "%s: %s", rg_escape(set->arena, path), cause);
+    return rg_fail_as(error, fault, "%s: %s", rg_escape(set->arena, path), cause);
 }
 
 static bool read_path(rg_ruleset *set, const char *path, rg_error *error)
