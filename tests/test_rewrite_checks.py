@@ -127,6 +127,19 @@ def test_a_wrong_rule_is_refuted_and_its_twin_verified(regraft, fault, dtype, si
     assert_told_apart(regraft, model, *rule)
 
 
+@pytest.mark.parametrize("dtype", ["float", "float16"])
+def test_a_scale_inside_attention_is_held_to_one_percent(regraft, dtype):
+    model = parse(
+        f"""({dtype}[n,12,197,64] q, {dtype}[n,12,64,197] k, {dtype}[n,12,197,64] v)
+            => ({dtype}[n,12,197,64] y) {{
+            m = MatMul(q, k) s = Mul(m, c) p = Softmax(s) y = MatMul(p, v) }}""",
+        {"c": NUMPY_TYPES[dtype](0.125)},
+    )
+    match = "MatMul(Softmax(Mul(MatMul(q, k), c), axis=3), v)"
+    emit = "MatMul(Softmax(MatMul(q * (c * {}), k), axis=3), v)"
+    assert_told_apart(regraft, model, match, emit.format(1), emit.format(1.01))
+
+
 # ---- Faults that only some inputs show ----
 
 SUBTLE_FAULTS = {
@@ -265,6 +278,13 @@ SUBTLE_FAULTS = {
         "Softmax(Where(Not(keep), low, x), axis=1)",
         "Softmax(Where(keep, x, low), axis=1)",
         "Softmax(x, axis=1)",
+    ),
+    "a row that is all masked": (
+        """(float[n,8] x, float[n,8] m) => (float[n,8] y) {
+            t = Tanh(x) s = Add(t, m) y = Softmax(s) }""",
+        "Softmax(Add(Tanh(x), m), axis=1)",
+        "Softmax(Sum(m, Tanh(x)), axis=1)",
+        "Softmax(Tanh(x) + Max(m, -1e30), axis=1)",
     ),
     "the second of two results": (
         """(float[4,3] x) => (float[2,3] p, float[2,3] q)

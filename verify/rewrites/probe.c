@@ -19,8 +19,10 @@ const rg_probe rg_probes[] = {
      RG_SIZES_RISING,
      {1, 2, RG_PAD_NOTHING, "a NaN in each input", .has_nan = true}},
     {RG_AIM_ARITHMETIC, RG_SIZES_RISING, {0.02, 2, RG_PAD_LEFT, "small numbers"}},
+    {RG_AIM_ARITHMETIC, RG_SIZES_FALLING, {2, 30, RG_PAD_RIGHT}},
     {RG_AIM_BOUNDS, RG_SIZES_RISING, {1, INT64_MAX, RG_PAD_RIGHT}},
     {RG_AIM_INFINITY, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING, "infinities"}},
+    {RG_AIM_MASKS, RG_SIZES_RISING, {1, 9, RG_PAD_RIGHT, "-inf in masks"}},
     {RG_AIM_ANYTHING, RG_SIZES_LONG, {1, 9, RG_PAD_RIGHT}},
     {RG_AIM_ANYTHING, RG_SIZES_FOLLOWERS_ONE, {1, 9, RG_PAD_RIGHT}},
     {RG_AIM_ANYTHING, RG_SIZES_LEADERS_ONE, {1, 9, RG_PAD_RIGHT}},
@@ -62,6 +64,24 @@ static void note_bounds(rg_arena *arena, rg_prober *prober, const rg_node *node)
             add_bound(arena, prober, node->attrs.items[i].f);
 }
 
+/* Whether the value is added to the scores of an attention, as a mask is. */
+static bool shifts_scores(const rg_value *value)
+{
+    RG_EACH_USE (use, value) {
+        const rg_node *user = use->user;
+        const rg_port *port =
+            user ? rg_schema_input(user->schema, (int)(use - user->inputs)) : NULL;
+        if (port && (rg_streq(port->name, "attn_mask") || rg_streq(port->name, "attention_bias")))
+            return true;
+        if (user && rg_node_is(user, "Softmax") && value->producer)
+            return true;
+        if (user && (rg_node_is(user, "Add") || (rg_node_is(user, "Cast") && value->producer)) &&
+            user->outputs[0] && shifts_scores(user->outputs[0]))
+            return true;
+    }
+    return false;
+}
+
 static void survey(rg_arena *arena, rg_prober *prober, const rg_model *model)
 {
     RG_EACH_NODE (node, model->graph) {
@@ -78,6 +98,8 @@ rg_prober rg_prober_new(rg_arena *arena, const rg_model *before, const rg_model 
     add_bound(arena, &prober, 0);
     survey(arena, &prober, before);
     survey(arena, &prober, after);
+    for (size_t i = 0; i < before->graph->inputs.count; i++)
+        prober.has_masks |= shifts_scores(before->graph->inputs.items[i]);
     return prober;
 }
 
@@ -119,6 +141,7 @@ bool rg_prober_needs(const rg_prober *prober, const rg_probe *probe)
         return false;
     return rg_ladder_needs(&prober->ladder, probe->sizing) &&
            (probe->aim == RG_AIM_ANYTHING || prober->computes) &&
+           (probe->aim != RG_AIM_MASKS || prober->has_masks) &&
            (probe->aim != RG_AIM_INFINITY || !prober->mixes);
 }
 
@@ -182,6 +205,15 @@ static void add_infinities(maker *m, rg_tensor *tensor)
                            (i + m->repeat) % 2 ? -INFINITY : INFINITY);
 }
 
+/* The last key of every row is hidden, and in the first row all are. */
+static void hide_keys(rg_tensor *mask)
+{
+    int64_t length = mask->rank ? mask->dims[mask->rank - 1] : 1;
+    for (int64_t i = 0; i < mask->count; i++)
+        if (i < length || (length > 1 && i % length == length - 1))
+            rg_tensor_set_real(mask, i, -INFINITY);
+}
+
 static const rg_tensor *make_tensor(maker *m, const rg_value *input)
 {
     const rg_binding *binding = &m->feed.binding;
@@ -194,6 +226,9 @@ static const rg_tensor *make_tensor(maker *m, const rg_value *input)
         seek_bounds(m, tensor);
     if (aim == RG_AIM_INFINITY && rg_dtype_is_arithmetic_float(tensor->dtype))
         add_infinities(m, tensor);
+    if (m->probe->aim == RG_AIM_MASKS && rg_dtype_is_arithmetic_float(tensor->dtype) &&
+        shifts_scores(input))
+        hide_keys(tensor);
 
     for (int64_t i = 0; input->fact.contents && i < tensor->count; i++) {
         rg_dim known = rg_binding_evaluate(binding, input->fact.contents[i]);

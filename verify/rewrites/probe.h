@@ -13,6 +13,7 @@ typedef enum rg_aim {
     RG_AIM_ARITHMETIC, /* this and the later ones show nothing new where data is only moved */
     RG_AIM_BOUNDS,
     RG_AIM_INFINITY,
+    RG_AIM_MASKS,
 } rg_aim;
 
 typedef struct rg_probe {
@@ -31,6 +32,7 @@ typedef struct rg_prober {
     bool computes;    /* either side does more than move data */
     bool mixes;       /* or combines the elements of one tensor */
     bool only_finite; /* no infinity or NaN can reach the region */
+    bool has_masks;   /* an input is added to the scores of an attention */
 } rg_prober;
 
 rg_prober rg_prober_new(rg_arena *arena, const rg_model *before, const rg_model *after);
