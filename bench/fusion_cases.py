@@ -27,7 +27,9 @@ class Case:
             shape = [dim.dim_value for dim in port.type.tensor_type.shape.dim]
             array = rng.standard_normal(shape, np.float32)
             if port.name.startswith("w"):
-                model.graph.initializer.append(numpy_helper.from_array(array / 32, port.name))
+                is_quantized = port.type.tensor_type.elem_type == onnx.TensorProto.INT8
+                weight = (array * 16).astype(np.int8) if is_quantized else array / 32
+                model.graph.initializer.append(numpy_helper.from_array(weight, port.name))
                 model.graph.input.remove(port)
             else:
                 feed[port.name] = array
@@ -80,6 +82,8 @@ ROTARY = f"""{heads("x")} both = Concat<axis=2>(angles, angles) c = Cos(both) s 
     n = Neg(r) z = Concat<axis=3>(n, l) a = Mul(xh, cu) b = Mul(z, su) y = Add(a, b)"""
 ROTARY_INPUTS = f"{ROWS} x, float[1,128,32] angles"
 GELU_INPUTS = "float[1,128,3072] x, float[3072] wb"
+QUANTIZED = """q, scale, zero = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, zero)
+    f = Cast<to=1>(p) both = Mul(scale, wk) scaled = Mul(f, both) y = Add(wb, scaled)"""
 RESIDUAL = """a = Conv(x, wa) r = Relu(a) b = Conv<pads=[1,1,1,1]>(r, wb) s = Relu(b)
     c = Conv(s, wc) t = Add(c, x) u = Relu(t) y = Conv(u, wa)"""
 
@@ -126,6 +130,12 @@ CASES = {
         RUNTIME,
         "float[1,256,28,28] x, float[64,256,1,1] wa, float[64,64,3,3] wb, float[256,64,1,1] wc",
         RESIDUAL,
+    ),
+    "MatMulIntegerToFloat": Case(
+        "integer-matmul-to-float",
+        RUNTIME,
+        f"{ROWS} x, int8[768,768] w, float[768] wk, float[768] wb",
+        QUANTIZED,
     ),
     "FusedGemm": Case(
         "fused-gemm",

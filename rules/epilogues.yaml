@@ -1,4 +1,4 @@
-# onnxruntime's operators that do an activation together with the step before it.
+# onnxruntime's operators that do an activation, a bias or a scale together with the step before it.
 
 - rule: quick-gelu
   doc: QuickGelu is x * sigmoid(alpha * x), which is SiLU if alpha is 1.
@@ -89,3 +89,32 @@
     - y = Gemm(f32[3,4], f32[4,5]); Relu(y), y because cost
     - Clip(Gemm(f32[3,4], f32[4,5]), 0, 6) because name != "Clip"
     - Relu(Gemm(f32[3,4], DequantizeLinear(i8[4,5], 0.5))) because producer(b) != "DequantizeLinear"
+
+- rule: integer-matmul-to-float
+  doc: MatMulIntegerToFloat scales a dynamically quantized product back to floats, and adds its bias.
+  phase: finish
+  cases:
+    - match: |
+        scale = a_scale * b_scale
+        Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32) * scale
+      where:
+        - dtype(a) == u8 and rank(b) == 2
+        - all(rank(c) == 0 for c in [a_scale, a_zero] if c)
+        - all(rank(c) == 0 or shape(c) == shape(b)[1:] for c in [b_scale, b_zero] if c)
+      emit: ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero)
+    - match: |
+        y = ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero)
+        y + bias
+      where:
+        - shape(bias) == shape(y)[-1:]
+      emit: ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero, bias)
+  fires:
+    - Cast(MatMulInteger(u8[B,S,4], i8[4,3], u8[], i8[]), to=f32) * (f32[3] * f32[]) + f32[3]
+      => ms.MatMulIntegerToFloat(_, _, _, _, _, _, _)
+  skips:
+    - Cast(MatMulInteger(i8[2,4], u8[4,3]), to=f32) * (f32[] * f32[]) because dtype(a) == u8 and rank(b) == 2
+    - Cast(MatMulInteger(u8[2,4], i8[4,3], u8[2]), to=f32) * (f32[] * f32[])
+      because all(rank(c) == 0 for c in [a_scale, a_zero] if c)
+    - Cast(MatMulInteger(u8[3,4], i8[4,3]), to=f32) * (f32[] * f32[N])
+      because all(rank(c) == 0 or shape(c) == shape(b)[1:] for c in [b_scale, b_zero] if c)
+    - ms.MatMulIntegerToFloat(u8[3,4], i8[4,3], f32[], f32[]) + f32[N] because shape(bias) == shape(y)[-1:]

@@ -220,6 +220,7 @@
     ms.FusedMatMul: *floats
     ms.Gelu: *floats
     ms.GroupQueryAttention: *floats
+    ms.MatMulIntegerToFloat: [f32]
     ms.MultiHeadAttention: *floats
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats

@@ -78,6 +78,19 @@ def test_skip_normalizations(batch, dtype):
     batch.compare(17)
 
 
+def test_matmul_integer_to_float(batch):
+    for shape, scales, zeros in itertools.product([(4,), (2, 3, 4)], [(), (5,)], [None, (), (5,)]):
+        a = batch.integers(*shape, dtype="uint8") // 2  # onnxruntime's sums of pairs can saturate
+        b = batch.integers(4, 5, dtype=batch.pick("int8", "uint8"))
+        points = (
+            [None] * 2 if zeros is None else [np.uint8(3), batch.integers(*zeros, dtype=b.dtype)]
+        )
+        factors = batch.normal() / 100, batch.normal(*scales) / 100
+        bias = batch.pick(None, batch.normal(5))
+        batch.add("MatMulIntegerToFloat", a, b, *factors, *points, bias, **MS)
+    batch.compare(17)
+
+
 def test_simplified_layer_normalization(batch):
     for axis, outputs in itertools.product([-1, 1], [1, 2]):
         x = batch.normal(2, 3, 8)

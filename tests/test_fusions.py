@@ -127,3 +127,15 @@ def test_products_absorb_their_activation(regraft, activation, dtype):
         }}""")
     after = fuse(regraft, before, RUNTIME)
     assert count_operators(after) == {"FusedConv": 1, "Flatten": 1, "FusedGemm": 1}
+
+
+def test_a_dynamically_quantized_product_is_two_nodes(regraft):
+    before = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        g (float[N,S,3] x) => (float[N,S,2] y)
+        <int8[3,2] w = {1, -20, 33, 4, -50, 60}, float[2] k = {0.01, 0.02}, float[2] b = {1, -2}> {
+            q, scale, zero = DynamicQuantizeLinear(x)  p = MatMulInteger(q, w, zero)
+            f = Cast<to=1>(p)  both = Mul(scale, k)  scaled = Mul(f, both)  y = Add(b, scaled)
+        }""")
+    after = fuse(regraft, before, RUNTIME)
+    assert count_operators(after) == {"DynamicQuantizeLinear": 1, "MatMulIntegerToFloat": 1}

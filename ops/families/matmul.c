@@ -135,6 +135,33 @@ static bool eval_matmul_integer(rg_eval *ev)
     return sums != NULL;
 }
 
+static bool infer_matmul_integer_to_float(rg_infer *in)
+{
+    rg_shape result;
+    if (!infer_product(in, 0, 1, &result))
+        return false;
+    rg_dim columns = result.rank > 0 ? result.dims[result.rank - 1] : RG_UNKNOWN_DIM;
+    return RG_REQUIRE_SHAPE(in, rg_schema_input_index(in->schema, "bias"), &columns);
+}
+
+static bool eval_matmul_integer_to_float(rg_eval *ev)
+{
+    enum { LEFT, RIGHT, LEFT_SCALE, RIGHT_SCALE, LEFT_ZERO, RIGHT_ZERO, BIAS };
+    const rg_tensor *a = rg_eval_input(ev, LEFT), *b = rg_eval_input(ev, RIGHT), *b_scale;
+    const rg_tensor *a_scale = rg_eval_input(ev, LEFT_SCALE);
+    if (a_scale->count != 1 || a_scale->rank > 1 || b->rank < 2)
+        return rg_eval_unsupported(ev, "regraft evaluates it with one a_scale, and a matrix B");
+    rg_tensor *sums = centered_product(ev, a, LEFT_ZERO, b, RIGHT_ZERO);
+    if (!sums || !rg_product_parameter(ev, RIGHT_SCALE, b, RG_PER_COLUMN, &b_scale))
+        return false;
+    rg_working_multiply(sums, a_scale);
+    rg_working_multiply(sums, b_scale);
+    if (rg_eval_input(ev, BIAS))
+        rg_working_add(sums, 1, rg_eval_input(ev, BIAS));
+    rg_working_finish(sums, rg_eval_output(ev, 0));
+    return true;
+}
+
 enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO };
 
 static bool infer_qlinear_matmul(rg_infer *in)
@@ -164,6 +191,8 @@ const rg_op rg_matmul_ops[] = {
     {"Gemm", .traits = PRODUCT, .since = 7, .infer = infer_gemm, .eval = eval_matmul},
     {"FusedGemm", "com.microsoft", PRODUCT, .infer = infer_gemm, .eval = eval_matmul},
     {"MatMulInteger", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul_integer},
+    {"MatMulIntegerToFloat", "com.microsoft", PRODUCT | RG_DEQUANTIZES,
+     .infer = infer_matmul_integer_to_float, .eval = eval_matmul_integer_to_float},
     {"QLinearMatMul", .traits = PRODUCT, .infer = infer_qlinear_matmul,
      .eval = eval_qlinear_matmul},
     {0},
