@@ -18,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers;-fno-math-errno;-fopenmp-simd>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers;-fno-math-errno;-fno-trapping-math;-fopenmp-simd>")
 if(REGRAFT_WARNINGS_AS_ERRORS)
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
 endif()

@@ -1,5 +1,7 @@
 #include "ir/elements.h"
 
+#include "ir/half.h"
+
 /* The types that C has, each as X(dtype, C type). Data may be unaligned, hence memcpy. */
 #define NATIVE_SIGNED(X) X(RG_I8, int8_t) X(RG_I16, int16_t) X(RG_I32, int32_t) X(RG_I64, int64_t)
 #define NATIVE_UNSIGNED(X) \
@@ -55,7 +57,9 @@ static void load_minifloats(const rg_tensor *from, int64_t start, int64_t stride
 {
     const rg_minifloat format = *rg_dtype_minifloat(from->dtype);
     const char *bytes = from->data;
-    if (rg_dtype_bits(from->dtype) == 16) {
+    if (rg_dtype_bits(from->dtype) == 16 && stride == 1) {
+        rg_decode_halves(format, bytes + 2 * start, count, to);
+    } else if (rg_dtype_bits(from->dtype) == 16) {
         EACH_ELEMENT(uint16_t code; memcpy(&code, bytes + 2 * at, 2);
                      to[i] = rg_minifloat_decode(format, code))
     } else {
@@ -124,7 +128,9 @@ static void store_minifloats(rg_tensor *to, int64_t start, int64_t stride, int64
 {
     const rg_minifloat format = *rg_dtype_minifloat(to->dtype);
     uint8_t *bytes = to->data;
-    if (rg_dtype_bits(to->dtype) == 16) {
+    if (rg_dtype_bits(to->dtype) == 16 && stride == 1) {
+        rg_encode_halves(format, from, count, bytes + 2 * start);
+    } else if (rg_dtype_bits(to->dtype) == 16) {
         EACH_ELEMENT(uint16_t code = (uint16_t)rg_minifloat_encode(format, from[i], false);
                      memcpy(bytes + 2 * at, &code, 2))
     } else {

@@ -1,7 +1,7 @@
 /* Reads a stretch of a view in row-major order, quickly also when the view is a transposition. */
 #include "ops/view.h"
 
-enum { TILE = 32 };
+enum { TILE = 16, WIDEST_ELEMENT = 8 };
 
 rg_view rg_view_merged(const rg_view *view)
 {
@@ -38,21 +38,52 @@ static block block_at(const rg_view *view, int64_t start, int64_t count)
     return b;
 }
 
-/* Within a tile, each cache line of either side is used whole. Inlined with a constant size, so
- * that each memcpy becomes one move. */
-static inline void copy_tiles(block b, const char *restrict from, char *restrict to, int64_t size)
+/* A whole tile of a transposition goes through a buffer, where compilers shuffle it in vector
+ * registers, and where long strides cannot crowd its lines into one set of the cache. */
+static inline __attribute__((always_inline)) void
+transpose_tile(const char *from, int64_t from_step, char *to, int64_t to_step, size_t size)
+{
+    char read[TILE * TILE * WIDEST_ELEMENT], turned[TILE * TILE * WIDEST_ELEMENT];
+    for (size_t i = 0; i < TILE; i++)
+        memcpy(read + i * TILE * size, from + (int64_t)i * from_step, TILE * size);
+    for (size_t i = 0; i < TILE; i++)
+        for (size_t j = 0; j < TILE; j++)
+            memcpy(turned + (i * TILE + j) * size, read + (j * TILE + i) * size, size);
+    for (size_t i = 0; i < TILE; i++)
+        memcpy(to + (int64_t)i * to_step, turned + i * TILE * size, TILE * size);
+}
+
+/* Inlined with a constant size, so that each memcpy becomes a move. */
+static inline __attribute__((always_inline)) void copy_tiles(block b, const char *from, char *to,
+                                                             int64_t size)
 {
     int64_t width = b.rows == 1 ? b.columns : TILE;
-    for (int64_t top = 0; top < b.rows; top += TILE) {
-        int64_t bottom = rg_min(top + TILE, b.rows);
-        for (int64_t left = 0; left < b.columns; left += width) {
-            int64_t right = rg_min(left + width, b.columns);
-            for (int64_t row = top; row < bottom; row++)
-                for (int64_t column = left; column < right; column++)
-                    memcpy(to + (row * b.columns + column) * size,
-                           from + (b.offset + row * b.row_step + column * b.column_step) * size,
+    int64_t down = b.row_step * size, across = b.column_step * size, line = b.columns * size;
+    for (int64_t left = 0; left < b.columns; left += width) {
+        for (int64_t top = 0; top < b.rows; top += TILE) {
+            int64_t rows = rg_min(TILE, b.rows - top), columns = rg_min(width, b.columns - left);
+            const char *source = from + b.offset * size + top * down + left * across;
+            char *target = to + top * line + left * size;
+            if (rows == TILE && columns == TILE && b.row_step == 1 && size <= WIDEST_ELEMENT) {
+                transpose_tile(source, across, target, line, (size_t)size);
+                continue;
+            }
+            for (int64_t i = 0; i < rows; i++)
+                for (int64_t j = 0; j < columns; j++)
+                    memcpy(target + i * line + j * size, source + i * down + j * across,
                            (size_t)size);
         }
+    }
+}
+
+/* Doubles each row's filled part, since memcpy outruns a loop over elements. */
+static void repeat_in_rows(block b, const char *from, char *to, int64_t size)
+{
+    int64_t length = b.columns * size;
+    for (int64_t row = 0; row < b.rows; row++, to += length) {
+        memcpy(to, from + (b.offset + row * b.row_step) * size, (size_t)size);
+        for (int64_t done = size; done < length; done *= 2)
+            memcpy(to + done, to, (size_t)rg_min(done, length - done));
     }
 }
 
@@ -63,6 +94,8 @@ static void copy_block(block b, const rg_tensor *from, char *to)
         for (int64_t row = 0; row < b.rows; row++)
             rg_tensor_read(from, b.offset + row * b.row_step, b.columns,
                            to + row * b.columns * size);
+    } else if (b.column_step == 0 && b.columns > 2 * TILE) {
+        repeat_in_rows(b, from->data, to, size);
     } else if (size == 4) {
         copy_tiles(b, from->data, to, 4);
     } else if (size == 2) {
