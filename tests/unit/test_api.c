@@ -84,6 +84,37 @@ static void a_report_outlives_the_model_and_the_rules(void **state)
     rg_buffer_free(text);
 }
 
+static void what_rules_declare_and_explain_outlives_them(void **state)
+{
+    fixture *f = *state;
+    assert_null(rg_rules_add_text(f->rules, "mine.yaml",
+                                  "- operator: acme.Weigh(x, along=0)\n"
+                                  "  means: Softmax(x, axis=along)\n"
+                                  "- rule: mine\n"
+                                  "  match: Softmax(x, axis=k)\n"
+                                  "  emit: acme.Weigh(x, along=k)\n"));
+    rg_optimize_options options = {sizeof options, .only = (const char *const[]){"mine", NULL}};
+    rg_explanation *explanation;
+    rg_rule_tests *tests;
+    assert_null(rg_explain(f->model, f->rules, "mine", NULL, &options, &explanation));
+    assert_null(rg_rules_test(f->rules, NULL, &tests));
+    assert_null(rg_optimize(f->model, f->rules, &options, NULL));
+    rg_rules_free(f->rules);
+    f->rules = NULL;
+
+    rg_buffer *text;
+    assert_null(rg_model_show(f->model, &text));
+    assert_contains(text->data, " = acme.Weigh(");
+    assert_contains(text->data, "along=3)");
+    rg_buffer_free(text);
+    assert_string_equal(rg_explanation_at(explanation, 0)->text, "Softmax(x, axis=k)");
+    assert_contains(rg_explanation_at(explanation, 0)->nodes[1], "layer.1");
+    rg_explanation_free(explanation);
+    assert_string_equal(rg_rule_tests_at(tests, 0)->file, "mine.yaml");
+    assert_int_equal(rg_rule_tests_at(tests, 0)->outcome, RG_TEST_FAILED); /* it has no example */
+    rg_rule_tests_free(tests);
+}
+
 static void a_rule_set_is_refused_after_a_failure(void **state)
 {
     const fixture *f = *state;
@@ -238,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         API_TEST(a_failure_hands_out_nothing),
         API_TEST(a_report_outlives_the_model_and_the_rules),
+        API_TEST(what_rules_declare_and_explain_outlives_them),
         API_TEST(a_rule_set_is_refused_after_a_failure),
         API_TEST(work_can_be_cancelled),
         API_TEST(options_may_be_older_or_newer),
