@@ -341,9 +341,13 @@ def test_a_rule_may_rely_on_a_node_that_only_a_guard_looks_at(regraft, size):
     assert_told_apart(regraft, model, "Abs(x)", "x", "Floor(x)", extra=guard)
 
 
-def test_a_rule_may_insist_on_a_size(regraft):
-    model = parse("(float[300,200] x) => (float[300,200] y) { a = Abs(x) y = Abs(a) }")
-    guard = "where: ['shape(x) == [300, 200]']"
+@pytest.mark.parametrize(
+    ("shape", "guard"),
+    [("300,200", "shape(x) == [300, 200]"), ("640000,640", "shape(x)[1] == 640")],
+)
+def test_a_rule_may_insist_on_a_size(regraft, shape, guard):
+    model = parse(f"(float[{shape}] x) => (float[{shape}] y) {{ a = Abs(x) y = Abs(a) }}")
+    guard = f"where: ['{guard}']"
     assert_told_apart(regraft, model, "Abs(Abs(x))", "Abs(x)", "Relu(x)", extra=guard)
 
 

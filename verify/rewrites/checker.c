@@ -82,6 +82,8 @@ static rg_judgment check_region(const check *c)
     rg_judgment judgment = {RG_UNCHECKED};
     for (size_t i = 0; i < RG_COUNT(grains) && !judgment.ruling; i++)
         judgment = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
+    if (!judgment.ruling && work > LITTLE_WORK)
+        judgment = check_stand_in(c, rg_shrink_gently(c->arena, c->region));
     if (judgment.ruling)
         return judgment;
     if (work <= MOST_WORK)

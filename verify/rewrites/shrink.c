@@ -7,7 +7,7 @@
 #include "verify/rewrites/binding.h"
 #include "verify/rewrites/stand_in.h"
 
-enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, HIGHEST_POWER = 4, SMALL_ENOUGH = 2048 };
+enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, SMALL_ENOUGH = 2048 };
 
 typedef struct search {
     rg_arena *arena;
@@ -172,9 +172,9 @@ static bool try_factor(search *s, int64_t factor)
 {
     int64_t part = largest_part(s, factor);
     return (has_square(s, factor) &&
-            try_step(s, (rg_shrinkage){factor, 0, HIGHEST_POWER}, s->grain)) ||
-           try_step(s, (rg_shrinkage){factor, 0, 1}, s->grain) ||
-           (part && try_step(s, (rg_shrinkage){factor, 0, 1}, part * s->grain));
+            try_step(s, (rg_shrinkage){RG_SHRINK_POWER, factor}, s->grain)) ||
+           try_step(s, (rg_shrinkage){RG_SHRINK_FACTOR, factor}, s->grain) ||
+           (part && try_step(s, (rg_shrinkage){RG_SHRINK_FACTOR, factor}, part * s->grain));
 }
 
 static bool take_step(search *s)
@@ -186,18 +186,46 @@ static bool take_step(search *s)
             return true;
     /* Parts that have no factor in common, such as 3 and 53 of 56. */
     for (size_t i = 0; i < s->sizes.count; i++)
-        if (try_step(s, (rg_shrinkage){s->sizes.items[i]}, s->grain))
+        if (try_step(s, (rg_shrinkage){RG_SHRINK_TAIL, s->sizes.items[i]}, s->grain))
             return true;
     return false;
 }
 
-rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
+static search begin(rg_arena *arena, const rg_region *region, int64_t grain)
 {
     search s = {arena, region, grain};
     note_quotes(&s, region->nodes);
     note_quotes(&s, region->rewrite->added);
     s.specimen = rg_specimen_new(arena, region, s.scale, RG_NO_STAND_INS);
+    return s;
+}
+
+rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
+{
+    search s = begin(arena, region, grain);
     while (rg_usual_work(s.specimen.model) > SMALL_ENOUGH && take_step(&s))
         continue;
+    return s.scale;
+}
+
+static bool still_fires(const search *s)
+{
+    rg_arena *arena = rg_arena_child(s->arena);
+    rg_specimen specimen = rg_specimen_new(arena, s->region, s->scale, RG_CROPPED_STAND_INS);
+    bool fires = rg_specimen_replay(&specimen);
+    rg_arena_free(arena);
+    return fires;
+}
+
+rg_scale rg_shrink_gently(rg_arena *arena, const rg_region *region)
+{
+    search s = begin(arena, region, 1);
+    rg_numbers sizes = rg_model_sizes(arena, s.specimen.model);
+    for (size_t i = sizes.count; i-- > 0;) {
+        s.sizes = rg_model_sizes(arena, s.specimen.model);
+        search before = s;
+        if (try_step(&s, (rg_shrinkage){RG_SHRINK_ONLY, sizes.items[i]}, 1) && !still_fires(&s))
+            s = before;
+    }
     return s.scale;
 }

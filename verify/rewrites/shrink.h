@@ -10,4 +10,7 @@
 /* A multiple of `grain` is replaced by another. Numbers that differ go on differing. */
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain);
 
+/* Changes single sizes, and only those that the rule is found not to mind. It is slower. */
+rg_scale rg_shrink_gently(rg_arena *arena, const rg_region *region);
+
 #endif

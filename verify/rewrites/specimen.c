@@ -6,6 +6,8 @@
 #include "ops/propagate.h"
 #include "verify/rewrites/stand_in.h"
 
+enum { HIGHEST_POWER = 4 };
+
 typedef struct builder {
     rg_specimen *specimen;
     rg_model *model;
@@ -21,10 +23,14 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
 {
     if (rg_dim_is_number(dim) && (dim.number >= INT32_MAX || dim.number <= -INT32_MAX))
         return dim; /* it means "to the end" */
-    if (step.times == 0 && rg_dim_is_number(dim) && llabs(dim.number) >= step.from)
-        return rg_dim_of(dim.number - (dim.number < 0 ? -1 : 1) * (step.from - step.to));
+    if (step.how == RG_SHRINK_TAIL || step.how == RG_SHRINK_ONLY) {
+        int64_t size = rg_dim_is_number(dim) ? llabs(dim.number) : 0;
+        bool changes = step.how == RG_SHRINK_TAIL ? size >= step.from : size == step.from;
+        return changes ? rg_dim_of(dim.number / size * (size - step.from + step.to)) : dim;
+    }
+    int times = step.how == RG_SHRINK_POWER ? HIGHEST_POWER : 1;
     rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
-    for (int i = 0; i < step.times && rg_dim_is(rg_dim_mod(dims, dim, from), 0); i++) {
+    for (int i = 0; i < times && rg_dim_is(rg_dim_mod(dims, dim, from), 0); i++) {
         dim = rg_dim_floor_div(dims, dim, from);
         factor = rg_dim_mul(dims, factor, rg_dim_of(step.to));
     }

@@ -9,11 +9,15 @@
 #include "ir/clone.h"
 #include "verify/rewrites/region.h"
 
-/* In every dimension and integer parameter, up to `times` factors of `from` become `to`. If `times`
- * is 0, every number from `from` on loses the difference instead. */
+/* What becomes of every dimension and integer parameter. */
 typedef struct rg_shrinkage {
+    enum {
+        RG_SHRINK_FACTOR, /* a factor `from` becomes `to` */
+        RG_SHRINK_POWER,  /* also where it occurs several times */
+        RG_SHRINK_TAIL,   /* a number of at least `from` loses the difference */
+        RG_SHRINK_ONLY,   /* only `from` itself changes */
+    } how;
     int64_t from, to;
-    int times;
 } rg_shrinkage;
 
 typedef RG_VEC(rg_shrinkage) rg_scale;
