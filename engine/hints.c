@@ -7,11 +7,12 @@ typedef struct search {
     rg_rewriter rw; /* without the watcher, who must not see trials */
     rg_arena *arena;
     rg_hints hints;
+    const rg_clauses *lowerings;
 } search;
 
 static bool would_fire(search *s, const rg_target *target, rg_held_back site)
 {
-    rg_budget budget = {.fuel = 1, .is_trial = true};
+    rg_budget budget = {.lowerings = s->lowerings, .fuel = 1, .is_trial = true};
     bool fires = rg_try_case(&s->rw, target, site.clause, site.node, &budget);
     rg_arena_clear(s->rw.scratch);
     return fires;
@@ -78,20 +79,21 @@ static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
     return helps;
 }
 
-rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_target *target,
+rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *plan,
                        const rg_held_backs *sites, rg_arena *arena)
 {
     rg_engine_options options = {.growth_limit = rw->options->growth_limit};
-    search s = {*rw, arena};
+    search s = {*rw, arena, .lowerings = &plan->lowerings};
     s.rw.options = &options;
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */
     const rg_node *has_target = NULL, *has_opset = NULL;
     for (size_t i = 0; i < sites->count; i++) {
         rg_held_back site = sites->items[i];
-        if (site.node->is_linked && has_target != site.node && try_targets(&s, rules, target, site))
+        if (site.node->is_linked && has_target != site.node &&
+            try_targets(&s, rules, plan->target, site))
             has_target = site.node;
-        if (site.node->is_linked && has_opset != site.node && try_opsets(&s, target, site))
+        if (site.node->is_linked && has_opset != site.node && try_opsets(&s, plan->target, site))
             has_opset = site.node;
     }
     return s.hints;

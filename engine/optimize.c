@@ -222,7 +222,7 @@ static bool run(driver *d)
 static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
 {
     *outcome = (rg_outcome){.ran_out_of_fuel = d->budget.is_exhausted};
-    outcome->hints = rg_find_hints(&d->rw, rules, d->plan.target, &d->held_back, arena);
+    outcome->hints = rg_find_hints(&d->rw, rules, &d->plan, &d->held_back, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)

@@ -63,3 +63,10 @@ def test_a_warning_counts_nodes_and_changes_nothing(regraft):
 )
 def test_mistakes_are_named(regraft, rules, message):
     assert f"mine.yaml:{message}" in optimize(regraft, rules, status=2).stderr
+
+
+def test_no_option_is_suggested_for_a_fusion_that_a_pack_forbids(regraft):
+    silu = MODEL.replace("Abs (x)", "Sigmoid (x)").replace("Softsign (a)", "Mul (x, a)")
+    command = "optimize", regraft.file(silu), "out.onnx"
+    assert "would allow quick-gelu" in regraft(*command).stdout
+    assert "would allow" not in regraft(*command, "--rules=primitive-math").stdout
