@@ -6,6 +6,7 @@
 #include "engine/optimize.h"
 
 #include "engine/hints.h"
+#include "engine/language/analysis.h"
 #include "engine/opset.h"
 #include "engine/passes/pass.h"
 #include "engine/plan.h"
@@ -68,6 +69,13 @@ static bool try_passes(driver *d, rg_node *node)
     return !node->is_linked;
 }
 
+/* Merging two outputs leaves an Identity, which a rule about any operator would turn back into a
+ * copy of its input's producer. */
+static bool would_undo_merge(const rg_clause *clause, const rg_node *node)
+{
+    return rg_node_only_names(node) && rg_pattern_may_start_at(clause, "", "");
+}
+
 static void try_rules(driver *d, rg_node *node, bool is_new)
 {
     const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
@@ -76,6 +84,7 @@ static void try_rules(driver *d, rg_node *node, bool is_new)
         bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
         d->budget.lacked_operator = false;
         if (is_active(d, candidate.clause->rule, is_new) &&
+            !would_undo_merge(candidate.clause, node) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
             d->tallies[candidate.entry].fired++;

@@ -10,7 +10,6 @@
   match: out = FromShape(x)
   where:
     - rank(out) == 1 and dtype(out) == i64
-    - producer(out) != "Identity" # it gives a merged Shape a second output name
     - start in axes(x)
     - end = start + len(elements(out))
     - elements(out) == shape(x)[start:end]
@@ -20,7 +19,6 @@
     - Slice(Shape(f32[B,S,4]), [-2], [9]) => Shape(_, start=1)
   skips:
     - Cast(Shape(f32[B,S,4]), to=i32) because rank(out) == 1 and dtype(out) == i64
-    - Identity(Shape(f32[B,4])) because producer(out) != "Identity"
     - Gather(Shape(f32[B,S,4]), [1,0]) because elements(out) == shape(x)[start:end]
     - Gather(Shape(f32[B,S,4]), [1]) because target on onnx/13
 

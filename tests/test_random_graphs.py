@@ -8,7 +8,7 @@ import os
 import onnx
 import pytest
 
-from support.judge import all_nodes, assert_same_interface
+from support.judge import all_nodes, assert_same_interface, count_operators
 from support.random_graphs import random_case
 
 SEEDS = range(*map(int, os.environ.get("REGRAFT_SEEDS", "0:150").split(":")))
@@ -33,6 +33,18 @@ def test_random_graph(regraft, seed):
         if target == "onnx":
             assert {node.domain for node in all_nodes(after.graph)} <= {"", "local"}
         assert optimize(regraft, after, options) == after, f"a second run changed it for {target}"
+
+
+@pytest.mark.parametrize("call", ["Shape(x)", "Concat <axis = 0> (s, c)"])
+def test_equal_sizes_under_two_output_names_start_no_loop(regraft, call):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 18]>
+        g (float[N] x) => (int64[?] a, int64[?] b) <int64[1] c = {{8}}> {{
+          s = Shape(x)
+          a = {call}
+          b = {call}
+        }}""")
+    assert "Identity" in count_operators(optimize(regraft, model, ()))
 
 
 def test_a_wrong_graph_is_noticed():
