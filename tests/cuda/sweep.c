@@ -91,7 +91,7 @@ static const rg_tensor *on_cpu(rg_arena *arena, const trial *t)
     rg_tensor *y = rg_tensor_new(arena, RG_F64, rg_tensor_dims(t->y));
     rg_product product = rg_product_of(rg_tensor_dims(t->a), t->terms.a_layout,
                                        rg_tensor_dims(t->b), t->terms.b_layout);
-    rg_product_run(&product, rg_tensor_convert(arena, t->a, RG_F64),
+    rg_product_run(&(rg_eval){0}, &product, rg_tensor_convert(arena, t->a, RG_F64),
                    rg_tensor_convert(arena, t->b, RG_F64), y);
     rg_working_multiply(y, rg_tensor_from_real(arena, RG_F64, t->terms.alpha));
     rg_working_add(y, t->terms.beta, t->c);
