@@ -32,11 +32,21 @@ bool rg_cuda_is_sound(const rg_cuda *cuda, rg_error *error)
     return !cuda->failure.fault;
 }
 
+static size_t count_tensors(rg_datum datum)
+{
+    return datum.tensor ? 1 : datum.count;
+}
+
+static const rg_tensor *tensor_at(rg_datum datum, size_t index)
+{
+    return datum.tensor ? datum.tensor : datum.items[index];
+}
+
 static bool fetch(void *context, rg_datum datum, rg_error *error)
 {
     rg_cuda *cuda = context;
-    for (size_t i = 0; i < (datum.tensor ? 1 : datum.count) && !cuda->failure.fault; i++)
-        rg_memory_fetch(cuda->memory, datum.tensor ? datum.tensor : datum.items[i], &cuda->failure);
+    for (size_t i = 0; i < count_tensors(datum) && !cuda->failure.fault; i++)
+        rg_memory_fetch(cuda->memory, tensor_at(datum, i), &cuda->failure);
     return rg_cuda_is_sound(cuda, error);
 }
 
@@ -50,8 +60,10 @@ static bool lends_only_its_type(const rg_node *node, int input)
 
 static bool is_short(rg_datum datum)
 {
-    return datum.kind == RG_DATUM_ABSENT ||
-           (datum.tensor && datum.tensor->count <= RG_MAX_CONTENTS);
+    for (size_t i = 0; i < count_tensors(datum); i++)
+        if (tensor_at(datum, i)->count > RG_MAX_CONTENTS)
+            return false;
+    return true;
 }
 
 static bool is_weight(const step *s, int input)
@@ -60,15 +72,14 @@ static bool is_weight(const step *s, int input)
     return value && value->initializer && value->initializer == s->inputs[input].tensor;
 }
 
-static bool reads_only_shapes(const step *s)
+static bool is_shape_or_constant(const step *s, int input)
 {
-    for (int i = 0; i < s->node->input_count; i++) {
-        rg_datum input = s->inputs[i];
-        if (input.kind != RG_DATUM_ABSENT && !lends_only_its_type(s->node, i) &&
-            !(is_short(input) &&
-              (is_weight(s, i) || rg_memory_is_shape(s->cuda->memory, input.tensor))))
+    rg_datum datum = s->inputs[input];
+    if (is_weight(s, input))
+        return is_short(datum);
+    for (size_t i = 0; i < count_tensors(datum); i++)
+        if (!rg_memory_is_shape(s->cuda->memory, tensor_at(datum, i)))
             return false;
-    }
     return true;
 }
 
@@ -78,8 +89,10 @@ static bool is_shape_arithmetic(const step *s)
     for (int i = 0; i < s->node->output_count; i++)
         if (!is_short(s->outputs[i]))
             return false;
-    return !s->node->subgraphs.count && rg_node_is_pure(s->node) &&
-           !rg_node_has(s->node, RG_HEAVY) && reads_only_shapes(s);
+    for (int i = 0; i < s->node->input_count; i++)
+        if (!lends_only_its_type(s->node, i) && !is_shape_or_constant(s, i))
+            return false;
+    return !s->node->subgraphs.count && rg_node_is_pure(s->node) && !rg_node_has(s->node, RG_HEAVY);
 }
 
 /* ---- On the device ---- */
@@ -178,8 +191,8 @@ static bool run_on_host(const step *s, rg_eval_options options, rg_error *error)
 
     bool is_shape = is_shape_arithmetic(s);
     for (int i = 0; is_shape && i < s->node->output_count; i++)
-        if (s->outputs[i].tensor)
-            rg_memory_mark_shape(s->cuda->memory, s->results, s->outputs[i].tensor);
+        for (size_t at = 0; at < count_tensors(s->outputs[i]); at++)
+            rg_memory_mark_shape(s->cuda->memory, s->results, tensor_at(s->outputs[i], at));
     if (rg_node_is(s->node, "Constant"))
         return true;
     if (is_shape)

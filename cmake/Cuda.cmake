@@ -42,11 +42,12 @@ if(REGRAFT_CUDA)
   add_device_module(regraft_cuda ${PROJECT_BINARY_DIR})
   target_link_libraries(regraft_cuda PRIVATE ${cuda_libraries})
   set_target_properties(regraft_cuda PROPERTIES
-    INSTALL_RPATH_USE_LINK_PATH ON
+    INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON
     EXCLUDE_FROM_ALL ${REGRAFT_SANITIZE}) # the driver does not start under AddressSanitizer
 
   add_executable(cuda-products EXCLUDE_FROM_ALL bench/cuda_products.c)
   target_link_libraries(cuda-products PRIVATE regraft_core ${cuda_libraries})
+  set_target_properties(cuda-products PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
   if(REGRAFT_INSTALL AND NOT SKBUILD)
     install(TARGETS regraft_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -125,6 +125,27 @@ def test_each_node_is_counted_where_it_ran(gpu):
     assert onnx.numpy_helper.to_array(m).tolist() == [7]
 
 
+def test_shapes_stay_on_the_host_in_a_sequence(gpu):
+    model = gpu.file(f"""{HEADER} g (float[2, 3] x) => (int64[1] y) <int64 last = {{1}}> {{
+        shape = Shape (x)
+        sizes = SplitToSequence (shape)
+        y = SequenceAt (sizes, last)
+    }}""")
+    np.save(gpu.folder / "x.npy", np.zeros((2, 3), "float32"))
+    assert placement(gpu("verify", model, "--inputs", ".", *CUDA)) == (0, 0, 3)
+
+
+def test_a_loop_reads_values_that_are_on_the_device(gpu):
+    model = gpu.file(f"""{HEADER} g (float[3] x) => (float[3] y) <int64 trips = {{4}}> {{
+        outer = Exp (x)
+        y = Loop (trips, , x) <body = b (int64 i, bool go, float[3] s) => (bool go, float[3] t) {{
+            t = Add (s, outer)
+        }}>
+    }}""")
+    np.save(gpu.folder / "x.npy", np.float32([1, 2, 3]))
+    assert placement(gpu("verify", model, "--inputs", ".", *CUDA)) == (1 + 4, 1, 0)
+
+
 # ---- Checks ----
 
 

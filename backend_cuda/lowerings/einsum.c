@@ -101,7 +101,7 @@ static bool lower_einsum(rg_work *w, rg_eval *ev)
         return false;
 
     equation eq = {0};
-    factor factors[2];
+    factor factors[2] = {0};
     for (int i = 0; i < count; i++)
         factors[i] = factor_of(rg_input_array(w, ev, i), subscripts[i], &eq, IN_A << i);
     for (int axis = 0; axis < subscripts[count].count; axis++)

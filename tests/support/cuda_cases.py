@@ -514,7 +514,7 @@ def write_case(name, folder):
     return model
 
 
-def timing_model(layers=12, width=1024):
+def timing_model(layers=12, width=768):
     """A transformer's feed-forward layers, which share one weight to keep the file small."""
     nodes = "".join(
         f"n{i} = LayerNormalization(x{i}, gain)  u{i} = MatMul(n{i}, w)  g{i} = Gelu(u{i})\n"
