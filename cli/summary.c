@@ -95,7 +95,7 @@ static void print_rules(const rg_report *report, int width)
 
 static bool needs_same_option(const rg_rule_hint *a, const rg_rule_hint *b)
 {
-    return a->opset == b->opset && (!a->target || strcmp(a->target, b->target) == 0);
+    return a->target && b->target ? strcmp(a->target, b->target) == 0 : a->opset == b->opset;
 }
 
 /* The index of the first hint, from `from` on, that needs the same option; or past the end. */

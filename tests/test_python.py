@@ -261,6 +261,13 @@ def test_what_onnxruntime_refuses_is_told():
         regraft.verify(EXAMPLE, EXAMPLE, feed, backend="onnxruntime")
 
 
+def test_a_missing_onnxruntime_is_named(monkeypatch):
+    monkeypatch.delitem(sys.modules, "regraft._onnxruntime", raising=False)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(regraft.UnsupportedError, match="pip install onnxruntime"):
+        regraft.verify(EXAMPLE, EXAMPLE, backend="onnxruntime")
+
+
 def test_the_cuda_module_is_found_beside_the_library(tmp_path):
     shutil.copytree(BUILD / "python/regraft", tmp_path / "regraft")
     shutil.copytree(BUILD / "host-device", tmp_path / "regraft", dirs_exist_ok=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from regraft import _library
 from regraft._calls import Handle, Monitor, Progress
 from regraft._convert import LoadedModel, Model, from_names, from_string, to_dims, to_enum
+from regraft._errors import UnsupportedError
 from regraft._library import library
 from regraft._report import Placement
 
@@ -82,12 +83,18 @@ def verify(
         options.inputs = to_arrays(inputs)
     with LoadedModel(first) as one, LoadedModel(second) as other:
         if backend == "onnxruntime":
-            from regraft._onnxruntime import Runtime
-
-            options.run = _library.Runner(Runtime(monitor, one, other).run)
+            options.run = _onnxruntime_runner(monitor, one, other)
         with Handle(library.rg_verification_free) as result:
             monitor.check(library.rg_verify(one, other, options, result.out))
             return _from_verification(result)
+
+
+def _onnxruntime_runner(monitor: Monitor, first: LoadedModel, second: LoadedModel) -> Any:
+    try:
+        from regraft._onnxruntime import Runtime
+    except ModuleNotFoundError as missing:
+        raise UnsupportedError("this backend needs `pip install onnxruntime`") from missing
+    return _library.Runner(Runtime(monitor, first, second).run)
 
 
 def _from_placement(placement: Any) -> Placement:

@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeAlias, cast
 
 from regraft import _library
@@ -50,10 +51,14 @@ class Rules:
 RuleSources: TypeAlias = Rules | PathLike | Iterable[PathLike]
 
 
+_builtin_rules = cache(Rules)
+
+
 def to_rules(rules: RuleSources) -> Handle:
-    if not isinstance(rules, Rules):
-        rules = Rules(rules) if isinstance(rules, str | os.PathLike) else Rules(*rules)
-    return rules._handle
+    if isinstance(rules, Rules):
+        return rules._handle
+    sources = [rules] if isinstance(rules, str | os.PathLike) else list(rules)
+    return (Rules(*sources) if sources else _builtin_rules())._handle
 
 
 Outcome: TypeAlias = Literal["passed", "failed", "unchecked"]
