@@ -21,7 +21,7 @@ from latency import measure
 
 OPTIONS = ["--target=onnxruntime", "--target=onnxruntime-compact", "--opset=23"]
 TRANSFORMERS = [name for name in NAMES if not name.startswith(("resnet", "mobilenet", "swin"))]
-TOLERANCES = {"vit_f16": 1e-2, "bert_int8": 5e-2}  # a rounding can move a quantized code by one
+TOLERANCES = {"vit_f16": 1e-2, "bert_int8": 5e-2}  # a rounding can change a quantized code
 
 
 def optimize(command: Path, source: Path, target: Path, *options: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
+from onnx import numpy_helper
 
 from support.judge import assert_same_interface, assert_same_outputs, count_operators, run_model
 from support.transformer import Layer
@@ -89,6 +90,24 @@ def test_a_guard_still_hides_a_nan_in_the_cache(regraft, name, option):
         feeds.append(layer.feed(3, 2, 3, 1))
         feeds[-1][spoiled][1, 0, 1, 2] = number
     fuse(regraft, layer.model(), option, feeds)
+
+
+def to_half(model):
+    """The lowest float32 becomes the lowest float16."""
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            array = np.maximum(numpy_helper.to_array(tensor), -65504).astype("float16")
+            tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+    model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    return model
+
+
+def test_the_lowest_half_float_absorbs_the_scores(regraft):
+    """The float32 layer is the judge, since onnxruntime does not round the unfused scores."""
+    after, feeds = regraft.optimize(to_half(Layer().model()), STANDARD, "--strict"), Layer().feeds()
+    assert count_operators(after)["Attention"] == 1
+    for got, want in zip(run_model(after, feeds), run_model(Layer().model(), feeds), strict=True):
+        np.testing.assert_allclose(*got.values(), *want.values(), atol=0.05)
 
 
 def test_the_summary_names_the_options_that_would_fuse(regraft):
