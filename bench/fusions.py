@@ -25,7 +25,7 @@ TOLERANCES = {"vit_f16": 1e-2, "bert_int8": 5e-2}  # a rounding can change a qua
 
 
 def optimize(command: Path, source: Path, target: Path, *options: str) -> None:
-    arguments = [command, "optimize", source, target, *options]
+    arguments: list[str | Path] = [command, "optimize", source, target, *options]
     subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
 
 

@@ -72,7 +72,8 @@
     - x = f32[2,3,4]; w = const(f32[4,4]); v = MatMul(x, w);
       y = ms.MultiHeadAttention(MatMul(f32[2,3,4], w), v, v, num_heads=2);
       Where(IsNaN(y), ReduceSum(v * 0, axes=[1]), y) because x
-    - v = MatMul(f32[2,3,4], const(f32[4,4])); y = ms.MultiHeadAttention(v, v, v, none, none, f32[1,1,3,3], num_heads=2);
+    - v = MatMul(f32[2,3,4], const(f32[4,4]));
+      y = ms.MultiHeadAttention(v, v, v, none, none, f32[1,1,3,3], num_heads=2);
       Where(IsNaN(y), ReduceSum(v * 0, axes=[1]), y) because is_finite(mask)
 
 - rule: guard-shared-values
@@ -87,7 +88,8 @@
         - rank(order) == 1
       emit: Gather(TimesZero(v, 2), order, axis=1)
   fires:
-    - ReduceSum(Reshape(Transpose(Gather(f32[B,2,T,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]) * 0, axes=[1])
+    - ReduceSum(Reshape(Transpose(Gather(f32[B,2,T,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]) * 0,
+      axes=[1])
       => View(Transpose(Gather(ReduceSum(_, axes=[2]), _, axis=1), **_))
   skips:
     - ReduceSum(Gather(f32[2,2,3,4], 1, axis=1) * 0, axes=[2]) because rank(order) == 1
@@ -251,14 +253,16 @@
       const(f32[4]) + MatMul(x, const(f32[6,4])), none, none, f32[B,1,S,S], num_heads=2)
       => ms.Attention(_, _, _, none, none, _, num_heads=2)
     - q, k, v = Split(Transpose(MatMul(f32[S,B,6], const(f32[6,12])), perm=[1,0,2]), axis=2, split=[4,4,4]);
-      ms.MultiHeadAttention(q, k, v, num_heads=2, scale=0.25) => ms.Attention(Transpose(_, **_), _, _, num_heads=2, scale=0.25)
+      ms.MultiHeadAttention(q, k, v, num_heads=2, scale=0.25)
+      => ms.Attention(Transpose(_, **_), _, _, num_heads=2, scale=0.25)
   skips:
     - w = const(f32[4,4]); k = MatMul(f32[2,3,4], w); ms.MultiHeadAttention(MatMul(f32[2,3,4], w), k, k, num_heads=2)
       because x
     - k = MatMul(f32[2,3,4], f32[4,4]); ms.MultiHeadAttention(k, k, k, num_heads=2) because is_const(w, b)
     - k = MatMul(f32[2,3,4], const(f32[4,4])) + const(f32[3,4]); ms.MultiHeadAttention(k, k, k, num_heads=2)
       because rank(w) == 2 and (b == none or shape(b) == shape(w)[1:])
-    - x = f32[2,3,4]; k = MatMul(x, const(f32[4,4])); ms.MultiHeadAttention(k, k, MatMul(x, const(f32[4,10])), num_heads=2)
+    - x = f32[2,3,4]; k = MatMul(x, const(f32[4,4]));
+      ms.MultiHeadAttention(k, k, MatMul(x, const(f32[4,10])), num_heads=2)
       because shape(wq) == shape(wv)
     - q, k, v = Split(MatMul(f32[2,3,4], const(f32[4,12])), axis=2, split=[2,2,8]);
       ms.MultiHeadAttention(q, k, v, num_heads=2) because shape(q) == shape(v) and p[2:] == [2]

@@ -49,9 +49,11 @@
       d / Sqrt(ReduceMean(Pow(d, 2), axes=[-1]) + 0.25) * f32[8] + f32[8]
       => y, *_ = ms.SkipLayerNormalization(_, _, _, _, _, epsilon=0.25); y on onnxruntime-compact/11
   skips:
-    - x = f32[4,4] + f32[4,4]; d = x - ReduceMean(x, axes=[0]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 0.25) * f32[4] + f32[4]
+    - x = f32[4,4] + f32[4,4]; d = x - ReduceMean(x, axes=[0]);
+      d / Sqrt(ReduceMean(d * d, axes=[0]) + 0.25) * f32[4] + f32[4]
       because over == [rank(x) - 1] and fits(eps, x) on onnxruntime-compact/17
-    - x = f32[4,4] + f32[4,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 0.25) * f32[4] + f32[N]
+    - x = f32[4,4] + f32[4,4]; d = x - ReduceMean(x, axes=[1]);
+      d / Sqrt(ReduceMean(d * d, axes=[1]) + 0.25) * f32[4] + f32[N]
       because shape(gamma) == shape(beta) == shape(x)[-1:] on onnxruntime-compact/17
 
 - rule: skip-into-layer-norm
