@@ -110,6 +110,7 @@ build() {
 cuda_option() { has_cuda && echo -DREGRAFT_CUDA=ON || echo -DREGRAFT_CUDA=OFF; }
 
 # build_release [CMAKE_OPTION]...
+# shellcheck disable=SC2120
 build_release() {
     build build all -DCMAKE_BUILD_TYPE=Release "$@"
 }
