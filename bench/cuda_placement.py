@@ -96,7 +96,7 @@ def main() -> int:
     parser.add_argument(
         "--optimized", action="store_true", help="optimize for onnxruntime-cuda first"
     )
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
 
     print("| Model | Shape arithmetic | Device | CPU | Share | cuBLASLt | Own kernel | Outputs |")
     print("|---|--:|--:|--:|--:|--:|--:|---|")
