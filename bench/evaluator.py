@@ -80,23 +80,26 @@ def scale_a_product(graph: onnx.GraphProto) -> None:
     places = [i for i, node in enumerate(graph.node) if node.op_type in ("MatMul", "Gemm", "Conv")]
     at = places[len(places) // 2]
     result, graph.node[at].output[0] = graph.node[at].output[0], "fault/product"
-    graph.initializer.append(numpy_helper.from_array(np.array(1.01, np.float32), "fault/scale"))
+    is_half = any(weight.data_type == onnx.TensorProto.FLOAT16 for weight in graph.initializer)
+    scale = np.array(1.01, np.float16 if is_half else np.float32)
+    graph.initializer.append(numpy_helper.from_array(scale, "fault/scale"))
     graph.node.insert(at + 1, helper.make_node("Mul", ["fault/product", "fault/scale"], [result]))
 
 
 def change_an_activation(graph: onnx.GraphProto) -> None:
-    """Gives the middle Softmax the wrong axis or, without one, makes the middle Relu leak."""
-    for old, new, attribute in [
-        ("Softmax", "Softmax", helper.make_attribute("axis", -2)),
-        ("Relu", "LeakyRelu", helper.make_attribute("alpha", 0.01)),
+    """Gives the middle Softmax the wrong axis, or else makes a Relu leak or an Add a Max."""
+    for old, new, attributes in [
+        ("Softmax", "Softmax", [helper.make_attribute("axis", -2)]),
+        ("Relu", "LeakyRelu", [helper.make_attribute("alpha", 0.01)]),
+        ("Add", "Max", []),
     ]:
         if nodes := [node for node in graph.node if node.op_type == old]:
             node = nodes[len(nodes) // 2]
             node.op_type = new
             del node.attribute[:]
-            node.attribute.append(attribute)
+            node.attribute.extend(attributes)
             return
-    raise ValueError("the model has neither Softmax nor Relu")
+    raise ValueError("the model has no Softmax, Relu or Add")
 
 
 def verify(regraft: Path, first: Path, second: Path) -> int:

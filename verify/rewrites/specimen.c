@@ -26,7 +26,8 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
     if (step.how == RG_SHRINK_TAIL || step.how == RG_SHRINK_ONLY) {
         int64_t size = rg_dim_is_number(dim) ? llabs(dim.number) : 0;
         bool changes = step.how == RG_SHRINK_TAIL ? size >= step.from : size == step.from;
-        return changes ? rg_dim_of(dim.number / size * (size - step.from + step.to)) : dim;
+        int64_t loss = changes ? step.from - step.to : 0;
+        return loss ? rg_dim_of(dim.number < 0 ? dim.number + loss : dim.number - loss) : dim;
     }
     int times = step.how == RG_SHRINK_POWER ? HIGHEST_POWER : 1;
     rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
