@@ -26,6 +26,7 @@ def choice(g, x):
             size = size_of(g, x, g.random.randrange(x.rank))
             test = g.op(g.pick("Equal", "Greater"), size, g.constant(1))
     (then, first), (otherwise, second) = branch(g, x), branch(g, x)
+    require(g.opset >= 11 or first.shape == second.shape)
     return g.op("If", test, then_branch=then, else_branch=otherwise, inner=[first, second])
 
 

@@ -77,6 +77,23 @@ def matmul(g, x):
 
 
 @motif
+def flattened_matmul(g, x):
+    """The leading axes are made one for the product, and then parted again."""
+    require(x.rank >= 3)
+    last, n = x.rank - 1, g.pick(2, 3)
+    if g.maybe():
+        a = g.op("Reshape", x, shape_from(g, x, [-1, [last]]))
+        b = matrix(g, [x.shape[last], n], x.dtype)
+    else:
+        batch = g.near(x.shape[:-2], x.shape[-3::-1], [1] * (x.rank - 2))
+        w = matrix(g, [*batch, x.shape[last], n], x.dtype)
+        a, b = (g.op("Reshape", y, shape_from(g, y, [-1, [last - 1], [last]])) for y in (x, w))
+    leading = [[axis] for axis in range(last)]
+    shape = shape_from(g, x, [*g.near(leading, leading[::-1]), n])
+    return g.op("Reshape", g.op("MatMul", a, b), shape)
+
+
+@motif
 def gemm(g, x):
     require(x.rank >= 2)
     flat = x if x.rank == 2 else g.op("Reshape", x, shape_from(g, x, [-1, [x.rank - 1]]))

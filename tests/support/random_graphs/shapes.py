@@ -295,3 +295,13 @@ def resize(g, x):
     size = {"scales": scales} if g.maybe() else {"sizes": g.op("Shape", x)}
     mode = g.pick("nearest", "linear")
     return g.op("Resize", x, mode=mode, coordinate_transformation_mode=placing, **size)
+
+
+@motif
+def scatter(g, x):
+    require(x.rank)
+    rows = list(range(x.arrays[0].shape[0]))
+    indices = g.constant([[row] for row in g.near(rows, rows[::-1], rows[1:])])
+    reduction = g.near(None, "add") if g.opset >= 16 else None
+    updates = g.input([indices.shape[0], *x.shape[1:]], x.dtype)
+    return g.op("ScatterND", x, indices, updates, reduction=reduction)
