@@ -11,8 +11,8 @@
  * Growth     An options struct starts with its own size, and zero is every field's default, so a
  *            program keeps working with a newer library. NULL stands for all the defaults.
  *                rg_save_options options = {.size = sizeof options, .weights = RG_WEIGHTS_INLINE};
- *            Enums and the structs that the library hands out may gain members at their end. The
- *            other structs that callers fill in never change.
+ *            Enums, and structs that only the library fills in, may gain members at their end.
+ *            All other structs never change.
  * Threads    Calls share no state. A handle belongs to one thread at a time, except for rg_rules.
  * Locale     Calls, and the callbacks that they make, run in the C locale. */
 #ifndef RG_REGRAFT_H
@@ -362,7 +362,7 @@ typedef struct rg_outputs rg_outputs;
 RG_API rg_error *rg_run(const rg_model *model, const rg_run_options *options, rg_outputs **outputs);
 RG_API void rg_outputs_free(rg_outputs *outputs);
 
-/* In the model's order. */
+/* In the model's order. The first is also the start of a list, as a caller would give one. */
 RG_API const rg_array *rg_outputs_at(const rg_outputs *outputs, size_t index);
 
 /* NULL for the CPU backend. */

@@ -7,6 +7,7 @@ import shutil
 import sys
 import zipfile
 
+import numpy as np
 import onnx
 import pytest
 from huggingface_hub import hf_hub_download
@@ -76,7 +77,9 @@ def test_the_command_and_the_module_optimize_a_real_model(shell, venv, tmp_path)
     assert (tmp_path / "command.onnx").read_bytes() == (tmp_path / "module.onnx").read_bytes()
     before, after = onnx.load(source), onnx.load(tmp_path / "module.onnx")
     assert len(after.graph.node) < len(before.graph.node)
-    assert_same_outputs(before, after)
+    tokens = np.array([[101, 7592, 2088, 102, 0]])
+    feed = {"input_ids": tokens, "attention_mask": np.sign(tokens), "token_type_ids": tokens * 0}
+    assert_same_outputs(before, after, [feed])
 
 
 def test_products_use_the_blas_in_the_wheel(shell, venv, target, tmp_path):
