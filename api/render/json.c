@@ -1,5 +1,5 @@
 /* Jansson gives NULL when memory runs out, and json_pack then fails too, so that a failure anywhere
- * reaches the root. */
+ * reaches the root. An arena's failure must not jump past Jansson's values, which would leak. */
 #include <jansson.h>
 
 #include "api/render/render.h"
@@ -8,9 +8,25 @@
 /* It changes only if a field is removed or changes its meaning. */
 enum { SCHEMA_VERSION = 1 };
 
+typedef struct respelling {
+    rg_arena *arena;
+    const char *text;
+} respelling;
+
+static bool respell(void *context)
+{
+    respelling *job = context;
+    job->text = rg_as_utf8(job->arena, job->text);
+    return true;
+}
+
 static json_t *string(rg_arena *arena, const char *text)
 {
-    return text ? json_string(rg_as_utf8(arena, text)) : json_null();
+    if (!text)
+        return json_null();
+    respelling job = {arena, text};
+    rg_error ignored;
+    return rg_arena_guard(arena, respell, &job, &ignored) ? json_string(job.text) : NULL;
 }
 
 static json_t *integer(uint64_t number)
@@ -172,18 +188,16 @@ static void release(void *root)
     json_decref(root);
 }
 
-static int add_piece(const char *piece, size_t size, void *text)
-{
-    rg_text_add_bytes(text, piece, size);
-    return 0;
-}
-
 bool rg_render_json(rg_text *text, const rg_report *report)
 {
     json_t *root = document(text->arena, report);
     rg_arena_defer(text->arena, release, root);
     size_t style = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);
-    bool done = root && json_dump_callback(root, add_piece, text, style) == 0;
+    size_t size = root ? json_dumpb(root, NULL, 0, style) : 0;
+    char *bytes = rg_alloc_raw(text->arena, size, 1);
+    if (!size || json_dumpb(root, bytes, size, style) != size)
+        return false;
+    rg_text_add_bytes(text, bytes, size);
     rg_text_add(text, "\n");
-    return done;
+    return true;
 }

@@ -5,15 +5,17 @@ usage, from tests/: python -m fuzz.seeds TARGET FOLDER
 
 import io
 import re
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from support import ROOT
+from support import COMMAND, ROOT
 from support.files import nested_model, point_at, weighted_model
 from support.node_cases import all_node_cases
 from support.random_graphs import random_case
@@ -60,6 +62,14 @@ def models():
     for index, case in enumerate(all_node_cases()):
         if "expanded" not in case.name:
             yield with_constant_inputs(case, first=index % 3 // 2).SerializeToString()
+
+
+def models_and_rule_examples():
+    yield from models()
+    with TemporaryDirectory() as folder:
+        subprocess.run([COMMAND, "rules", "test", "--save", folder], check=True, capture_output=True)
+        for file in sorted(Path(folder).glob("*.fires-?.onnx")):
+            yield file.read_bytes()
 
 
 def tensors():
@@ -111,7 +121,7 @@ def rule_words():
 
 TARGETS = {
     "model": (models, model_words),
-    "optimize": (models, model_words),
+    "optimize": (models_and_rule_examples, model_words),
     "tensor": (tensors, tensor_words),
     "rules": (rules, rule_words),
 }

@@ -13,7 +13,10 @@
 
 /* ---- An allocator that fails on demand ---- */
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier)
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define REAL(name) "__interceptor_" name
 #else
 #define REAL(name) "__libc_" name
