@@ -42,7 +42,7 @@ rg_tensor *rg_eval_new_output(rg_eval *ev, int index, rg_ints dims)
 bool rg_eval_spend(rg_eval *ev, double steps)
 {
     return !ev->steps_left || (*ev->steps_left -= steps) >= 0 ||
-           rg_eval_unsupported(ev, "it is too costly to compute in advance");
+           rg_eval_unsupported(ev, "it is too costly to compute");
 }
 
 bool rg_eval_fail(rg_eval *ev, const char *format, ...)
@@ -125,6 +125,14 @@ static bool allocate_outputs(rg_eval *ev)
     return true;
 }
 
+static double string_bytes(const rg_tensor *tensor)
+{
+    double total = 0;
+    for (int64_t i = 0; i < tensor->count; i++)
+        total += (double)((const rg_str *)tensor->data)[i].length;
+    return total;
+}
+
 /* Kernels copy strings by reference, and the inputs that hold them may be freed first. */
 static bool finish_outputs(rg_eval *ev)
 {
@@ -132,8 +140,11 @@ static bool finish_outputs(rg_eval *ev)
         rg_datum *output = &ev->outputs[i];
         if (rg_infer_has_output(ev->in, i) && output->kind == RG_DATUM_ABSENT)
             return rg_eval_unsupported(ev, "output %d cannot be evaluated", i);
-        if ((output->tensor ? output->tensor->dtype : output->dtype) == RG_STRING)
-            *output = rg_datum_copy(ev->results, *output);
+        if ((output->tensor ? output->tensor->dtype : output->dtype) != RG_STRING)
+            continue;
+        if (output->tensor && !rg_eval_spend(ev, string_bytes(output->tensor)))
+            return false;
+        *output = rg_datum_copy(ev->results, *output);
     }
     return true;
 }
@@ -149,7 +160,7 @@ bool rg_eval_node(const rg_node *node, const rg_datum *inputs, rg_datum *outputs
         outputs[i] = (rg_datum){0};
 
     rg_eval ev = {&in, inputs, outputs, results, {options.seed}, options.frame};
-    ev.steps_left = options.frame ? NULL : &(double){MOST_STEPS};
+    ev.steps_left = options.at_any_cost ? NULL : &(double){MOST_STEPS};
     bool done = node->op && node->op->eval
                     ? prepare_inputs(&ev, inputs) && rg_infer_run(&in) && allocate_outputs(&ev) &&
                           node->op->eval(&ev) && finish_outputs(&ev)

@@ -49,7 +49,8 @@ rg_tensor *rg_eval_output(const rg_eval *ev, int index);
 rg_tensor *rg_eval_new_output(rg_eval *ev, int index, rg_ints dims);
 
 /* For a kernel whose time or scratch memory can outgrow its inputs and outputs, before it starts. A
- * step is a few nanoseconds or bytes. Outside a run, too many of them make the node unsupported. */
+ * step is a few nanoseconds or bytes. Too many make the node unsupported, unless a user asked for
+ * the run. */
 bool rg_eval_spend(rg_eval *ev, double steps);
 
 /* The data is invalid; and the node is valid but cannot be evaluated. */
@@ -66,6 +67,7 @@ typedef struct rg_eval_options {
     bool widen; /* see rg_infer */
     uint64_t seed;
     struct rg_frame *frame;
+    bool at_any_cost; /* see rg_eval_spend */
 } rg_eval_options;
 
 /* Evaluates a bound node. `inputs` and `outputs` have one entry for each of the node's, and the

@@ -149,7 +149,7 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
                               rg_escape(frame->scratch, node->callee->name));
 
     const rg_executor *executor = r->options->executor;
-    rg_eval_options options = {r->options->widen, seed_for(r, node), frame};
+    rg_eval_options options = {r->options->widen, seed_for(r, node), frame, !r->options->is_frugal};
     if (executor)
         return executor->eval(executor->context, node, inputs, outputs, options, step->results,
                               r->error);

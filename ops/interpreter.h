@@ -34,6 +34,7 @@ typedef struct rg_interpret_options {
     bool draw_in_order;
 
     int64_t max_trips; /* of all loops together; more is unsupported. 0 for the default */
+    bool is_frugal;    /* a costly node is unsupported: see rg_eval_spend */
     const rg_executor *executor;
 
     /* Sees each result of the model's own graphs, alive during the call. False stops the run, with

@@ -61,6 +61,8 @@
   phase: clean
   cases:
     - match: Concat(*before, Concat(*inner, axis=k), *after, axis=k)
+      where:
+        - len(before) + len(inner) + len(after) <= 256 # or a shared operand doubles the list at each level
       emit: Concat(*before, *inner, *after, axis=k)
     - match: Concat(*before, empty, *after, axis=k)
       where:
@@ -71,6 +73,8 @@
     - Concat(f32[2,1], f32[2,0], f32[2,3], axis=1) => Concat(_, _, axis=1)
   skips:
     - Concat(f32[2,4], Concat(f32[2,2], f32[2,2], axis=1), axis=0) because shape(empty)[k] == 0
+    - x = f32[1]; Concat(x, Concat(*[x for i in range(256)], axis=0), axis=0)
+      because len(before) + len(inner) + len(after) <= 256
 
 - rule: split-then-concat
   doc: All the parts, in order, are the whole.

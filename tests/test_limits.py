@@ -69,6 +69,9 @@ TOO_SLOW = {
     "Einsum": ones("a", 999, 999) + 'big = Einsum <equation = "ab,cd,ac,bd,ad,bc->"> (a,a,a,a,a,a)',
     "Attention": ones("a", 1, 1, 10**6, 1) + "big = Attention (a, a, a)",
     "Det": ones("a", 4000, 4000) + "big = Det (a)",
+    "TopK": ones("a", 6 * 10**7) + ints("k", 2) + "big, at = TopK (a, k)",
+    "Resize and back": ones("a", 10**5, 1) + ints("n", 1, 10**5) + 'big = Resize (a, "", "", n)',
+    "SplitToSequence": ones("a", HUGE, 0) + "s = SplitToSequence (a) big = SequenceLength (s)",
     "LRN": ones("a", 1, 10**6, 1, 1) + "big = LRN <size = 1000000> (a)",
 }
 
@@ -84,6 +87,12 @@ def test_running_it_is_an_error(regraft, operator):
     assert "model0.onnx" in run(regraft, summing(TOO_LARGE[operator]), status=(2, 3))
 
 
+def test_long_strings_are_not_multiplied(regraft):
+    model = f"""{HEADER} g () => (string[1] y) <string[1] s = {{"{"a" * 5000}"}}>
+        {{ {ints("n", 10**6)} {ints("at", 1)} many = Expand (s, n) y = Gather (many, at) }}"""
+    assert optimize(regraft, model).ByteSize() < 20_000
+
+
 def test_within_the_limits_it_is_folded(regraft):
     model = summing(ones("a", 1000, 1000) + "big = MatMul (a, a)")
     assert set(count_operators(optimize(regraft, model))) == {"Add"}
@@ -95,6 +104,24 @@ def test_a_loop_is_never_folded_and_a_run_ends_it(regraft):
     assert count_operators(optimize(regraft, model))["Loop"]
     if not IS_SANITIZED:
         assert "too many trips" in run(regraft, model, status=3)
+
+
+# ---- Rewriting and checking ----
+
+
+def test_a_list_of_operands_does_not_double_forever(regraft):
+    nodes = " ".join(f"v{i + 1} = Concat <axis = 0> (v{i}, v{i})" for i in range(40))
+    after = optimize(regraft, f"{HEADER} g (float[1] v0) => (float[N] v40) {{ {nodes} }}")
+    assert max(len(node.input) for node in after.graph.node) <= 256
+
+
+@pytest.mark.parametrize(("size", "taps", "pad"), [(1021, 511, 0), (4, 2 * 10**9, 10**9)])
+def test_a_costly_check_is_given_up(regraft, size, taps, pad):
+    model = f"""{HEADER} g (float[1,1,{size},{size}] x) => (float[1,1,H,W] y)
+        {{ {ints("border", 0, 0, 1, 1, 0, 0, 1, 1)} padded = Pad (x, border)
+           y = AveragePool <kernel_shape = {[taps] * 2}, pads = {[pad] * 4}, count_include_pad = 1>
+               (padded) }}"""
+    assert count_operators(optimize(regraft, model)) == {"AveragePool": 1}
 
 
 # ---- Rank and nesting ----

@@ -304,11 +304,24 @@ static void interpolate(rg_infer *in, const plan *resize, const resized_axis *ax
     }
 }
 
-static const rg_tensor *resize_axis(rg_infer *in, const plan *resize, const resized_axis *axis,
+static double steps_of(const plan *resize, const resized_axis *axis, const rg_tensor *from)
+{
+    enum { TAPS = 4, STEPS_PER_TAP = 8 };
+    double lines = (double)from->count / (double)axis->from.number;
+    if (resize->mode == RG_NEAREST)
+        return (double)axis->to.number * (lines + 1);
+    return TAPS * (double)rg_max(axis->from.number, axis->to.number) * (lines + STEPS_PER_TAP);
+}
+
+/* NULL if it is too costly. */
+static const rg_tensor *resize_axis(rg_eval *ev, const plan *resize, const resized_axis *axis,
                                     const rg_tensor *from)
 {
     if (axis->scale == 1 && resize->transform != CROP)
         return from;
+    if (!rg_eval_spend(ev, steps_of(resize, axis, from)))
+        return NULL;
+    rg_infer *in = ev->in;
     int64_t *dims = RG_COPY_ARRAY(in->arena, int64_t, from->dims, from->rank);
     dims[axis->index] = axis->to.number;
     rg_tensor *to = rg_tensor_new(in->arena, from->dtype, (rg_ints){dims, from->rank});
@@ -374,7 +387,8 @@ static bool eval_resize(rg_eval *ev)
     if (resize.mode != RG_NEAREST)
         x = rg_tensor_convert(ev->in->arena, x, RG_F64);
     for (int i = resize.count - 1; i >= 0; i--)
-        x = resize_axis(ev->in, &resize, &resize.axes[i], x);
+        if (!(x = resize_axis(ev, &resize, &resize.axes[i], x)))
+            return false;
     rg_convert_elements(x, y);
     for (int i = 0; resize.transform == CROP && i < resize.count; i++)
         extrapolate(&resize, &resize.axes[i], rg_infer_float(ev->in, "extrapolation_value", 0), y);

@@ -105,6 +105,11 @@ static bool infer_top_k(rg_infer *in)
     return rg_infer_set_shape(in, 0, output) && rg_infer_set_shape(in, 1, output);
 }
 
+static bool spend_on_sorting(rg_eval *ev, int64_t count)
+{
+    return rg_eval_spend(ev, (double)count * log2((double)count + 1));
+}
+
 static bool eval_top_k(rg_eval *ev)
 {
     const rg_tensor *input = rg_eval_input(ev, 0);
@@ -116,6 +121,9 @@ static bool eval_top_k(rg_eval *ev)
         return rg_eval_fail(ev, "needs both outputs, and one element in K");
     if (values->count == 0)
         return true;
+
+    if (!spend_on_sorting(ev, input->count))
+        return false;
 
     rg_arena *arena = ev->in->arena;
     rg_lanes lanes = rg_lanes_of(rg_tensor_dims(input), axis);
@@ -190,7 +198,8 @@ static bool eval_unique(rg_eval *ev)
     int axis;
     if (input->dtype != RG_STRING && !rg_dtype_is_number(input->dtype))
         return rg_eval_unsupported(ev, "elements of type %s", rg_dtype_name(input->dtype));
-    if (!rg_axis_or_flat(ev->in, input, &dims, &axis))
+    if (!rg_axis_or_flat(ev->in, input, &dims, &axis) ||
+        !spend_on_sorting(ev, rg_max(input->count, dims.items[axis])))
         return false;
 
     slices all = {rg_lanes_of(dims, axis),

@@ -193,6 +193,10 @@ bool rg_cuts_of(rg_eval *ev, rg_cuts *cuts)
         return rg_eval_fail(ev, "split must be positive");
 
     int64_t start = 0, whole = x->dims[cuts->axis];
+    enum { STEPS_PER_PIECE = 64 };
+    int64_t count = is_listed ? split->count : whole / chunk;
+    if (!rg_eval_spend(ev, STEPS_PER_PIECE * (double)count))
+        return false;
     for (int64_t i = 0; is_listed ? i < split->count : start < whole; i++) {
         int64_t length = is_listed ? rg_tensor_int(split, i) : rg_min(chunk, whole - start);
         if (length < 0 || length > whole - start)

@@ -284,13 +284,14 @@ void rg_binding_describe(const rg_binding *binding, rg_text *list)
 
 /* ---- Cost ---- */
 
+/* An empty axis counts as one element, since kernels still walk along the others. */
 static double element_count(const rg_binding *binding, const rg_value *value)
 {
     rg_shape shape = value ? value->fact.type.shape : (rg_shape){0};
     double count = value && !rg_shape_has_rank(shape) ? pow((double)size_at(binding, 1), 4) : 1;
     for (int i = 0; i < shape.rank; i++) {
         rg_dim dim = rg_binding_evaluate(binding, shape.dims[i]);
-        count *= fabs((double)(rg_dim_is_number(dim) ? dim.number : size_at(binding, 1)));
+        count *= fmax(fabs((double)(rg_dim_is_number(dim) ? dim.number : size_at(binding, 1))), 1);
     }
     return count;
 }

@@ -27,7 +27,7 @@ static rg_judgment compare(const check *c, const rg_specimen *before, const rg_s
 {
     rg_pairing pairing = {before->model, after->model, c->region->rewrite->tolerance,
                           c->checker->running};
-    pairing.running.check_facts = true;
+    pairing.running.check_facts = pairing.running.is_frugal = true;
     return rg_experiment(&pairing, c->region->rewrite->assumes_finite, c->arena);
 }
 
