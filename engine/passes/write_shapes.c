@@ -1,8 +1,10 @@
 /* Declares the inferred type of each intermediate value, so that viewers show it. */
 #include "engine/passes/pass.h"
+#include "ops/op.h"
 
 typedef struct writer {
     rg_model *model;
+    bool normalizes;
     size_t written;
 } writer;
 
@@ -28,12 +30,31 @@ static rg_dim as_symbol(rg_model *model, rg_dim dim)
     return rg_dim_symbol(model->dims, rg_text_string(&text));
 }
 
+/* Where onnxruntime can see that a skip connection joins two equal shapes of rank 3, it turns the
+ * sum and the layer normalization after it into a kernel that is three times slower on the CPU. So
+ * one of two symbolic axes goes unnamed there, and the runtime knows no more than it did. */
+static rg_shape as_shown(const writer *w, rg_shape shape)
+{
+    if (!w->normalizes || shape.rank != 3 || rg_dim_is_number(shape.dims[0]))
+        return shape;
+    shape = rg_shape_copy(w->model->arena, shape);
+    if (!rg_dim_is_number(shape.dims[1]))
+        shape.dims[1] = RG_UNKNOWN_DIM;
+    return shape;
+}
+
+static void note_normalization(void *context, rg_node *node)
+{
+    writer *w = context;
+    w->normalizes |= rg_node_is(node, "LayerNormalization") || rg_node_is(node, "ReduceMean");
+}
+
 static void declare(writer *w, rg_value *value)
 {
     rg_type type = value->fact.type;
     if (type.kind != RG_KIND_TENSOR || !type.dtype || rg_value_is_output(value))
         return;
-    type.shape = merge_shapes(w->model->arena, type.shape, value->declared.shape);
+    type.shape = merge_shapes(w->model->arena, as_shown(w, type.shape), value->declared.shape);
     for (int i = 0; i < type.shape.rank; i++)
         type.shape.dims[i] = as_symbol(w->model, type.shape.dims[i]);
     w->written += !rg_type_identical(type, value->declared);
@@ -79,6 +100,7 @@ static size_t finish(rg_rewriter *rw)
         return 0;
 
     writer w = {rw->model};
+    rg_graph_walk(rw->model->graph, note_normalization, &w);
     rg_graph_walk(rw->model->graph, declare_outputs, &w);
     return w.written;
 }
