@@ -253,8 +253,8 @@ RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index
 typedef struct rg_rule_hint {
     const char *rule;
     const char *target; /* that would allow it; or NULL, and then the opset would */
-    int opset;
-    size_t count; /* of places */
+    int opset;          /* 0 without a target: one must be written that lists what the rule emits */
+    size_t count;       /* of places */
 } rg_rule_hint;
 
 RG_API const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index);

@@ -95,7 +95,20 @@ static void print_rules(const rg_report *report, int width)
 
 static bool needs_same_option(const rg_rule_hint *a, const rg_rule_hint *b)
 {
-    return a->target && b->target ? strcmp(a->target, b->target) == 0 : a->opset == b->opset;
+    return a->target && b->target ? strcmp(a->target, b->target) == 0
+                                  : a->target == b->target && a->opset == b->opset;
+}
+
+static void print_option(const rg_rule_hint *hint)
+{
+    if (hint->target) {
+        fputs("--target ", stdout);
+        cli_write_cell(stdout, hint->target, 0);
+    } else if (hint->opset) {
+        printf("--opset %d", hint->opset);
+    } else {
+        fputs("A target that lists the operators to emit", stdout);
+    }
 }
 
 /* The index of the first hint, from `from` on, that needs the same option; or past the end. */
@@ -114,9 +127,7 @@ static void print_hints(const rg_report *report)
         if (find_hint(report, 0, first) < i)
             continue;
         fputs(i ? "" : "\n", stdout);
-        fputs(first->target ? "--target " : "--opset ", stdout);
-        cli_write_cell(stdout,
-                       first->target ? first->target : as_count((uint64_t)first->opset).text, 0);
+        print_option(first);
         for (size_t at = i; (hint = rg_report_hint(report, at));
              at = find_hint(report, at + 1, first)) {
             fputs(at == i ? " would allow " : ", ", stdout);

@@ -1,5 +1,6 @@
 #include "engine/hints.h"
 
+#include "engine/language/analysis.h"
 #include "engine/opset.h"
 #include "ops/schema.h"
 
@@ -37,19 +38,29 @@ static void count_hint(search *s, rg_hint hint)
     rg_vec_push(s->arena, &s->hints, hint);
 }
 
-/* Only targets that extend the chosen one are worth a hint. */
+static bool emits_declared(const search *s, const rg_ruleset *rules, const rg_clause *clause)
+{
+    return rg_declared_calls(s->rw.scratch, rules, &clause->rule->cases).count > 0;
+}
+
+/* Only targets that extend the chosen one are worth a hint, unless the rule is for operators of the
+ * user's own. Those may also be waiting for a target that is yet to be written. */
 static bool try_targets(search *s, const rg_ruleset *rules, const rg_target *chosen,
                         rg_held_back site)
 {
+    bool is_own = emits_declared(s, rules, site.clause);
     for (size_t i = 0; i < rules->targets.count; i++) {
         const rg_target *target = rules->targets.items[i];
-        if (target != chosen && rg_target_is(target, rg_str_of(chosen->name)) &&
+        if (target != chosen && (is_own || rg_target_is(target, rg_str_of(chosen->name))) &&
             would_fire(s, target, site)) {
             count_hint(s, (rg_hint){site.clause->rule->name, .target = target->name});
             return true;
         }
     }
-    return false;
+    if (!is_own || !would_fire(s, NULL, site))
+        return false;
+    count_hint(s, (rg_hint){site.clause->rule->name});
+    return true;
 }
 
 static rg_opset *standard_opset(const rg_model *model)

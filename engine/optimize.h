@@ -44,7 +44,8 @@ typedef struct rg_tally {
     const char *warning; /* of a rule that only warns: its message, and the first node it matched */
 } rg_tally;
 
-/* A rule that would have fired under another target, or else at a later opset. */
+/* A rule that would have fired under another target, or else at a later opset. With neither, it
+ * needs a target that the rule set lacks. */
 typedef struct rg_hint {
     const char *rule, *target;
     int opset;

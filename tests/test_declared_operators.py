@@ -1,5 +1,7 @@
 """Rules over users' own operators, and users' own targets."""
 
+import json
+
 import onnx
 import pytest
 
@@ -11,6 +13,7 @@ SWISH = {
     "opset": 3,
     "means": "h = x + bias if bias else x; h * Sigmoid(beta * h)",
 }
+NPU = {"target": "npu", "extends": "onnx", "operators": {"acme.Swish": ["f32"]}}
 FUSE = rule("x * Sigmoid(Scaled(x, k))", "acme.Swish(x, beta=k)")
 SIGNATURE = "(float[N,4] x) => (float[N,4] y)"
 SPELLED_OUT = model(
@@ -20,14 +23,17 @@ FUSED = model(SIGNATURE, "y = acme.Swish <beta = 1.5> (x)", acme=7)
 
 
 def optimize(regraft, graph, entries, *options, status=0):
-    """The finished process, and the result."""
+    """The finished process, and the result. The target is npu, if the entries have it."""
+    options = ["--target", "npu", *options] if NPU in entries else options
     choice = ["--rules", write(regraft, entries), "--no-builtin-rules"]
     done = regraft("optimize", regraft.file(graph), "out.onnx", *choice, *options, status=status)
     return done, None if status else onnx.load(regraft.folder / "out.onnx")
 
 
 def test_an_operator_with_a_meaning_is_emitted_and_verified(regraft):
-    done, result = optimize(regraft, SPELLED_OUT, [SWISH, FUSE], "--strict", "--verify", "model")
+    done, result = optimize(
+        regraft, SPELLED_OUT, [SWISH, NPU, FUSE], "--strict", "--verify", "model"
+    )
     (node,) = result.graph.node
     assert (node.domain, node.op_type) == ("acme", "Swish")
     assert [(a.name, a.f) for a in node.attribute] == [("beta", 1.5)]
@@ -37,7 +43,7 @@ def test_an_operator_with_a_meaning_is_emitted_and_verified(regraft):
 
 def test_a_wrong_rewrite_over_it_is_refuted(regraft):
     wrong = FUSE | {"emit": "acme.Swish(x, beta=k * 1.01)"}
-    done, result = optimize(regraft, SPELLED_OUT, [SWISH, wrong])
+    done, result = optimize(regraft, SPELLED_OUT, [SWISH, NPU, wrong])
     assert "1 refuted" in done.stdout and "Swish" not in count_operators(result)
 
 
@@ -48,7 +54,7 @@ def test_it_is_matched_in_any_version_of_its_domain(regraft):
 
 
 def test_without_a_meaning_its_rewrites_are_unchecked(regraft):
-    entries = [{"operator": SWISH["operator"]}, FUSE]
+    entries = [{"operator": SWISH["operator"]}, FUSE, NPU]
     done, result = optimize(regraft, SPELLED_OUT, entries)
     assert "acme.Swish cannot be evaluated" in done.stdout and count_operators(result) == {
         "Swish": 1
@@ -99,24 +105,42 @@ def test_every_kind_of_parameter_reaches_the_meaning(regraft):
             " => a, b = acme.Ends(_, _, keep=1); a, b"
         ],
     )
-    report = regraft("rules", "test", write(regraft, [operator, fuse])).stdout
+    target = NPU | {"operators": {"acme.Ends": "any"}}
+    report = regraft("rules", "test", write(regraft, [operator, target, fuse])).stdout
     assert report.startswith("mine  .\n")
 
 
 def test_an_operator_cannot_mean_itself(regraft):
-    circular = [SWISH | {"means": "acme.Swish(x)"}, FUSE]
+    circular = [SWISH | {"means": "acme.Swish(x)"}, NPU, FUSE]
     done, _ = optimize(regraft, SPELLED_OUT, circular, "--strict", status=1)
     assert "its meaning at mine.yaml" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("operators", "fires"),
-    [({}, True), ({"acme.Swish": ["f32"]}, True), ({"acme.Swish": ["f16"]}, False)],
+    [({}, False), ({"acme.Swish": ["f32"]}, True), ({"acme.Swish": ["f16"]}, False)],
 )
 def test_a_target_decides_the_types_of_an_operator_that_it_lists(regraft, operators, fires):
-    target = {"target": "npu", "extends": "onnx", "operators": operators}
-    _, result = optimize(regraft, SPELLED_OUT, [SWISH, target, FUSE], "--target", "npu")
+    target = {"target": "own", "extends": "onnx", "operators": operators}
+    _, result = optimize(regraft, SPELLED_OUT, [SWISH, target, FUSE], "--target", "own")
     assert ("Swish" in count_operators(result)) == fires
+
+
+@pytest.mark.parametrize(
+    ("types", "target", "hint", "reason"),
+    [
+        (["f32"], "npu", "--target npu", "but target npu has"),
+        (["f16"], None, "A target that lists the operators to emit", "entry must list it"),
+    ],
+)
+def test_the_default_target_emits_none_and_says_what_would(regraft, types, target, hint, reason):
+    entries = [SWISH, {"target": "npu", "operators": {"acme.Swish": types}}, FUSE]
+    done, result = optimize(regraft, SPELLED_OUT, entries, "--report", "report.json")
+    assert "Swish" not in count_operators(result)
+    assert f"{hint} would allow mine (1)" in done.stdout
+    hints = json.loads((regraft.folder / "report.json").read_text())["hints"]
+    assert hints == [{"rule": "mine", "target": target, "opset": None, "count": 1}]
+    assert reason in regraft("explain", "out.onnx", "mine", "--rules", "mine.yaml").stdout
 
 
 def test_a_target_can_take_an_operator_from_the_shipped_rules(regraft):

@@ -170,9 +170,12 @@ static void add_hints(rg_text *page, const rg_report *report)
     for (size_t i = 0; i < report->hints.count; i++) {
         rg_rule_hint hint = report->hints.items[i];
         rg_text_add(page, "<p>");
-        rg_text_add_element(page, "code",
-                            hint.target ? rg_sprintf(page->arena, "--target %s", hint.target)
-                                        : rg_sprintf(page->arena, "--opset %d", hint.opset));
+        if (!hint.target && !hint.opset)
+            rg_text_add(page, "A target that lists the operators to emit");
+        else
+            rg_text_add_element(page, "code",
+                                hint.target ? rg_sprintf(page->arena, "--target %s", hint.target)
+                                            : rg_sprintf(page->arena, "--opset %d", hint.opset));
         rg_text_add(page, " would allow ");
         rg_text_add_element(page, "code", hint.rule);
         rg_text_printf(page, " %zu×</p>\n", hint.count);

@@ -103,7 +103,7 @@ static json_t *hints(rg_arena *arena, const rg_report *report)
     for (size_t i = 0; (hint = rg_report_hint(report, i)); i++)
         list = append(list, json_pack("{so so so so}", "rule", string(arena, hint->rule), "target",
                                       string(arena, hint->target), "opset",
-                                      hint->target ? json_null() : json_integer(hint->opset),
+                                      hint->opset ? json_integer(hint->opset) : json_null(),
                                       "count", integer(hint->count)));
     return list;
 }

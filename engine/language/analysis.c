@@ -1,5 +1,7 @@
 #include "engine/language/analysis.h"
 
+#include "ops/declared.h"
+
 static int size_of(const rg_expr *expr)
 {
     enum { LARGEST = 1 << 20 };
@@ -167,4 +169,39 @@ rg_map rg_clauses_reached(rg_arena *arena, const rg_clauses *clauses)
             reach_from(&u, clause->emit_guards.items[i]);
     }
     return u.reached;
+}
+
+typedef struct call_search {
+    rg_arena *arena;
+    const rg_ruleset *set;
+    rg_map seen; /* definitions */
+    rg_exprs calls;
+} call_search;
+
+static void find_declared_calls(call_search *s, rg_expr *expr)
+{
+    if (!expr)
+        return;
+    if (expr->kind == RG_EXPR_OPERATOR &&
+        rg_declared_find(s->set->declared, expr->domain, expr->name))
+        rg_vec_push(s->arena, &s->calls, expr);
+    for (int i = 0; i < expr->count; i++)
+        find_declared_calls(s, expr->items[i]);
+
+    bool is_defined = expr->kind == RG_EXPR_FORM || expr->kind == RG_EXPR_FUNCTION;
+    if (!is_defined || rg_map_get(&s->seen, RG_KEY(expr->define)))
+        return;
+    rg_map_put(&s->seen, RG_KEY(expr->define), expr);
+    for (size_t i = 0; i < expr->define->clauses.count; i++) {
+        const rg_clause *clause = expr->define->clauses.items[i];
+        find_declared_calls(s, clause->result ? clause->result : clause->pattern);
+    }
+}
+
+rg_exprs rg_declared_calls(rg_arena *arena, const rg_ruleset *set, const rg_clauses *cases)
+{
+    call_search s = {arena, set, {arena}};
+    for (size_t i = 0; set->declared && i < cases->count; i++)
+        find_declared_calls(&s, cases->items[i]->result);
+    return s.calls;
 }

@@ -23,4 +23,7 @@ bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const 
 /* The clauses and those of all definitions that they lead to, keyed by their addresses. */
 rg_map rg_clauses_reached(rg_arena *arena, const rg_clauses *clauses);
 
+/* The calls of declared operators that these cases may emit, through definitions too. */
+rg_exprs rg_declared_calls(rg_arena *arena, const rg_ruleset *set, const rg_clauses *cases);
+
 #endif

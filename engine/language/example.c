@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "engine/language/analysis.h"
 #include "engine/language/lexer.h"
 #include "engine/language/resolve.h"
+#include "ir/print.h"
 #include "ops/schema.h"
 
 enum { DEFAULT_OPSET = 21 };
@@ -91,11 +93,30 @@ static bool split(rg_arena *arena, rg_span graph, rg_example *example, bool fire
     return example->expected.pattern && rg_resolve_example(set, arena, &example->expected, error);
 }
 
-rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_source *source,
-                             bool fires, rg_error *error)
+/* The first that lists the most of the declared operators which the rule emits. */
+static const rg_target *default_target(const rg_ruleset *set, rg_arena *arena, const rg_rule *rule)
+{
+    rg_exprs calls = rg_declared_calls(arena, set, &rule->cases);
+    const rg_target *best = rg_ruleset_target(set, DEFAULT_TARGET);
+    for (size_t i = 0, most = 0; most < calls.count && i < set->targets.count; i++) {
+        const rg_target *target = rg_ruleset_target(set, set->targets.items[i]->name);
+        size_t listed = 0;
+        for (size_t j = 0; j < calls.count; j++)
+            listed += rg_target_types(target, rg_op_spelling(arena, calls.items[j]->domain,
+                                                             calls.items[j]->name)) != 0;
+        if (listed > most) {
+            best = target;
+            most = listed;
+        }
+    }
+    return best;
+}
+
+rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_rule *rule,
+                             const rg_source *source, bool fires, rg_error *error)
 {
     rg_example *example = RG_NEW(arena, rg_example);
     *example =
-        (rg_example){set, .target = rg_ruleset_target(set, DEFAULT_TARGET), .opset = DEFAULT_OPSET};
+        (rg_example){set, .target = default_target(set, arena, rule), .opset = DEFAULT_OPSET};
     return split(arena, rg_span_of(source), example, fires, error) ? example : NULL;
 }

@@ -15,7 +15,7 @@ typedef struct rg_example {
 } rg_example;
 
 /* NULL on failure. */
-rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_source *source,
-                             bool fires, rg_error *error);
+rg_example *rg_example_parse(const rg_ruleset *set, rg_arena *arena, const rg_rule *rule,
+                             const rg_source *source, bool fires, rg_error *error);
 
 #endif

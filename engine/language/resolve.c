@@ -490,6 +490,7 @@ bool rg_resolve_example(const rg_ruleset *set, rg_arena *arena, rg_clause *claus
 
 static bool resolve_target(const resolver *r, rg_target *target)
 {
+    target->set = r->set;
     if (!target->extends)
         return true;
     /* Only an earlier target can be a base, which rules out cycles. */

@@ -2,18 +2,17 @@
 
 #include "ir/print.h"
 
-const rg_dtypes *rg_target_lists(const rg_target *target, const char *spelling)
+rg_dtypes rg_target_types(const rg_target *target, const char *spelling)
 {
     const rg_dtypes *dtypes = NULL;
     for (; target && !dtypes; target = target->base)
         dtypes = rg_map_get(&target->operators, rg_str_of(spelling));
-    return dtypes;
+    return dtypes ? *dtypes : 0;
 }
 
 bool rg_target_allows(const rg_target *target, const char *spelling, rg_dtype dtype)
 {
-    const rg_dtypes *dtypes = rg_target_lists(target, spelling);
-    return dtypes && *dtypes & rg_dtypes_of(dtype);
+    return (rg_target_types(target, spelling) & rg_dtypes_of(dtype)) != 0;
 }
 
 bool rg_target_is(const rg_target *target, rg_str name)

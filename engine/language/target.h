@@ -12,11 +12,12 @@ typedef struct rg_target {
     rg_span span;
     const rg_source *extends;
     const struct rg_target *base; /* answers for the operators that this one does not list */
-    rg_map operators;             /* from spellings, such as "ms.FusedMatMul", to rg_dtypes */
+    const struct rg_ruleset *set;
+    rg_map operators; /* from spellings, such as "ms.FusedMatMul", to rg_dtypes */
 } rg_target;
 
-/* NULL if neither the target nor one that it extends lists the operator. */
-const rg_dtypes *rg_target_lists(const rg_target *target, const char *spelling);
+/* The types for which the target, or else one that it extends, lists the operator. */
+rg_dtypes rg_target_types(const rg_target *target, const char *spelling);
 bool rg_target_allows(const rg_target *target, const char *spelling, rg_dtype dtype);
 
 /* Whether this is the target with that name, or extends it. */

@@ -83,16 +83,23 @@ static rg_dtype working_dtype(const rg_node *node)
     return input ? input->fact.type.dtype : output ? output->fact.type.dtype : RG_DTYPE_UNKNOWN;
 }
 
+static const char *point_to_target(const rg_attempt *attempt, const char *spelling, rg_dtype dtype)
+{
+    const rg_ruleset *set = attempt->target->set;
+    for (size_t i = 0; i < set->targets.count; i++) {
+        const rg_target *target = rg_ruleset_target(set, set->targets.items[i]->name);
+        if (rg_target_allows(target, spelling, dtype))
+            return rg_sprintf(attempt->arena, ", but target %s has", target->name);
+    }
+    return ", nor has any other: a `target` entry must list it under `operators`";
+}
+
 static bool check_target(const request *r, const rg_node *node)
 {
     const rg_attempt *attempt = r->attempt;
     rg_dtype dtype = working_dtype(node);
     const char *spelling = rg_op_spelling(attempt->arena, node->domain, node->op_type);
     if (!attempt->target || r->is_computed || rg_target_allows(attempt->target, spelling, dtype))
-        return true;
-
-    /* To declare an operator is to ask for it, unless the target has a say of its own. */
-    if (r->is_declared && !rg_target_lists(attempt->target, spelling))
         return true;
 
     /* Whatever runs the matched nodes runs another standard one of their kind. */
@@ -106,8 +113,9 @@ static bool check_target(const request *r, const rg_node *node)
          i++)
         if (attempt->matched.items[i]->schema == node->schema)
             return true;
-    return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s", attempt->target->name, spelling,
-                   rg_dtype_name(dtype));
+    return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s%s", attempt->target->name,
+                   spelling, rg_dtype_name(dtype),
+                   r->is_declared ? point_to_target(attempt, spelling, dtype) : "");
 }
 
 /* The model outlives the rule set, which holds the signatures of declared operators. */

@@ -69,7 +69,7 @@ static bool run_examples(suite *s, const rg_rule *rule, const rg_sources *source
     for (size_t i = 0; i < sources->count; i++) {
         rg_error error;
         const rg_example *example =
-            rg_example_parse(s->examiner.set, arena, sources->items[i], fires, &error);
+            rg_example_parse(s->examiner.set, arena, rule, sources->items[i], fires, &error);
         record(s, rule->name, kind, rg_span_of(sources->items[i]),
                example ? examine(s, rule, example)
                        : (rg_mark){RG_GRADE_FAILED, rg_strdup(arena, rg_str_of(error.message))});
