@@ -13,7 +13,7 @@ typedef struct search {
 
 static bool would_fire(search *s, const rg_target *target, rg_held_back site)
 {
-    rg_budget budget = {.lowerings = s->lowerings, .fuel = 1, .is_trial = true};
+    rg_budget budget = {.lowerings = s->lowerings, .is_trial = true};
     bool fires = rg_try_case(&s->rw, target, site.clause, site.node, &budget);
     rg_arena_clear(s->rw.scratch);
     return fires;

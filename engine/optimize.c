@@ -28,6 +28,8 @@ typedef struct driver {
     bool has_own_limit;
     rg_plan plan;
     rg_budget budget;
+    size_t full_fuel;
+    bool ran_out_of_fuel;
     rg_phase phase;
     bool is_opening;   /* the phase's first sweep: earlier rules have been tried on every node */
     rg_tally *tallies; /* by entry of the rule set */
@@ -76,19 +78,32 @@ static bool would_undo_merge(const rg_clause *clause, const rg_node *node)
     return rg_node_only_names(node) && rg_pattern_may_start_at(clause, "", "");
 }
 
+/* The rule that spent the last unit is among those that stop, so this happens finitely often. */
+static void stop_loops(driver *d)
+{
+    for (size_t i = 0; i < d->plan.candidates.count; i++) {
+        size_t entry = d->plan.candidates.items[i].entry;
+        d->plan.is_on[entry] &= !d->tallies[entry].loops;
+    }
+    d->budget.fuel = d->full_fuel;
+    d->ran_out_of_fuel = true;
+}
+
 static void try_rules(driver *d, rg_node *node, bool is_new)
 {
     const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
-        bool is_on_last_fuel = d->budget.fuel > 0 && d->budget.fuel <= LAST_FUEL;
+        bool is_on_last_fuel = d->budget.fuel <= LAST_FUEL;
         d->budget.lacked_operator = false;
-        if (is_active(d, candidate.clause->rule, is_new) &&
+        if (d->plan.is_on[candidate.entry] && is_active(d, candidate.clause->rule, is_new) &&
             !would_undo_merge(candidate.clause, node) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
             d->tallies[candidate.entry].fired++;
             d->tallies[candidate.entry].loops |= is_on_last_fuel;
+            if (d->budget.fuel == 0)
+                stop_loops(d);
             return;
         }
         if (d->budget.lacked_operator)
@@ -215,7 +230,7 @@ static bool run(driver *d)
             d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
     if (d->options.opset && !raise_opset(d))
         return false;
-    d->budget.fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
+    d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
     d->budget.lowerings = &d->plan.lowerings;
     if (!run_phases(d))
         return false;
@@ -230,13 +245,13 @@ static bool run(driver *d)
 
 static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
 {
-    *outcome = (rg_outcome){.ran_out_of_fuel = d->budget.is_exhausted};
+    *outcome = (rg_outcome){.ran_out_of_fuel = d->ran_out_of_fuel};
     outcome->hints = rg_find_hints(&d->rw, rules, &d->plan, &d->held_back, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
             continue;
-        tally.loops &= d->budget.is_exhausted;
+        tally.loops &= !d->plan.is_on[i];
         tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
         tally.warning = tally.warning ? rg_strdup(arena, rg_str_of(tally.warning)) : NULL;
         rg_vec_push(arena, &outcome->tallies, tally);

@@ -188,11 +188,13 @@ LOOPS = {
 @pytest.mark.parametrize("entries", LOOPS.values(), ids=LOOPS)
 def test_rules_that_loop_are_named_and_the_model_is_valid(regraft, entries):
     bystander = rule("Relu(x) * 2", "Relu(x * 2)", name="bystander")
+    later = rule("Sin(x)", "-Sin(-x)", ['producer(x) != "Neg"'], name="later", phase="lower")
     body = "r = Relu(x)\nm = Mul(r, two)\ns = Sin(m)\na = Abs(s)\ny = Neg(a)"
     before = onnx.parser.parse_model(model("(float[4] x) => (float[4] y) <float two = {2}>", body))
-    choice = ["--rules", write(regraft, [bystander, *entries]), "--no-builtin-rules"]
+    choice = ["--rules", write(regraft, [bystander, later, *entries]), "--no-builtin-rules"]
     done = regraft("optimize", regraft.file(before), "out.onnx", *choice)
     assert re.search(r"^bystander +1$", done.stdout, re.MULTILINE)
+    assert re.search(r"^later +1$", done.stdout, re.MULTILINE)
     assert re.findall(r"warning: (\w+) was stopped", done.stderr) == [e["rule"] for e in entries]
     after = onnx.load(regraft.folder / "out.onnx")
     onnx.checker.check_model(after, full_check=True)

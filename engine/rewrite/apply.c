@@ -83,10 +83,7 @@ static bool pays(rg_attempt *attempt, transaction *t)
                        cost.heavy > 0 ? "products or convolutions" : "nodes");
 
     t->spends_fuel = cost.heavy > 0 || cost.nodes > 0 || (cost.heavy == 0 && cost.nodes == 0);
-    if (!t->spends_fuel || t->budget->fuel > 0)
-        return true;
-    t->budget->is_exhausted = true;
-    return DECLINE(attempt, RG_MISS_COST, "the fuel has run out");
+    return true;
 }
 
 static bool passes_check(rg_attempt *attempt, transaction *t)

@@ -8,10 +8,9 @@
 
 typedef struct rg_budget {
     const rg_clauses *lowerings; /* optional: the cases that no rewrite may undo */
-    size_t fuel;
-    bool is_exhausted;    /* a rewrite was declined for lack of fuel */
-    bool is_waived;       /* every rewrite is accepted, for nothing */
-    bool is_trial;        /* what would go to the judge counts as fired, and is dropped */
+    size_t fuel;                 /* the caller refills it when it reaches 0 */
+    bool is_waived;              /* every rewrite is accepted, for nothing */
+    bool is_trial;               /* what would go to the judge counts as fired, and is dropped */
     bool lacked_operator; /* set when a case matched, and the target or the opset held it back */
 } rg_budget;
 
