@@ -353,6 +353,7 @@ typedef struct rg_run_options {
     const rg_array *inputs;
     const char *input_folder;  /* or else: holds input_N.pb or NAME.npy for each input */
     const char *output_folder; /* receives output_N.pb, and is made if it is missing */
+    const rg_rules *rules;     /* for the operators that they declare */
 } rg_run_options;
 
 typedef struct rg_outputs rg_outputs;
@@ -385,6 +386,7 @@ typedef struct rg_verify_options {
     const char *save_inputs;  /* a folder for the inputs on which the models differ */
     rg_run_callback *run;     /* in place of a backend */
     void *run_context;
+    const rg_rules *rules; /* for the operators that they declare */
 } rg_verify_options;
 
 typedef struct rg_verification {

@@ -2,6 +2,8 @@
 
 #include "base/vec.h"
 #include "engine/explain/show.h"
+#include "ir/clone.h"
+#include "ops/declared.h"
 
 struct rg_rules {
     rg_arena *arena;
@@ -16,6 +18,18 @@ const rg_ruleset *rg_rules_unwrap(const rg_rules *rules, rg_error *error)
         return rules->set;
     rg_fail(error, "the rule set cannot be used, because adding to it failed");
     return NULL;
+}
+
+const rg_model *rg_model_with_rules(rg_call *call, const rg_model *model, const rg_rules *rules)
+{
+    if (!rules)
+        return model;
+    const rg_ruleset *set = rg_rules_unwrap(rules, call->error);
+    if (!set)
+        return NULL;
+    rg_model *copy = rg_clone_model(call->scratch, model);
+    rg_model_declare(copy, rg_ruleset_declared(set));
+    return copy;
 }
 
 /* All anew, since a user's rule takes the place of a shipped one with its name. */

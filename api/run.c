@@ -1,6 +1,7 @@
 /* Running a model on arrays or files. */
 #include "api/arrays.h"
 #include "api/backend.h"
+#include "api/rules.h"
 #include "api/watch.h"
 #include "ops/interpreter.h"
 #include "verify/feed.h"
@@ -43,7 +44,8 @@ static bool run(rg_call *call, void *arguments)
     if (!rg_call_read_options(call, job->options, &options, sizeof options) ||
         !rg_backend_open(call, options.backend, &backend))
         return false;
-    const rg_model *model = rg_runnable_copy(call->scratch, job->model, call->error);
+    const rg_model *model = rg_model_with_rules(call, job->model, options.rules);
+    model = model ? rg_runnable_copy(call->scratch, model, call->error) : NULL;
     const rg_datum *feed =
         model ? rg_feed_of_options(call, model->graph, options.inputs, options.input_folder) : NULL;
     if (!feed)

@@ -1,6 +1,7 @@
 #include "api/verify.h"
 
 #include "api/arrays.h"
+#include "api/rules.h"
 #include "api/watch.h"
 #include "verify/feed.h"
 #include "verify/model.h"
@@ -66,7 +67,9 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
         .save_inputs = options->save_inputs,
         .before_on_cpu = !second,
         .running = {.executor = backend->executor, .progress = rg_watch_relay, .context = &watch}};
-    if (!read_sizes(call, options, &checking.sizes))
+    const rg_model *before = rg_model_with_rules(call, first, options->rules);
+    const rg_model *after = second ? rg_model_with_rules(call, second, options->rules) : before;
+    if (!before || !after || !read_sizes(call, options, &checking.sizes))
         return NULL;
     if (options->inputs || options->input_folder) {
         checking.feed =
@@ -76,8 +79,7 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
     }
     rg_arena *arena = rg_call_result_arena(call);
     rg_equivalence found;
-    bool checked =
-        rg_check_models(first, second ? second : first, &checking, arena, &found, call->error);
+    bool checked = rg_check_models(before, after, &checking, arena, &found, call->error);
     if (!rg_backend_is_sound(call, backend) || !checked)
         return NULL;
 

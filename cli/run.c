@@ -1,5 +1,6 @@
 #include "cli/backend.h"
 #include "cli/progress.h"
+#include "cli/selection.h"
 
 static const cli_option inputs_option = {
     .name = "--inputs",
@@ -27,10 +28,15 @@ static cli_exit run(const cli_args *args)
         return cli_misuse(args->command, "add %s DIR", inputs ? "--outputs" : "--inputs");
 
     const char *path = args->operands.items[0];
-    rg_model *model;
-    rg_error *error = rg_model_load(path, &model);
-    if (error)
+    rg_rules *rules;
+    rg_model *model = NULL;
+    rg_error *error = cli_load_declarations(args, &rules);
+    if (!error)
+        error = rg_model_load(path, &model);
+    if (error) {
+        rg_rules_free(rules);
         return cli_conclude(error);
+    }
 
     cli_bar bar = cli_bar_start();
     rg_run_options options = {.size = sizeof options,
@@ -38,7 +44,8 @@ static cli_exit run(const cli_args *args)
                               .output_folder = outputs,
                               .check_shapes = cli_has(args, &check_shapes_option),
                               .monitor = cli_bar_monitor(&bar),
-                              .backend = cli_backend(args)};
+                              .backend = cli_backend(args),
+                              .rules = rules};
     rg_outputs *result;
     error = rg_run(model, &options, &result);
     cli_bar_erase(&bar);
@@ -46,6 +53,7 @@ static cli_exit run(const cli_args *args)
         cli_print_placement(rg_outputs_placement(result));
     rg_outputs_free(result);
     rg_model_free(model);
+    rg_rules_free(rules);
     return cli_conclude_about(path, error);
 }
 
@@ -55,8 +63,8 @@ const cli_command cli_run = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Compute a model's outputs",
-    .options =
-        CLI_OPTIONS(&inputs_option, &outputs_option, &check_shapes_option, &cli_backend_option),
+    .options = CLI_OPTIONS(&inputs_option, &outputs_option, &check_shapes_option,
+                           &cli_declarations_option, &cli_backend_option),
     .examples = CLI_WORDS("model.onnx --inputs test_data_set_0 --outputs results"),
     .run = run,
 };

@@ -17,6 +17,13 @@ const cli_option cli_rules_option = {
     .help = "Add rules; may be repeated",
 };
 
+const cli_option cli_declarations_option = {
+    .name = "--rules",
+    .value = "FILE|DIR",
+    .repetition = CLI_REPEATED,
+    .help = "Rule files that declare operators; may be repeated",
+};
+
 const cli_option cli_no_builtin_rules_option = {
     .name = "--no-builtin-rules",
     .help = "Drop the shipped rules; the engine's passes stay on",
@@ -64,15 +71,26 @@ const cli_option cli_growth_option = {
             "of the weights, between 4K and 64K",
 };
 
-rg_error *cli_load_rules(const cli_args *args, rg_rules **rules)
+static rg_error *load(cli_list paths, bool no_builtin_rules, rg_rules **rules)
 {
-    rg_rules_options options = {.size = sizeof options,
-                                .no_builtin_rules = cli_has(args, &cli_no_builtin_rules_option)};
+    rg_rules_options options = {.size = sizeof options, .no_builtin_rules = no_builtin_rules};
     rg_error *error = rg_rules_new(&options, rules);
-    cli_list paths = cli_values(args, &cli_rules_option);
     for (size_t i = 0; i < paths.count && !error; i++)
         error = rg_rules_add(*rules, paths.items[i]);
     return error;
+}
+
+rg_error *cli_load_rules(const cli_args *args, rg_rules **rules)
+{
+    return load(cli_values(args, &cli_rules_option), cli_has(args, &cli_no_builtin_rules_option),
+                rules);
+}
+
+rg_error *cli_load_declarations(const cli_args *args, rg_rules **rules)
+{
+    cli_list paths = cli_values(args, &cli_declarations_option);
+    *rules = NULL;
+    return paths.count ? load(paths, true, rules) : NULL;
 }
 
 bool cli_options_read(const cli_args *args, rg_optimize_options *options)

@@ -17,6 +17,10 @@ extern const cli_option cli_dim_option, cli_shape_option, cli_opset_option, cli_
 /* `*rules` is to be freed even after a failure. */
 rg_error *cli_load_rules(const cli_args *args, rg_rules **rules);
 
+/* For the commands that only run models: `*rules` is NULL unless the option is given. */
+extern const cli_option cli_declarations_option;
+rg_error *cli_load_declarations(const cli_args *args, rg_rules **rules);
+
 /* Complains and returns false on bad usage. Either way `options`, which borrows from `args`, is to
  * be freed. */
 bool cli_options_read(const cli_args *args, rg_optimize_options *options);

@@ -4,6 +4,7 @@
 #include "cli/backend.h"
 #include "cli/dims.h"
 #include "cli/progress.h"
+#include "cli/selection.h"
 
 static const cli_option inputs_option = {
     .name = "--inputs",
@@ -51,6 +52,7 @@ static void print_how_to_reproduce(const rg_verify_options *options, bool is_one
     printf(" each %s to\n    regraft run MODEL.onnx --inputs ",
            is_one_model ? "--backend" : "model");
     cli_write_cell(stdout, folder ? folder : "DIR", 0);
+    fputs(options->rules ? " --rules RULES" : "", stdout);
     puts(!is_one_model && options->backend == RG_BACKEND_CUDA ? " --outputs RESULTS --backend cuda"
                                                               : " --outputs RESULTS");
 }
@@ -89,7 +91,7 @@ static cli_exit fail_on_both(const cli_args *args, rg_error *error)
 }
 
 static cli_exit compare(const cli_args *args, const rg_model *first, const rg_model *second,
-                        const rg_axis_size *dims)
+                        const rg_axis_size *dims, const rg_rules *rules)
 {
     cli_bar bar = cli_bar_start();
     rg_verify_options options = {.size = sizeof options,
@@ -97,7 +99,8 @@ static cli_exit compare(const cli_args *args, const rg_model *first, const rg_mo
                                  .dims = dims,
                                  .save_inputs = cli_value(args, &save_inputs_option),
                                  .monitor = cli_bar_monitor(&bar),
-                                 .backend = cli_backend(args)};
+                                 .backend = cli_backend(args),
+                                 .rules = rules};
     rg_verification *verification;
     rg_error *error = rg_verify(first, second, &options, &verification);
     cli_bar_erase(&bar);
@@ -116,13 +119,17 @@ static cli_exit verify(const cli_args *args)
     if (!dims)
         return CLI_UNUSABLE;
 
-    rg_model *first, *second = NULL;
-    rg_error *error = rg_model_load(args->operands.items[0], &first);
+    rg_rules *rules;
+    rg_model *first = NULL, *second = NULL;
+    rg_error *error = cli_load_declarations(args, &rules);
+    if (!error)
+        error = rg_model_load(args->operands.items[0], &first);
     if (!error && args->operands.count == 2)
         error = rg_model_load(args->operands.items[1], &second);
-    cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims);
+    cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims, rules);
     rg_model_free(second);
     rg_model_free(first);
+    rg_rules_free(rules);
     cli_dims_free(dims);
     return status;
 }
@@ -133,7 +140,8 @@ const cli_command cli_verify = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Check that two models, or two backends, agree",
-    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option, &cli_backend_option),
+    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option,
+                           &cli_declarations_option, &cli_backend_option),
     .examples = CLI_WORDS("model.onnx optimized.onnx", "model.onnx optimized.onnx --dim seq=128",
                           "model.onnx optimized.onnx --inputs test_data_set_0",
                           "model.onnx --backend cuda"),

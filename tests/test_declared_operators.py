@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import onnx
 import pytest
 
@@ -39,6 +40,20 @@ def test_an_operator_with_a_meaning_is_emitted_and_verified(regraft):
     assert [(a.name, a.f) for a in node.attribute] == [("beta", 1.5)]
     assert {o.domain: o.version for o in result.opset_import} == {"": 17, "acme": 3}
     assert "1 verified" in done.stdout
+
+
+def test_verify_and_run_evaluate_it_when_given_the_rules(regraft):
+    for name, text in {"a": SPELLED_OUT, "b": FUSED, "c": FUSED.replace("1.5", "1.6")}.items():
+        onnx.save(onnx.parser.parse_model(text), regraft.folder / f"{name}.onnx")
+    x = np.linspace(-2, 2, 8, dtype=np.float32).reshape(2, 4)
+    np.save(regraft.folder / "x.npy", x)
+    options = ["--inputs", ".", "--rules", write(regraft, [SWISH])]
+    regraft("verify", "a.onnx", "b.onnx", status=3)
+    regraft("verify", "a.onnx", "b.onnx", *options)
+    regraft("verify", "c.onnx", "a.onnx", *options, status=1)
+    regraft("run", "b.onnx", "--outputs", "out", *options)
+    y = onnx.numpy_helper.to_array(onnx.load_tensor(regraft.folder / "out/output_0.pb"))
+    np.testing.assert_allclose(y, x / (1 + np.exp(-1.5 * x)), rtol=1e-6)
 
 
 def test_a_wrong_rewrite_over_it_is_refuted(regraft):

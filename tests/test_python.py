@@ -329,3 +329,14 @@ def test_ctrl_c_stops_a_call_that_would_take_hours():
         except KeyboardInterrupt:
             sys.exit(0)
         sys.exit("it was not stopped")""")
+
+
+def test_run_and_verify_know_the_operators_that_rules_declare():
+    head = '<ir_version: 8, opset_import: ["": 17, "acme": 1]> g (float[2] x) => (float[2] y)'
+    plain, own = (
+        onnx.parser.parse_model(f"{head} {{ y = {call} }}")
+        for call in ("Add(x, x)", "acme.Twice(x)")
+    )
+    rules = regraft.Rules(text="- operator: acme.Twice(x)\n  means: x * 2")
+    assert regraft.run(own, {"x": np.float32([1, 2])}, rules=rules)["y"].tolist() == [2, 4]
+    assert regraft.verify(plain, own, rules=rules)

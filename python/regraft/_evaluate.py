@@ -10,6 +10,7 @@ from regraft._convert import LoadedModel, Model, from_names, from_string, to_dim
 from regraft._errors import UnsupportedError
 from regraft._library import library
 from regraft._report import Placement
+from regraft._rules import RuleSources, to_rules
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -19,15 +20,23 @@ def run(
     model: Model,
     inputs: Mapping[str, "ArrayLike"],
     *,
+    rules: RuleSources = (),
     backend: Literal["cpu", "cuda"] = "cpu",
     progress: Progress | None = None,
 ) -> dict[str, "NDArray[Any]"]:
-    """Computes a model's outputs, by name and in its order, with regraft's own evaluator."""
+    """Computes a model's outputs, by name and in its order, with regraft's own evaluator.
+
+    `rules` may declare operators that the model uses.
+    """
     from regraft._arrays import from_arrays, to_arrays
 
     monitor = Monitor(progress)
+    declaring = to_rules(rules) if rules else None
     options = monitor.options(
-        _library.RunOptions, inputs=to_arrays(inputs), backend=to_enum("BACKEND", backend)
+        _library.RunOptions,
+        inputs=to_arrays(inputs),
+        backend=to_enum("BACKEND", backend),
+        rules=declaring and declaring.address,
     )
     with LoadedModel(model) as loaded, Handle(library.rg_outputs_free) as outputs:
         monitor.check(library.rg_run(loaded, options, outputs.out))
@@ -63,17 +72,21 @@ def verify(
     inputs: Mapping[str, "ArrayLike"] | None = None,
     *,
     dims: Mapping[str, int] | None = None,
+    rules: RuleSources = (),
     backend: Literal["cpu", "cuda", "onnxruntime"] = "cpu",
     progress: Progress | None = None,
 ) -> Verification:
     """Runs two models and compares their outputs: a numeric test, not a proof.
 
     Without `inputs`, several sets are generated, in which `dims` fixes the sizes of symbolic axes.
+    `rules` may declare operators that the models use.
     Models that differ are a result. UnsupportedError means that they could not be compared.
     """
     monitor = Monitor(progress)
+    declaring = to_rules(rules) if rules else None
     options = monitor.options(
         _library.VerifyOptions,
+        rules=declaring and declaring.address,
         dims=to_dims(dims),
         backend=to_enum("BACKEND", backend, "onnxruntime"),
     )

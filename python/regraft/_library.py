@@ -77,6 +77,7 @@ RunOptions = _struct(
     inputs=POINTER(Array),
     input_folder=c_char_p,
     output_folder=c_char_p,
+    rules=c_void_p,
 )
 VerifyOptions = _struct(
     "rg_verify_options",
@@ -89,6 +90,7 @@ VerifyOptions = _struct(
     save_inputs=c_char_p,
     run=Runner,
     run_context=c_void_p,
+    rules=c_void_p,
 )
 
 RuleInfo = _struct("rg_rule_info", name=c_char_p, doc=c_char_p, file=c_char_p, line=c_int)
