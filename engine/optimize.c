@@ -138,6 +138,7 @@ static void enlist(driver *d, rg_graph *graph)
         for (size_t i = 0; i < node->subgraphs.count; i++)
             enlist(d, node->subgraphs.items[i]);
         node->marks |= RG_MARK_QUEUED;
+        rg_rewriter_set_place(&d->rw, node, d->sweep.count);
         rg_vec_push(d->rw.arena, &d->sweep, node);
     }
 }

@@ -18,11 +18,24 @@ void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value)
         rg_rewriter_touch(rw, use->user ? use->user : ((rg_output *)use)->graph->owner, true);
 }
 
+size_t rg_rewriter_place(const rg_rewriter *rw, const rg_node *node)
+{
+    return node && node->id < rw->places.count ? rw->places.items[node->id] : 0;
+}
+
+void rg_rewriter_set_place(rg_rewriter *rw, const rg_node *node, size_t place)
+{
+    while (rw->places.count <= node->id)
+        rg_vec_push(rw->arena, &rw->places, 0);
+    rw->places.items[node->id] = place;
+}
+
 void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
 {
     if (node->schema)
         rg_model_import(rw->model, node->domain, rg_schema_import_version(node->schema));
     rg_graph_insert(node, next);
+    rg_rewriter_set_place(rw, node, rg_rewriter_place(rw, next));
     rg_journal_add(rw->options->journal, node);
     node->marks = 0;
     rg_rewriter_touch(rw, node, true);

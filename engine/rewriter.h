@@ -15,11 +15,17 @@ typedef struct rg_rewriter {
     size_t changes;
     rg_map expressions, weights; /* what has been seen, by its hash, for merging equal ones */
     rg_map distinct_weights;
+    RG_VEC(size_t) places; /* by node id; see rg_rewriter_place */
 } rg_rewriter;
 
 /* Has the node visited again; if `stale`, inferred again too. */
 void rg_rewriter_touch(rg_rewriter *rw, rg_node *node, bool stale);
 void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value);
+
+/* Grows along a graph's node list, without a walk of it. The driver sets it before each sweep, and
+ * a node that is inserted since shares the place of the one after it. */
+size_t rg_rewriter_place(const rg_rewriter *rw, const rg_node *node);
+void rg_rewriter_set_place(rg_rewriter *rw, const rg_node *node, size_t place);
 
 /* Links a new, bound node before `next`, and imports its domain if need be. */
 void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next);

@@ -199,3 +199,23 @@ def test_rules_that_loop_are_named_and_the_model_is_valid(regraft, entries):
     after = onnx.load(regraft.folder / "out.onnx")
     onnx.checker.check_model(after, full_check=True)
     assert_same_outputs(before, after)
+
+
+def test_further_roots_come_in_the_order_of_the_model(regraft):
+    """Also where an earlier rule has made one of the nodes anew."""
+    body = "a = Mul(x, p)\nb = Div(x, q)\nc = Mul(x, r)\nd = Mul(x, s)"
+    outputs = ", ".join(f"float[1] {name}" for name in "abcd")
+    graph = model(
+        f"(float[1] x) => ({outputs}) <float[1] p = {{1}}, float[1] q = {{0.5}},"
+        " float[1] r = {3}, float[1] s = {4}>",
+        body,
+    )
+    entries = [
+        rule("x / c", "x * (1 / c)", name="first", phase="clean"),
+        rule(
+            "Mul(x, p), Mul(x, q), Mul(x, r), Mul(x, s)",
+            "a, b, c, d = Split(x * Concat(p, q, r, s, axis=0), split=[1, 1, 1, 1]); a, b, c, d",
+        ),
+    ]
+    result = regraft.optimize(graph, "--rules", write(regraft, entries), "--no-builtin-rules")
+    assert list(result.graph.node[-1].output) == list("abcd")

@@ -176,6 +176,7 @@ bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clau
     rg_error ignored;
     rg_attempt attempt = {rw->scratch, rw->model->dims, target, rw->options->watcher,
                           &ignored,    clause,          node};
+    attempt.rewriter = rw;
     attempt.is_replay = budget->is_waived;
     transaction t = {rw, budget, may_match};
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});

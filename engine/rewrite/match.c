@@ -2,6 +2,7 @@
 #include "engine/rewrite/evaluate.h"
 #include "engine/rewrite/goal.h"
 #include "engine/rewrite/parameters.h"
+#include "engine/rewriter.h"
 
 static rg_pursuit pursue_pattern;
 
@@ -285,6 +286,23 @@ static void add_candidate(rg_attempt *attempt, rg_values *found, rg_value *value
         rg_vec_push(attempt->arena, found, value);
 }
 
+static bool stands_before(const rg_rewriter *rw, const rg_value *a, const rg_value *b)
+{
+    size_t first = rg_rewriter_place(rw, a->producer), second = rg_rewriter_place(rw, b->producer);
+    return first != second ? first < second : a->id < b->id;
+}
+
+static void sort_by_place(const rg_rewriter *rw, rg_values *values)
+{
+    for (size_t i = 1; rw && i < values->count; i++) {
+        rg_value *value = values->items[i];
+        size_t at = i;
+        for (; at > 0 && stands_before(rw, value, values->items[at - 1]); at--)
+            values->items[at] = values->items[at - 1];
+        values->items[at] = value;
+    }
+}
+
 /* Values that could be a further root: those that follow closely on what is bound already. */
 static rg_values nearby_values(rg_attempt *attempt, const rg_scope *scope)
 {
@@ -301,6 +319,7 @@ static rg_values nearby_values(rg_attempt *attempt, const rg_scope *scope)
                  use = use->next)
                 for (int i = 0; use->user && i < use->user->output_count; i++)
                     add_candidate(attempt, &found, use->user->outputs[i]);
+    sort_by_place(attempt->rewriter, &found);
     return found;
 }
 

@@ -224,6 +224,21 @@ static bool pursue_arithmetic(rg_attempt *attempt, const rg_goal *goal)
     return pursue_inside(attempt, node, &sides[0]);
 }
 
+/* Why a call misses a node of its own operator that has several outputs; otherwise NULL. */
+static const char *advise_on_outputs(rg_attempt *attempt, const rg_goal *goal)
+{
+    const rg_node *node = goal->subject.kind == RG_TENSOR ? goal->subject.value->producer : NULL;
+    if (!attempt->watcher || !node || goal->expr->kind != RG_EXPR_OPERATOR ||
+        !rg_streq(node->op_type, goal->expr->name))
+        return NULL;
+    return rg_sprintf(attempt->arena, "the node has %d outputs; name them, as in `%s = %s(...)`",
+                      node->output_count,
+                      node->output_count == 2   ? "a, b"
+                      : node->output_count == 3 ? "a, b, c"
+                                                : "a, *rest",
+                      rg_op_spelling(attempt->arena, node->domain, node->op_type));
+}
+
 bool rg_pursue_operator(rg_attempt *attempt, const rg_goal *goal)
 {
     bool is_number = goal->subject.kind == RG_INTEGER || goal->subject.kind == RG_REAL;
@@ -232,5 +247,6 @@ bool rg_pursue_operator(rg_attempt *attempt, const rg_goal *goal)
     rg_goal node = *goal;
     node.data = sole_producer(goal->subject);
     bool is_call = goal->expr->kind == RG_EXPR_OPERATOR || goal->expr->kind == RG_EXPR_ANY_OPERATOR;
-    return node.data && is_call ? rg_pursue_node(attempt, &node) : rg_mismatch(attempt, goal, NULL);
+    return node.data && is_call ? rg_pursue_node(attempt, &node)
+                                : rg_mismatch(attempt, goal, advise_on_outputs(attempt, goal));
 }
