@@ -76,6 +76,20 @@ static rg_finding publish(rg_arena *arena, const rg_sighting *sighting)
     };
 }
 
+/* The engine hears only that a rewrite is refuted. The report has the inputs that show it. */
+static void add_counter_example(rg_arena *arena, rg_reason *reason, const rg_report *report)
+{
+    const rg_rewrite_verdict *verdict;
+    for (size_t i = 0; reason->kind == RG_MISS_CHECK && (verdict = rg_report_verdict(report, i));
+         i++)
+        if (verdict->verdict == RG_VERDICT_REFUTED &&
+            rg_streq(verdict->rule, reason->tried->rule->name) &&
+            rg_streq(rg_escape(arena, verdict->node), reason->node)) {
+            reason->words = rg_sprintf(arena, "%s\n%s", reason->words, verdict->detail);
+            return;
+        }
+}
+
 static bool explain(rg_call *call, void *arguments)
 {
     const explaining *job = arguments;
@@ -88,7 +102,9 @@ static bool explain(rg_call *call, void *arguments)
     rg_model *copy = rg_clone_model(call->scratch, job->model);
     rg_model_bind(copy);
     rg_observer *observer = rg_observer_new(call->scratch, rule, job->at);
-    if (!rg_optimize_watched(call, copy, job->rules, job->options, rg_observer_watcher(observer)))
+    const rg_report *report =
+        rg_optimize_watched(call, copy, job->rules, job->options, rg_observer_watcher(observer));
+    if (!report)
         return false;
     rg_sightings sightings = rg_observer_sightings(observer);
     if (job->at && sightings.count == 0 && !require_node(call, job, copy))
@@ -97,8 +113,10 @@ static bool explain(rg_call *call, void *arguments)
     rg_arena *arena = rg_call_result_arena(call);
     rg_explanation *explanation = RG_NEW(arena, rg_explanation);
     explanation->arena = arena;
-    for (size_t i = 0; i < sightings.count; i++)
+    for (size_t i = 0; i < sightings.count; i++) {
+        add_counter_example(call->scratch, &sightings.items[i]->reason, report);
         rg_vec_push(arena, &explanation->findings, publish(arena, sightings.items[i]));
+    }
     *job->explanation = explanation;
     return true;
 }

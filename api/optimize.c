@@ -163,8 +163,10 @@ rg_error *rg_optimize(rg_model *model, const rg_rules *rules, const rg_optimize_
     return error;
 }
 
-bool rg_optimize_watched(rg_call *call, rg_model *model, const rg_rules *rules,
-                         const rg_optimize_options *options, const struct rg_watcher *watcher)
+const rg_report *rg_optimize_watched(rg_call *call, rg_model *model, const rg_rules *rules,
+                                     const rg_optimize_options *options,
+                                     const struct rg_watcher *watcher)
 {
-    return optimize(call, &(optimizing){model, rules, options, .watcher = watcher});
+    optimizing job = {model, rules, options, .watcher = watcher};
+    return optimize(call, &job) ? job.report : NULL;
 }

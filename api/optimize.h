@@ -6,8 +6,9 @@
 
 struct rg_watcher;
 
-/* It leaves its report in the call's result arena. */
-bool rg_optimize_watched(rg_call *call, rg_model *model, const rg_rules *rules,
-                         const rg_optimize_options *options, const struct rg_watcher *watcher);
+/* The report is in the call's result arena. NULL on failure. */
+const rg_report *rg_optimize_watched(rg_call *call, rg_model *model, const rg_rules *rules,
+                                     const rg_optimize_options *options,
+                                     const struct rg_watcher *watcher);
 
 #endif

@@ -299,7 +299,8 @@ typedef struct rg_finding {
     const char *file;
     int line;
     const char *text;   /* there: the pattern that fired, or the guard or sub-pattern that failed */
-    const char *reason; /* continues `text`, as in "is false: x is f32[3]"; NULL if it fired */
+    const char *reason; /* continues `text`, as in "is false: x is f32[3]"; NULL if it fired. Any
+                           further lines are a counter-example. */
 } rg_finding;
 
 /* Firings, then misses from the nearest on. */

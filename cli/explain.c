@@ -38,8 +38,7 @@ static void print_finding(const rg_finding *finding)
     printf(":%d  %s", finding->line, cli_style(stdout, CLI_BOLD));
     cli_write_cell(stdout, finding->text, 0);
     printf("%s%s", cli_style(stdout, CLI_PLAIN), finding->reason ? "  " : "");
-    cli_write_cell(stdout, finding->reason ? finding->reason : "", 0);
-    putchar('\n');
+    cli_write_hanging(stdout, finding->reason ? finding->reason : "");
 }
 
 static void print_headline(const rg_explanation *explanation, const char *rule, const char *at)

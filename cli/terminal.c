@@ -40,6 +40,16 @@ void cli_write(FILE *stream, const char *text)
     write_tamed(stream, text, false);
 }
 
+void cli_write_hanging(FILE *stream, const char *text)
+{
+    char *copy = memcpy(cli_resize(NULL, strlen(text) + 1, 1), text, strlen(text) + 1);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        cli_write(stream, line);
+        fputs(rest ? "\n    " : "\n", stream);
+    }
+    free(copy);
+}
+
 /* One column for each UTF-8 character. */
 static int count_columns(const char *text)
 {

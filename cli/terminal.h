@@ -28,6 +28,9 @@ void cli_write(FILE *stream, const char *text);
 /* The same on one line, padded with spaces to `width` columns. */
 void cli_write_cell(FILE *stream, const char *text, int width);
 
+/* The same as cli_write, with every line but the first indented, and the last one ended. */
+void cli_write_hanging(FILE *stream, const char *text);
+
 /* The width of a column that also has to hold `text`. It stops growing at a sensible limit. */
 int cli_widen(int width, const char *text);
 

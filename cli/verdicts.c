@@ -41,17 +41,6 @@ static groups group_by_cause(const rg_report *report, rg_verdict verdict)
     return all;
 }
 
-static void write_indented(const char *lines)
-{
-    char *copy = memcpy(cli_resize(NULL, strlen(lines) + 1, 1), lines, strlen(lines) + 1);
-    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-        fputs("    ", stderr);
-        cli_write(stderr, line);
-        fputc('\n', stderr);
-    }
-    free(copy);
-}
-
 void cli_warn_of_refutations(const rg_report *report)
 {
     groups refuted = group_by_cause(report, RG_VERDICT_REFUTED);
@@ -63,7 +52,8 @@ void cli_warn_of_refutations(const rg_report *report)
             snprintf(more, sizeof more, " and at %zu other node%s", others, others > 1 ? "s" : "");
         cli_say(CLI_YELLOW, "warning", "%s was refuted, and not applied, at '%s'%s", first->rule,
                 first->node, more);
-        write_indented(first->detail);
+        fputs("    ", stderr);
+        cli_write_hanging(stderr, first->detail);
     }
     free(refuted.items);
 }

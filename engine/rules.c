@@ -179,7 +179,9 @@ const rg_rule *rg_ruleset_require_rule(const rg_ruleset *set, rg_arena *arena, c
     if (suggestion.best && rg_streq(suggestion.best, name))
         rg_fail(error, "%s is one of the engine's passes, not a rule", name);
     else
-        rg_fail(error, "no rule is named '%s'%s", rg_escape(arena, name),
+        rg_fail(error, "no rule is named '%s'%s%s", rg_escape(arena, name),
+                set->has_added_files ? ""
+                                     : " among the built-in ones (--rules adds a file or a pack)",
                 rg_suggestion_text(arena, &suggestion));
     return NULL;
 }

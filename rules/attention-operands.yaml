@@ -37,7 +37,7 @@
 
 - define: BiasOrZeros(b, x)
   doc: The list b or, if there is none, a zero for each column of x.
-  emit: b or Expand(Cast(0, to=dtype(x)), shape=shape(x)[-1:])
+  emit: b or Filled(0, dtype(x), shape(x)[-1:])
 
 - rule: attention-scale
   doc: A factor on the queries is a factor on the scores.

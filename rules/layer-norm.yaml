@@ -105,7 +105,7 @@
     - can_layer_norm(x, over, eps)
   emit: |
     n = len(over)
-    LayerNorm(x, Expand(Cast(1, to=dtype(x)), shape=shape(x)[-n:]), none, n, scalar(eps))
+    LayerNorm(x, Filled(1, dtype(x), shape(x)[-n:]), none, n, scalar(eps))
   fires:
     - x = f32[N,8]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5)
       => LayerNormalization(_, _)

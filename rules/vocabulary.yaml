@@ -61,6 +61,10 @@
   forms:
     - is: Reshape(x, _, allowzero=_) | Flatten(x, axis=_) | Squeeze(x, axes=_) | Unsqueeze(x, axes=_)
 
+- define: Filled(number, type, dims)
+  doc: A tensor of that element type and shape, in which every element is the number.
+  emit: Expand(Cast(number, to=type), shape=dims)
+
 - define: Reshaped(x, dims)
   doc: x under the shape dims, where that can be said without computing the shape at run time.
   emit: |

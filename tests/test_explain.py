@@ -90,7 +90,13 @@ def test_a_rule_that_took_the_node_first_is_named(regraft):
 
 def test_a_refuted_rewrite_is_told(regraft):
     careless = RULES.replace("> 0", "!= 0")
-    assert "failed its check" in explain(regraft, branches(-1), rules=careless)
+    report = explain(regraft, branches(-1), rules=careless)
+    assert "failed its check: it changes the result\n    output 'y0': at [" in report
+    assert "\n    input 'x0': f32[2] = [" in report
+
+
+def test_an_unknown_rule_may_be_in_a_file_that_was_not_given(regraft):
+    assert "--rules adds a file" in regraft("explain", EXAMPLE, "mine", status=2).stderr
 
 
 def test_the_target_is_a_reason(regraft):

@@ -207,3 +207,47 @@ def test_junit_has_every_test_and_keeps_text_as_text(regraft):
 def test_an_output_that_cannot_be_written_is_an_error(regraft, option):
     done = regraft("rules", "test", write(regraft, [relus()]), option, "no/such/place", status=2)
     assert "no/such/place" in done.stderr
+
+
+CONV = "Conv(x, w, pads=[p, q])"
+MISSES = {
+    "the node has 3 outputs; name them, as in `a, b, c = Split(...)`": (
+        "Split(x, **_)",
+        "x",
+        "a, b, c = Split(f32[3], num_outputs=3); a, b, c",
+    ),
+    "[p, q]  does not match [0,0,0,0]": (CONV, "x", "Conv(f32[1,1,3,3], f32[1,1,1,1])"),
+    "[p, q]  does not match none": (CONV, "x", 'Conv(f32[1,1,3], f32[1,1,1], auto_pad="VALID")'),
+    "because [N,12] is symbolic; write Reshaped(x, s)": (
+        "Flatten(x)",
+        "Reshape(x, [shape(x)[0], 12])",
+        "Flatten(f32[N,3,4])",
+    ),
+    "attribute 'value' cannot hold 1.5: it takes a matched constant": (
+        "Sign(x)",
+        "ConstantOfShape(shape(x), value=1.5)",
+        "Sign(f32[2])",
+    ),
+    "as Exp 'e' is still read and so stays; `enabling: true` allows that": (
+        "Exp(a) * Exp(b)",
+        "Exp(a + b)",
+        "e = Exp(f32[3]); g = e * e; g, e",
+    ),
+}
+
+
+@pytest.mark.parametrize(("words", "texts"), MISSES.items())
+def test_a_miss_says_what_is_there_and_what_to_write(regraft, words, texts):
+    match, emit, graph = texts
+    assert words in run(regraft, rule(match, emit, fires=[f"{graph} => _"]), status=1)
+
+
+def test_a_replacement_can_fill_a_constant(regraft):
+    fires = ["f16[2,3] + 1 => _ - -1"]
+    run(regraft, rule("x + 1", "x - Filled(-1, dtype(x), shape(x))", fires=fires))
+
+
+def test_guards_compute_powers_and_logarithms(regraft):
+    guards = ["pow(2, 20) == 1048576", "1.99 < log(exp(2)) < 2.01", "2.71 < exp(1) < 2.72"]
+    run(regraft, relus(where=guards))
+    assert "not known to be true" in run(regraft, relus(where=["pow(x, 0) == 1"]), status=1)

@@ -156,6 +156,13 @@ static void insert(rg_arena *arena, rg_sightings *groups, rg_sighting *group)
     groups->items[at] = group;
 }
 
+/* The part of its words that a group shares. A miss of cost may go on to quote a node's name. */
+static rg_str gist_of(const rg_reason *reason)
+{
+    const char *words = reason->words ? reason->words : "";
+    return (rg_str){words, strcspn(words, reason->kind == RG_MISS_COST ? "'" : "")};
+}
+
 rg_sightings rg_observer_sightings(const rg_observer *o)
 {
     rg_sightings groups = {0};
@@ -165,8 +172,8 @@ rg_sightings rg_observer_sightings(const rg_observer *o)
         if (!seen->span.source)
             continue;
         const char *key =
-            rg_sprintf(o->arena, "%p %d %d %s", (const void *)seen->span.source, seen->span.start,
-                       seen->reason.matched, seen->reason.words ? seen->reason.words : "");
+            rg_sprintf(o->arena, "%p %d %d %.*s", (const void *)seen->span.source, seen->span.start,
+                       seen->reason.matched, RG_STR_ARG(gist_of(&seen->reason)));
         void **slot = rg_map_slot(&by_words, rg_str_of(key));
         if (!*slot)
             insert(o->arena, &groups, *slot = seen);

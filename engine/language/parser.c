@@ -60,6 +60,10 @@ static void fail(parser *p, const char *message)
 
 static const char *hint_at_token(const parser *p)
 {
+    rg_lexer ahead = p->lexer;
+    rg_lexer_next(&ahead);
+    if (rg_lexer_at(&p->lexer, "is") && rg_lexer_at(&ahead, "not"))
+        return "; write !=, as in b != none";
     return p->lexer.kind == RG_TOKEN_TYPOGRAPHIC
                ? "; type quotes, signs and spaces in plain ASCII"
                : rg_habit_hint(p->arena, rg_span_text(p->lexer.token));

@@ -5,6 +5,7 @@
 #include "engine/language/analysis.h"
 #include "engine/language/declaration.h"
 #include "engine/rewrite/builtins.h"
+#include "ops/schema.h"
 
 enum { DEEPEST_DEFINITIONS = 16 };
 
@@ -19,6 +20,7 @@ typedef struct resolver {
     rg_clause *clause;
     int depth; /* of definitions that are being resolved */
     bool allows_samples;
+    const char *advice; /* for a failure in a part of a pattern that is computed; or NULL */
     bool bound[RG_MAX_NAMES];
 } resolver;
 
@@ -71,7 +73,13 @@ static bool fail_unbound(resolver *r, const rg_expr *name)
     for (size_t slot = 0; slot < r->clause->names.count; slot++)
         if (r->bound[slot])
             rg_suggestion_consider(&suggestion, r->clause->names.items[slot]);
-    const char *hint = rg_habit_hint(r->arena, rg_str_of(name->name));
+    const rg_expr *line = r->clause->bindings[name->slot];
+    if (line && line->items[0]->kind == RG_EXPR_LIST && !r->advice)
+        return FAIL(r, name,
+                    "a pattern cannot index or compute with '%s'; name the output that it means, "
+                    "as in `a, *rest = Split(...); a`",
+                    name->name);
+    const char *hint = r->advice ? r->advice : rg_habit_hint(r->arena, rg_str_of(name->name));
     return FAIL(r, name, "'%s' is not bound here%s", name->name,
                 *hint ? hint : rg_suggestion_text(r->arena, &suggestion));
 }
@@ -177,6 +185,10 @@ static bool resolve_builtin_call(resolver *r, rg_expr *call)
     call->builtin = rg_builtin_find(call->name);
     if (call->builtin)
         return require_plain_arguments(r, call, call->builtin->least, call->builtin->most);
+    if (rg_streq(call->name, "const"))
+        return FAIL(r, call,
+                    "const(...) is only for examples; a replacement can write a number, a list, or "
+                    "Filled(1, dtype(x), [2, 3])");
 
     for (const rg_builtin *const *table = rg_builtin_tables; *table; table++)
         for (const rg_builtin *builtin = *table; builtin->name; builtin++)
@@ -209,12 +221,33 @@ static bool resolve_callee(resolver *r, rg_expr *call, purpose use)
     return rg_check_operator_call(r->set, r->arena, call, r->error);
 }
 
+/* Points from a function such as exp to the operator Exp, or back. NULL if it has no such twin. */
+static const char *advise_twin(const resolver *r, const char *name)
+{
+    char *twin = rg_strdup(r->arena, rg_str_of(name));
+    bool is_operator = isupper((unsigned char)*name);
+    *twin = (char)(is_operator ? tolower : toupper)((unsigned char)*name);
+    int count;
+    bool exists =
+        is_operator ? rg_builtin_find(twin) != NULL : rg_schema_versions("", twin, &count) != NULL;
+    return exists ? rg_sprintf(r->arena, "; did you mean '%s'?", twin) : NULL;
+}
+
 static bool resolve_arguments(resolver *r, rg_expr *call, purpose use)
 {
+    if (call->kind == RG_EXPR_BUILTIN && use == MATCHING) {
+        r->advice = advise_twin(r, call->name);
+        bool resolved = resolve_items(r, call, 0, call->count, COMPUTING);
+        r->advice = NULL;
+        return resolved;
+    }
     if (call->kind == RG_EXPR_BUILTIN || call->kind == RG_EXPR_FUNCTION)
         return resolve_items(r, call, 0, call->count, use == MATCHING ? COMPUTING : use);
-    if (use == COMPUTING)
-        return FAIL(r, call, "%s is a node, and can only be matched or emitted", call->name);
+    if (use == COMPUTING) {
+        const char *advice = r->advice ? r->advice : advise_twin(r, call->name);
+        return FAIL(r, call, "%s is a node, and can only be matched or emitted%s", call->name,
+                    advice ? advice : "");
+    }
     call->is_pattern = use == MATCHING;
     return resolve_items(r, call, 0, call->count, use);
 }
@@ -277,6 +310,13 @@ static bool resolve_compound(resolver *r, rg_expr *expr, purpose use)
 
 static bool resolve_comprehension(resolver *r, rg_expr *expr, purpose use)
 {
+    if (use == MATCHING) {
+        r->advice =
+            "; a pattern cannot loop, so match *ys, and ask producer(y) and operands(y) in a guard";
+        bool resolved = resolve_comprehension(r, expr, COMPUTING);
+        r->advice = NULL;
+        return resolved;
+    }
     bool outside[RG_MAX_NAMES];
     memcpy(outside, r->bound, sizeof outside);
     bool resolved = resolve(r, expr->items[2], use) && bind_targets(r, expr->items[1], NULL) &&
@@ -299,7 +339,7 @@ static bool resolve(resolver *r, rg_expr *expr, purpose use)
     case RG_EXPR_CALL:
         return resolve_callee(r, expr, use) && resolve_arguments(r, expr, use);
     case RG_EXPR_COMPREHENSION:
-        return resolve_comprehension(r, expr, inside);
+        return resolve_comprehension(r, expr, use);
     case RG_EXPR_SAMPLE:
         return resolve_sample(r, expr);
     case RG_EXPR_ASSIGN:

@@ -61,12 +61,13 @@ const char *rg_suggestion_text(rg_arena *arena, const rg_suggestion *suggestion)
 
 const char *rg_habit_hint(rg_arena *arena, rg_str word)
 {
+    static const char power[] = "Pow(a, b) for a tensor, or pow(a, b) for numbers";
     static const struct {
         const char *theirs, *ours;
     } habits[] = {
         {"True", "true"},       {"False", "false"},     {"None", "none"},     {"null", "none"},
         {"is", "=="},           {"&", "and"},           {"!", "not"},         {"@", "MatMul(a, b)"},
-        {"**", "Pow(a, b)"},    {"^", "Pow(a, b)"},     {"float", "f32"},     {"float32", "f32"},
+        {"**", power},          {"^", power},           {"float", "f32"},     {"float32", "f32"},
         {"float16", "f16"},     {"half", "f16"},        {"bfloat16", "bf16"}, {"float64", "f64"},
         {"double", "f64"},      {"int8", "i8"},         {"uint8", "u8"},      {"int32", "i32"},
         {"int64", "i64"},       {".shape", "shape(x)"}, {".ndim", "rank(x)"}, {".rank", "rank(x)"},

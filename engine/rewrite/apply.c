@@ -64,6 +64,19 @@ static bool keeps_lowered(rg_attempt *attempt, const transaction *t)
     return !undone || DECLINE(attempt, RG_MISS_COST, "it would undo %s", undone->name);
 }
 
+static bool decline_growth(rg_attempt *attempt, const rg_cost *cost)
+{
+    const char *cause = "";
+    for (size_t i = 0; attempt->watcher && !*cause && i < attempt->matched.count; i++) {
+        const rg_node *node = attempt->matched.items[i];
+        if (!rg_map_get(&cost->removed, RG_KEY(node)))
+            cause = rg_sprintf(attempt->arena, ", as %s '%s' is still read and so stays",
+                               node->op_type, rg_escape(attempt->arena, rg_node_label(node)));
+    }
+    return DECLINE(attempt, RG_MISS_COST, "it would leave more %s%s; `enabling: true` allows that",
+                   cost->heavy > 0 ? "products or convolutions" : "nodes", cause);
+}
+
 static bool pays(rg_attempt *attempt, transaction *t)
 {
     const rg_rule *rule = attempt->clause->rule;
@@ -79,8 +92,7 @@ static bool pays(rg_attempt *attempt, transaction *t)
         return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
                        (long long)cost.bytes);
     if (!may_grow && (cost.heavy > 0 || (cost.heavy == 0 && cost.nodes > 0)))
-        return DECLINE(attempt, RG_MISS_COST, "it would leave more %s",
-                       cost.heavy > 0 ? "products or convolutions" : "nodes");
+        return decline_growth(attempt, &cost);
 
     t->spends_fuel = cost.heavy > 0 || cost.nodes > 0 || (cost.heavy == 0 && cost.nodes == 0);
     return true;

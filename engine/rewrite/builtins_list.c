@@ -181,11 +181,32 @@ RG_BUILTIN(call_abs)
     return pick(attempt, arguments[0], negated, true);
 }
 
-RG_BUILTIN(call_sqrt)
+/* NaN, whose object is unknown, for what is no number. */
+static double real_of(rg_object object)
 {
     double number;
-    return rg_object_to_real(arguments[0], &number) ? rg_object_of_real(sqrt(number))
-                                                    : RG_UNKNOWN_OBJECT;
+    return rg_object_to_real(object, &number) ? number : NAN;
+}
+
+RG_BUILTIN(call_sqrt)
+{
+    return rg_object_of_real(sqrt(real_of(arguments[0])));
+}
+
+RG_BUILTIN(call_exp)
+{
+    return rg_object_of_real(exp(real_of(arguments[0])));
+}
+
+RG_BUILTIN(call_log)
+{
+    return rg_object_of_real(log(real_of(arguments[0])));
+}
+
+RG_BUILTIN(call_pow)
+{
+    double base = real_of(arguments[0]), power = real_of(arguments[1]);
+    return isnan(base) || isnan(power) ? RG_UNKNOWN_OBJECT : rg_object_of_real(pow(base, power));
 }
 
 static rg_truth all_are(rg_attempt *attempt, rg_object list, rg_truth wanted)
@@ -224,6 +245,9 @@ const rg_builtin rg_list_builtins[] = {
     {"max", 1, RG_ANY_NUMBER, call_max},
     {"abs", 1, 1, call_abs},
     {"sqrt", 1, 1, call_sqrt},
+    {"exp", 1, 1, call_exp},
+    {"log", 1, 1, call_log},
+    {"pow", 2, 2, call_pow},
     {"all", 1, 1, call_all},
     {"any", 1, 1, call_any},
     {0},

@@ -17,7 +17,6 @@ int64_t rg_value_bytes(const rg_value *value)
 typedef struct simulation {
     rg_arena *arena;
     rg_map gained; /* from values to the change in their use counts */
-    rg_map dead;   /* nodes */
     rg_nodes dying;
     rg_cost cost;
 } simulation;
@@ -45,9 +44,9 @@ static void count_node(simulation *s, const rg_node *node, int change)
 
 static void condemn(simulation *s, rg_node *node)
 {
-    if (rg_map_get(&s->dead, RG_KEY(node)))
+    if (rg_map_get(&s->cost.removed, RG_KEY(node)))
         return;
-    rg_map_put(&s->dead, RG_KEY(node), node);
+    rg_map_put(&s->cost.removed, RG_KEY(node), node);
     rg_vec_push(s->arena, &s->dying, node);
     count_node(s, node, -1);
 }
@@ -121,7 +120,8 @@ static bool is_rebuild(const rg_value *from, const rg_value *to)
 
 rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values *to)
 {
-    simulation s = {draft->arena, {draft->arena}, {draft->arena}, .cost.is_rebuild = true};
+    simulation s = {
+        draft->arena, {draft->arena}, .cost = {.is_rebuild = true, .removed = {draft->arena}}};
     for (size_t i = 0; i < draft->nodes.count; i++)
         count_node(&s, draft->nodes.items[i], 1);
     for (size_t i = 0; i < from->count; i++) {

@@ -11,6 +11,7 @@
 typedef struct rg_cost {
     int64_t heavy, nodes, bytes; /* the change in each; bytes are those of constants */
     bool is_rebuild;             /* the replacement is what it replaces */
+    rg_map removed;              /* the nodes that would go away, by their addresses */
 } rg_cost;
 
 /* The change if each of `from` were replaced by its counterpart in `to`. */

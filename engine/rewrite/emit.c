@@ -172,6 +172,37 @@ static rg_dtype literal_dtype(const request *r, rg_object inputs, int index)
     return takes_floats || !port->dtypes ? RG_F32 : (rg_dtype)__builtin_ctzll(port->dtypes);
 }
 
+static bool is_symbolic(rg_object object)
+{
+    for (int i = 0; object.kind == RG_LIST && i < object.count; i++)
+        if (is_symbolic(object.items[i]))
+            return true;
+    return object.kind == RG_INTEGER && !rg_dim_is_number(object.integer);
+}
+
+/* For a message, which only a watcher reads. */
+static const char *spell(const request *r, rg_object object)
+{
+    rg_text text = {.arena = r->attempt->arena};
+    if (r->attempt->watcher)
+        rg_object_print(&text, object);
+    return rg_text_string(&text);
+}
+
+static bool decline_input(const request *r, int index, rg_object value, rg_dtype dtype)
+{
+    const char *name = rg_schema_input(r->schema, index)->name;
+    if (!is_symbolic(value))
+        return DECLINE(r, RG_MISS_EMIT, "input '%s' cannot be made a constant of type %s", name,
+                       rg_dtype_name(dtype));
+    return DECLINE(r, RG_MISS_EMIT,
+                   "input '%s' cannot be made a constant, because %s is symbolic%s", name,
+                   spell(r, value),
+                   rg_streq(r->op_type, "Reshape")
+                       ? "; write Reshaped(x, s), or reshape_spec(x, s) as the operand"
+                       : "");
+}
+
 static bool set_inputs(const request *r, rg_node *node, rg_object inputs)
 {
     for (int i = 0; i < inputs.count; i++) {
@@ -180,8 +211,7 @@ static bool set_inputs(const request *r, rg_node *node, rg_object inputs)
         rg_dtype dtype = literal_dtype(r, inputs, i);
         rg_node_set_input(node, i, rg_draft_value(r->attempt->draft, inputs.items[i], dtype));
         if (!node->inputs[i].value)
-            return DECLINE(r, RG_MISS_EMIT, "input '%s' cannot be made a constant of type %s",
-                           rg_schema_input(r->schema, i)->name, rg_dtype_name(dtype));
+            return decline_input(r, i, inputs.items[i], dtype);
     }
     return true;
 }
@@ -245,6 +275,28 @@ static bool to_attr(const rg_node *node, rg_object value, rg_attr *attr)
     }
 }
 
+static const char *what_it_holds(rg_attr_kind kind)
+{
+    switch (kind) {
+    case RG_ATTR_FLOAT:
+        return "a float32 (beside f64 data, an exact one)";
+    case RG_ATTR_INT:
+        return "a whole number";
+    case RG_ATTR_STRING:
+        return "text";
+    case RG_ATTR_TENSOR:
+        return "a matched constant (Filled(1, dtype(x), [2, 3]) makes a new tensor)";
+    case RG_ATTR_FLOATS:
+        return "a list of float32 (beside f64 data, exact ones)";
+    case RG_ATTR_INTS:
+        return "a list of whole numbers";
+    case RG_ATTR_STRINGS:
+        return "a list of texts";
+    default:
+        return "what no rule can write";
+    }
+}
+
 static bool set_attr(const request *r, rg_node *node, const argument *given)
 {
     const rg_attr_schema *schema = rg_schema_attr(r->schema, given->name);
@@ -254,7 +306,8 @@ static bool set_attr(const request *r, rg_node *node, const argument *given)
     if (given->attr)
         attr = *given->attr;
     else if (!to_attr(node, given->value, &attr))
-        return DECLINE(r, RG_MISS_EMIT, "attribute '%s' cannot hold the value", given->name);
+        return DECLINE(r, RG_MISS_EMIT, "attribute '%s' cannot hold %s: it takes %s", given->name,
+                       spell(r, given->value), what_it_holds(attr.kind));
     if (!schema->has_default || !rg_attr_equal(&attr, &schema->fallback))
         rg_node_set_attr(node, attr);
     return true;

@@ -116,7 +116,8 @@ bool rg_pursue_items(rg_attempt *attempt, const rg_goal *goal)
     for (int i = goal->at; i < end; i++)
         *(list->items[i]->kind == RG_EXPR_STAR ? &runs : &fixed) += 1;
     if (subject.kind != RG_LIST || subject.count < fixed || (!runs && subject.count > fixed))
-        return rg_mismatch(attempt, goal, "their number differs");
+        return rg_mismatch(attempt, goal,
+                           list->kind == RG_EXPR_LIST ? NULL : "their number differs");
     if (goal->at == end)
         return rg_pursue(attempt, goal->next);
 
