@@ -251,3 +251,12 @@ def test_guards_compute_powers_and_logarithms(regraft):
     guards = ["pow(2, 20) == 1048576", "1.99 < log(exp(2)) < 2.01", "2.71 < exp(1) < 2.72"]
     run(regraft, relus(where=guards))
     assert "not known to be true" in run(regraft, relus(where=["pow(x, 0) == 1"]), status=1)
+
+
+def test_a_rule_must_fire_where_an_exporter_writes_out_the_defaults(regraft):
+    emit = "Squeeze(Conv(Unsqueeze(x, axes=[2]), Unsqueeze(w, axes=[2]), **rest), axes=[2])"
+    fires = ["Conv(f32[N,4,9], const(f32[6,4,3])) => Squeeze(_, **_)"]
+    lower = rule("Conv(x, w, **rest)", emit, ["rank(x) == 3"], phase="lower", fires=fires)
+    report = run(regraft, lower, status=1)
+    assert "with default attributes written out, the rule did not fire" in report
+    run(regraft, lower | {"match": "Conv(x, w)", "emit": emit.replace(", **rest", "")})

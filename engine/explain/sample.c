@@ -5,6 +5,7 @@
 #include "engine/rewrite/draft.h"
 #include "engine/rewrite/evaluate.h"
 #include "engine/rewrite/match.h"
+#include "engine/rewrite/parameters.h"
 #include "ir/clone.h"
 #include "ir/elements.h"
 #include "ops/op.h"
@@ -190,8 +191,25 @@ static void add_output(rg_value *value)
     rg_graph_add_output(value->graph, value)->declared = type;
 }
 
+static void spell_defaults(rg_arena *arena, rg_node *node)
+{
+    rg_error ignored;
+    rg_infer in = rg_infer_begin(node, arena, &ignored);
+    for (int i = 0; i < node->schema->attr_count; i++) {
+        rg_attr attr = node->schema->attrs[i].fallback;
+        if (rg_node_attr(node, attr.name))
+            continue;
+        if (node->schema->attrs[i].has_default ||
+            (attr.kind == RG_ATTR_INTS &&
+             rg_object_to_ints(arena, rg_parameter_default(&in, attr.name), &attr.ints)))
+            rg_node_set_attr(node, attr);
+    }
+}
+
 static void link_node(const sampler *s, rg_node *node)
 {
+    if (s->variation.spells_defaults)
+        spell_defaults(s->model->arena, node);
     if (s->variation.swaps_operands && node->input_count == 2 &&
         rg_node_has(node, RG_COMMUTATIVE)) {
         rg_value *first = node->inputs[0].value;

@@ -10,9 +10,10 @@ struct rg_watcher;
 /* How the model departs from the example. Zeroed, it does not. */
 typedef struct rg_variation {
     int opset;
-    rg_dtype dtype;      /* in place of f32 in inputs and constants */
-    bool swaps_operands; /* of every commutative node */
-    bool exports_all;    /* every value that a node computes is an output */
+    rg_dtype dtype;       /* in place of f32 in inputs and constants */
+    bool swaps_operands;  /* of every commutative node */
+    bool exports_all;     /* every value that a node computes is an output */
+    bool spells_defaults; /* every attribute that has a default is written out, as by exporters */
 } rg_variation;
 
 /* Sorted, named and bound, but not inferred, like a model that has been read. NULL on failure. */

@@ -262,15 +262,21 @@ static const char *describe(rg_arena *arena, rg_variation variation)
         return rg_sprintf(arena, "in opset %d", variation.opset);
     if (variation.dtype)
         return rg_sprintf(arena, "with %s in place of f32", rg_dtype_name(variation.dtype));
+    if (variation.spells_defaults)
+        return "with default attributes written out";
     return variation.swaps_operands ? "with operands swapped" : "with every value an output";
 }
 
-/* A variation that cannot be built or evaluated shows nothing. */
+/* A variation that cannot be built or evaluated shows nothing. To write out the defaults changes no
+ * node's meaning, so there a rule that fired must fire again. */
 static void vary(run r, rg_variation variation, rg_mark *total)
 {
     rg_mark one = {0};
-    if (total->grade == RG_GRADE_PASSED && rewrite(&r, variation, NULL) && r.fired)
+    bool is_built = total->grade == RG_GRADE_PASSED && rewrite(&r, variation, NULL);
+    if (is_built && r.fired)
         one = compare_values(&r);
+    else if (is_built && variation.spells_defaults && r.example->expected.pattern)
+        one = mark_firing(&r);
     total->variations += one.variations;
     if (one.grade == RG_GRADE_FAILED) {
         total->grade = one.grade;
@@ -283,8 +289,9 @@ static void vary(run r, rg_variation variation, rg_mark *total)
 rg_mark rg_examine_variations(rg_examiner *examiner, const rg_rule *rule, const rg_example *example)
 {
     static const rg_variation others[] = {
-        {.dtype = RG_F16}, {.dtype = RG_BF16},       {.dtype = RG_F64},
-        {.dtype = RG_I32}, {.swaps_operands = true}, {.exports_all = true},
+        {.dtype = RG_F16},         {.dtype = RG_BF16},       {.dtype = RG_F64},
+        {.dtype = RG_I32},         {.swaps_operands = true}, {.exports_all = true},
+        {.spells_defaults = true},
     };
     rg_mark total = {0};
     for (int opset = OLDEST_OPSET; opset <= rg_schema_newest_opset(""); opset++)

@@ -26,7 +26,8 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
                    const rg_expr *waived);
 
 /* The example in other opsets and element types, with operands swapped, and with every value an
- * output. The rule need not fire on those, but where it does, it must keep the values. */
+ * output. The rule need not fire on those, but where it does, it must keep the values. With its
+ * default attributes written out, an example that fires must fire still. */
 rg_mark rg_examine_variations(rg_examiner *examiner, const rg_rule *rule,
                               const rg_example *example);
 
