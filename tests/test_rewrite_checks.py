@@ -541,3 +541,16 @@ def test_the_whole_model_check_catches_what_adds_up(regraft):
     run = check(*arguments)
     assert run.counts == (0, 1, 0)
     assert "agrees with the input" in run.stdout
+
+
+@pytest.mark.parametrize("element", NUMPY_TYPES)
+def test_an_overflow_may_disappear_but_not_appear(regraft, element):
+    head = f"({element}[4] x) => ({element}[4] y)"
+    spelled = "Log(1 + Exp(x))"
+    fused = parse(f"{head} {{ y = Softplus(x) }}")
+    run = check(regraft, fused, "Softplus(x)", spelled, extra="phase: lower")
+    assert run.counts == (0, 1, 0) and "became inf" in run.stderr
+
+    one = {"one": NUMPY_TYPES[element](1)}
+    plain = parse(f"{head} {{ e = Exp(x)\n s = Add(e, one)\n y = Log(s) }}", one)
+    assert check(regraft, plain, spelled, "Softplus(x)").counts == (1, 0, 0)

@@ -187,6 +187,22 @@ static bool judge_against_noise(contest *c, rg_trial *trial)
     return c->error->fault != RG_FAULT_CANCELLED;
 }
 
+/* The old output, but for the elements that overflow in the new one. One that is near the type's
+ * limit may do so by rounding alone. */
+static rg_datum keep_overflows(rg_arena *arena, rg_datum before, rg_datum after)
+{
+    const rg_tensor *old = before.tensor, *new = after.tensor;
+    if (!old || !new || !rg_dtype_is_arithmetic_float(old->dtype) || new->dtype != old->dtype ||
+        new->count != old->count)
+        return before;
+    rg_tensor *kept = rg_tensor_copy(arena, old);
+    double limit = rg_dtype_largest(old->dtype) / 2;
+    for (int64_t i = 0; i < kept->count; i++)
+        if (fabs(rg_tensor_real(old, i)) < limit && !isfinite(rg_tensor_real(new, i)))
+            rg_tensor_set_real(kept, i, rg_tensor_real(new, i));
+    return rg_datum_of(kept);
+}
+
 /* A model that rejects its data ends the trial, and is no failure of the trial's. */
 static bool end_if_rejected(const contest *c, rg_trial *trial, rg_trial_outcome outcome,
                             const char *words)
@@ -209,6 +225,8 @@ static bool run_contest(contest *c, rg_trial *trial)
 
     c->after = rearrange(c->arena, c->after, rg_output_values(c->arena, pairing->after->graph),
                          rg_output_values(c->arena, pairing->before->graph));
+    for (size_t i = 0; pairing->only_overflow && i < c->count; i++)
+        c->after[i] = keep_overflows(c->arena, c->before[i], c->after[i]);
     return judge_against_noise(c, trial);
 }
 

@@ -26,6 +26,7 @@ typedef struct rg_pairing {
     rg_interpret_options running;
     rg_runner runner;   /* optional */
     bool before_on_cpu; /* the executor runs only the new model */
+    bool only_overflow; /* all that counts is a finite float that becomes infinite or NaN */
 } rg_pairing;
 
 /* `running` for one run of one of the two models. A float64 run is always on the CPU. */

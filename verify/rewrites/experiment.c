@@ -59,11 +59,13 @@ static bool try_feed(experiment *e, const rg_probe *probe, rg_binding binding, i
     rg_probe_feed feed = rg_probe_draw(arena, &e->prober, probe, binding, repeat);
     rg_trial trial = {0};
     rg_error error;
-    if (rg_trial_run(e->pairing, feed.data, arena, &trial, &error))
-        note_trial(e, &trial, &feed);
-    else
+    rg_pairing pairing = *e->pairing;
+    pairing.only_overflow = probe->aim == RG_AIM_OVERFLOW; /* so it can refute, but not verify */
+    if (!rg_trial_run(&pairing, feed.data, arena, &trial, &error))
         e->judgment = (rg_judgment){RG_UNCHECKED, "it cannot be evaluated",
                                     rg_strdup(e->arena, rg_str_of(error.message))};
+    else if (!pairing.only_overflow || trial.outcome == RG_TRIAL_DIFFERS)
+        note_trial(e, &trial, &feed);
     rg_arena_free(arena);
     return trial.outcome != RG_TRIAL_REJECTED;
 }

@@ -26,6 +26,7 @@ const rg_probe rg_probes[] = {
     {RG_AIM_ANYTHING, RG_SIZES_LONG, {1, 9, RG_PAD_RIGHT}},
     {RG_AIM_ANYTHING, RG_SIZES_FOLLOWERS_ONE, {1, 9, RG_PAD_RIGHT}},
     {RG_AIM_ANYTHING, RG_SIZES_LEADERS_ONE, {1, 9, RG_PAD_RIGHT}},
+    {RG_AIM_OVERFLOW, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING, "very large numbers"}},
 };
 
 const size_t rg_probe_count = RG_COUNT(rg_probes);
@@ -142,7 +143,7 @@ bool rg_prober_needs(const rg_prober *prober, const rg_probe *probe)
     return rg_ladder_needs(&prober->ladder, probe->sizing) &&
            (probe->aim == RG_AIM_ANYTHING || prober->computes) &&
            (probe->aim != RG_AIM_MASKS || prober->has_masks) &&
-           (probe->aim != RG_AIM_INFINITY || !prober->mixes);
+           ((probe->aim != RG_AIM_INFINITY && probe->aim != RG_AIM_OVERFLOW) || !prober->mixes);
 }
 
 int rg_probe_repeats(const rg_prober *prober, const rg_probe *probe, const rg_binding *binding)
@@ -205,6 +206,15 @@ static void add_infinities(maker *m, rg_tensor *tensor)
                            (i + m->repeat) % 2 ? -INFINITY : INFINITY);
 }
 
+/* Of both signs, and enough to overflow an f32 exponential, an f64 one, and a square. */
+static void enlarge(maker *m, rg_tensor *tensor)
+{
+    const double sizes[] = {100, 1000, 4 * sqrt(rg_dtype_largest(tensor->dtype))};
+    size_t turn = (size_t)rg_random_below(&m->feed.drawer.random, 2 * RG_COUNT(sizes));
+    for (int64_t i = 0; i < tensor->count; i++, turn++)
+        rg_tensor_set_real(tensor, i, sizes[turn % RG_COUNT(sizes)] * (turn % 2 ? -1 : 1));
+}
+
 /* The last key of every row is hidden, and in the first row all are. */
 static void hide_keys(rg_tensor *mask)
 {
@@ -226,6 +236,8 @@ static const rg_tensor *make_tensor(maker *m, const rg_value *input)
         seek_bounds(m, tensor);
     if (aim == RG_AIM_INFINITY && rg_dtype_is_arithmetic_float(tensor->dtype))
         add_infinities(m, tensor);
+    if (aim == RG_AIM_OVERFLOW && rg_dtype_is_arithmetic_float(tensor->dtype))
+        enlarge(m, tensor);
     if (m->probe->aim == RG_AIM_MASKS && rg_dtype_is_arithmetic_float(tensor->dtype) &&
         shifts_scores(input))
         hide_keys(tensor);

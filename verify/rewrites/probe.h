@@ -14,6 +14,7 @@ typedef enum rg_aim {
     RG_AIM_BOUNDS,
     RG_AIM_INFINITY,
     RG_AIM_MASKS,
+    RG_AIM_OVERFLOW,
 } rg_aim;
 
 typedef struct rg_probe {
