@@ -22,7 +22,7 @@ static bool would_fire(search *s, const rg_target *target, rg_held_back site)
 static bool is_same(rg_hint a, rg_hint b)
 {
     return rg_streq(a.rule, b.rule) && a.opset == b.opset &&
-           (!a.target || !b.target || rg_streq(a.target, b.target));
+           (a.target && b.target ? rg_streq(a.target, b.target) : a.target == b.target);
 }
 
 static void count_hint(search *s, rg_hint hint)
