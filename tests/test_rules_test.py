@@ -243,7 +243,7 @@ def test_a_miss_says_what_is_there_and_what_to_write(regraft, words, texts):
 
 
 def test_a_replacement_can_fill_a_constant(regraft):
-    fires = ["f16[2,3] + 1 => _ - -1"]
+    fires = ["f16[2,3] + 1 => _ - _"]
     run(regraft, rule("x + 1", "x - Filled(-1, dtype(x), shape(x))", fires=fires))
 
 

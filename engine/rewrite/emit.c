@@ -98,6 +98,8 @@ static bool check_target(const request *r, const rg_node *node)
 {
     const rg_attempt *attempt = r->attempt;
     rg_dtype dtype = working_dtype(node);
+    if (!dtype && r->is_declared && rg_node_input(node, 0)) /* its outputs need not be declared */
+        dtype = rg_node_input(node, 0)->fact.type.dtype;
     const char *spelling = rg_op_spelling(attempt->arena, node->domain, node->op_type);
     if (!attempt->target || r->is_computed || rg_target_allows(attempt->target, spelling, dtype))
         return true;
