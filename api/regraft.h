@@ -242,7 +242,7 @@ RG_API const rg_operator_count *rg_report_operator(const rg_report *report, size
 typedef struct rg_rule_count {
     const char *name;
     size_t fired;
-    bool loops;          /* stopped for rewriting without end; the model is valid all the same */
+    bool loops;          /* in a loop of rules that was stopped; the model is valid all the same */
     const char *warning; /* NULL unless the rule only warns; `fired` then counts the nodes */
 } rg_rule_count;
 

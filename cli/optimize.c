@@ -62,7 +62,7 @@ static void warn_of_rules(const rg_report *report)
                     rule->fired == 1 ? "" : "s", rule->warning);
         if (rule->loops)
             cli_say(CLI_YELLOW, "warning",
-                    "%s was stopped, because the rules loop; the result is valid all the same",
+                    "%s is in a loop of rules, which was stopped; the result is valid all the same",
                     rule->name);
     }
 }

@@ -22,6 +22,10 @@ enum { FUEL_PER_NODE = 8, LEAST_FUEL = 64, VISITS_PER_REPORT = 16 };
 /* Rules that loop have the queue to themselves, so they are the ones that fire on this much. */
 enum { LAST_FUEL = 16 };
 
+typedef struct suspect {
+    bool fired, spent; /* on the last of the fuel */
+} suspect;
+
 typedef struct driver {
     rg_rewriter rw;
     rg_engine_options options; /* the caller's, with the growth limit in force */
@@ -33,6 +37,7 @@ typedef struct driver {
     rg_phase phase;
     bool is_opening;   /* the phase's first sweep: earlier rules have been tried on every node */
     rg_tally *tallies; /* by entry of the rule set */
+    suspect *suspects; /* likewise */
     rg_nodes sweep;
     rg_held_backs held_back; /* in the latest sweep */
     size_t visits, learned, changes_when_fresh;
@@ -78,15 +83,28 @@ static bool would_undo_merge(const rg_clause *clause, const rg_node *node)
     return rg_node_only_names(node) && rg_pattern_may_start_at(clause, "", "");
 }
 
-/* The rule that spent the last unit is among those that stop, so this happens finitely often. */
+/* Free rewrites cannot loop by themselves, so their rules stay on. The one that spent the last unit
+ * does not, so this happens finitely often. */
 static void stop_loops(driver *d)
 {
     for (size_t i = 0; i < d->plan.candidates.count; i++) {
         size_t entry = d->plan.candidates.items[i].entry;
-        d->plan.is_on[entry] &= !d->tallies[entry].loops;
+        d->tallies[entry].loops = d->suspects[entry].fired;
+        d->plan.is_on[entry] &= !d->suspects[entry].spent;
     }
     d->budget.fuel = d->full_fuel;
     d->ran_out_of_fuel = true;
+}
+
+static void note_firing(driver *d, size_t entry, size_t fuel_before)
+{
+    d->tallies[entry].fired++;
+    if (fuel_before > LAST_FUEL)
+        return;
+    d->suspects[entry].fired = true;
+    d->suspects[entry].spent |= d->budget.fuel < fuel_before;
+    if (d->budget.fuel == 0)
+        stop_loops(d);
 }
 
 static void try_rules(driver *d, rg_node *node, bool is_new)
@@ -94,16 +112,13 @@ static void try_rules(driver *d, rg_node *node, bool is_new)
     const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
-        bool is_on_last_fuel = d->budget.fuel <= LAST_FUEL;
+        size_t fuel = d->budget.fuel;
         d->budget.lacked_operator = false;
         if (d->plan.is_on[candidate.entry] && is_active(d, candidate.clause->rule, is_new) &&
             !would_undo_merge(candidate.clause, node) &&
             rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
                         &d->budget)) {
-            d->tallies[candidate.entry].fired++;
-            d->tallies[candidate.entry].loops |= is_on_last_fuel;
-            if (d->budget.fuel == 0)
-                stop_loops(d);
+            note_firing(d, candidate.entry, fuel);
             return;
         }
         if (d->budget.lacked_operator)
@@ -252,7 +267,6 @@ static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outco
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
             continue;
-        tally.loops &= !d->plan.is_on[i];
         tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
         tally.warning = tally.warning ? rg_strdup(arena, rg_str_of(tally.warning)) : NULL;
         rg_vec_push(arena, &outcome->tallies, tally);
@@ -269,6 +283,7 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
         .rw = {model, &d.options, own, rg_arena_child(own), .expressions = {own}, .weights = {own},
                .distinct_weights = {own}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
+        .suspects = RG_NEW_ARRAY(own, suspect, rg_ruleset_count(rules)),
         .learned = SIZE_MAX,
         .error = error,
     };

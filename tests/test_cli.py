@@ -242,7 +242,8 @@ def test_a_looping_rule_is_stopped_with_a_warning(regraft, tmp_path):
         <ir_version: 8, opset_import: ["" : 17]>
         g (float[3] a, float[3] b) => (float[3] y) { y = Max (a, b) }""")
     done = regraft("optimize", source, "out.onnx", "--rules", "loop.yaml")
-    assert done.stderr.startswith("regraft: warning: swap was stopped")
+    assert "regraft: warning: swap is in a loop of rules, which was stopped" in done.stderr
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["Max"]
     assert_same_outputs(onnx.load(source), tmp_path / "out.onnx")
 
 

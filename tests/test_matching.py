@@ -195,7 +195,7 @@ def test_rules_that_loop_are_named_and_the_model_is_valid(regraft, entries):
     done = regraft("optimize", regraft.file(before), "out.onnx", *choice)
     assert re.search(r"^bystander +1$", done.stdout, re.MULTILINE)
     assert re.search(r"^later +1$", done.stdout, re.MULTILINE)
-    assert re.findall(r"warning: (\w+) was stopped", done.stderr) == [e["rule"] for e in entries]
+    assert re.findall(r"warning: (\w+) is in a loop", done.stderr) == [e["rule"] for e in entries]
     after = onnx.load(regraft.folder / "out.onnx")
     onnx.checker.check_model(after, full_check=True)
     assert_same_outputs(before, after)

@@ -553,4 +553,6 @@ def test_an_overflow_may_disappear_but_not_appear(regraft, element):
 
     one = {"one": NUMPY_TYPES[element](1)}
     plain = parse(f"{head} {{ e = Exp(x)\n s = Add(e, one)\n y = Log(s) }}", one)
-    assert check(regraft, plain, spelled, "Softplus(x)").counts == (1, 0, 0)
+    target = "\n- target: wide\n  operators: {Softplus: any}"
+    run = check(regraft, plain, spelled, "Softplus(x)", "--target", "wide", extra=target)
+    assert run.counts == (1, 0, 0)
