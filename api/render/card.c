@@ -105,7 +105,7 @@ static void add_heading(rg_text *page, const rg_report_entry *entry)
     if (entry->count.warning)
         rg_text_add_element(page, "b class=\"unchecked\"", entry->count.warning);
     if (entry->count.loops)
-        rg_text_add(page, "<b class=\"refuted\">stopped, because the rules loop</b>");
+        rg_text_add(page, "<b class=\"refuted\">in a loop of rules, which was stopped</b>");
     rg_text_add_element(page, "small",
                         entry->info.file
                             ? rg_sprintf(page->arena, "%s:%d", entry->info.file, entry->info.line)
