@@ -35,8 +35,10 @@ rg_dim rg_dim_mul(rg_dims *dims, rg_dim a, rg_dim b)
     int64_t number;
     if (both_numbers(a, b))
         return rg_checked_mul(a.number, b.number, &number) ? rg_dim_of(number) : RG_UNKNOWN_DIM;
-    if (rg_dim_is(a, 0) || rg_dim_is(b, 0))
-        return rg_dim_of(0);
+    if (rg_dim_is(a, 0) || rg_dim_is(b, 1))
+        return a;
+    if (rg_dim_is(b, 0) || rg_dim_is(a, 1))
+        return b;
 
     rg_sum left = rg_sum_of(a), right = rg_sum_of(b), product = {.is_unknown = left.is_unknown};
     for (int i = 0; i < left.count; i++)

@@ -173,6 +173,11 @@ void rg_store_ints(rg_tensor *to, int64_t start, int64_t stride, int64_t count, 
 
 double rg_tensor_real(const rg_tensor *tensor, int64_t at)
 {
+    if (tensor->dtype == RG_F32 && tensor->data) { /* by far the most common */
+        float single;
+        memcpy(&single, (const char *)tensor->data + at * (int64_t)sizeof single, sizeof single);
+        return single;
+    }
     double number;
     rg_load_reals(tensor, at, 1, 1, &number);
     return number;

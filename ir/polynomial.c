@@ -59,7 +59,9 @@ static int compare_dims(rg_dim a, rg_dim b)
 
 rg_sum rg_sum_of(rg_dim dim)
 {
-    rg_sum sum = {.is_unknown = !rg_dim_is_known(dim)};
+    rg_sum sum; /* zeroing the unused terms would cost more than all else here */
+    sum.count = 0;
+    sum.is_unknown = !rg_dim_is_known(dim);
     if (dim.kind == RG_DIM_NUMBER) {
         rg_sum_add_term(&sum, (rg_term){.coefficient = dim.number});
     } else if (dim.kind == RG_DIM_SYMBOLIC) {

@@ -119,6 +119,8 @@ static void find_typical(pair *p)
         data--;
     p->typical_size = fmax(data ? numbers[data / 2] : 0, smallest_normal(p->before->dtype));
 
+    if (!p->exact)
+        return;
     for (size_t i = 0; i < count; i++)
         numbers[i] = noise_at(p, places[i]) / scale_of(p, rg_tensor_real(p->before, places[i]));
     p->typical_noise = median(numbers, count);

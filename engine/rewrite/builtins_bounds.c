@@ -16,11 +16,17 @@ typedef struct survey {
 
 static double magnitude_of_constant(const rg_tensor *tensor)
 {
-    double largest = 0;
-    for (int64_t i = 0; i < tensor->count && largest < UNBOUNDED; i++) {
-        double element = rg_tensor_real(tensor, i);
-        largest =
-            isnan(element) || i == LARGEST_CONSTANT ? UNBOUNDED : fmax(largest, fabs(element));
+    if (tensor->count > LARGEST_CONSTANT)
+        return UNBOUNDED;
+    double run[RG_RUN], largest = 0;
+    for (int64_t start = 0; start < tensor->count && largest < UNBOUNDED; start += RG_RUN) {
+        int64_t count = rg_min(RG_RUN, tensor->count - start);
+        rg_load_reals(tensor, start, 1, count, run);
+#pragma omp simd reduction(max : largest)
+        for (int64_t i = 0; i < count; i++) {
+            double size = isnan(run[i]) ? UNBOUNDED : fabs(run[i]);
+            largest = size > largest ? size : largest;
+        }
     }
     return largest;
 }
@@ -48,7 +54,7 @@ static double magnitude_of_result(survey *s, const rg_node *node, int depth)
         return UNBOUNDED;
 
     double largest = 0, sum = 0, product = 1;
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < node->input_count && largest < UNBOUNDED; i++) {
         const rg_value *input = node->inputs[i].value;
         bool is_index =
             input && rg_dtype_is_integer(input->fact.type.dtype) && !rg_node_is(node, "Cast");

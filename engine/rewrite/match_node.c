@@ -86,6 +86,8 @@ static bool pursue_keywords(rg_attempt *attempt, const rg_goal *goal)
 
     rg_goal rest = *goal;
     rest.at++;
+    if (keyword->items[0]->kind == RG_EXPR_WILDCARD)
+        return rg_pursue(attempt, &rest);
     rg_goal sub = rg_subgoal(goal, keyword->items[0], rg_parameter_value(&v->in, keyword->name));
     sub.site = (rg_site){.axis_rank = rg_parameter_axis_rank(v->in.node, keyword->name),
                          .precision = rg_parameter_precision(&v->in, keyword->name)};
