@@ -27,3 +27,9 @@ set_property(TARGET regraft PROPERTY INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LI
 install(TARGETS regraft DESTINATION ${SKBUILD_SCRIPTS_DIR})
 install(TARGETS ${modules} DESTINATION ${SKBUILD_DATA_DIR}/${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY ${share_dir} DESTINATION ${SKBUILD_DATA_DIR})
+
+# The licences of the libraries inside ask that their notices go along.
+foreach(package protobuf-c yaml xxhash jansson openblas)
+  install(FILES /usr/share/doc/lib${package}-dev/copyright RENAME ${package}.txt
+    DESTINATION ${SKBUILD_METADATA_DIR}/licenses OPTIONAL)
+endforeach()
