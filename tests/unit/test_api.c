@@ -90,10 +90,13 @@ static void what_rules_declare_and_explain_outlives_them(void **state)
     assert_null(rg_rules_add_text(f->rules, "mine.yaml",
                                   "- operator: acme.Weigh(x, along=0)\n"
                                   "  means: Softmax(x, axis=along)\n"
+                                  "- target: acme\n"
+                                  "  operators: {acme.Weigh: [f32]}\n"
                                   "- rule: mine\n"
                                   "  match: Softmax(x, axis=k)\n"
                                   "  emit: acme.Weigh(x, along=k)\n"));
-    rg_optimize_options options = {sizeof options, .only = (const char *const[]){"mine", NULL}};
+    rg_optimize_options options = {sizeof options, .target = "acme",
+                                   .only = (const char *const[]){"mine", NULL}};
     rg_explanation *explanation;
     rg_rule_tests *tests;
     assert_null(rg_explain(f->model, f->rules, "mine", NULL, &options, &explanation));
