@@ -48,14 +48,14 @@ RG_API UNCHECKED void *malloc(size_t size)
     return fails() ? NULL : real_malloc(size);
 }
 
-RG_API UNCHECKED void *calloc(size_t count, size_t size)
+RG_API UNCHECKED void *calloc(size_t nmemb, size_t size)
 {
-    return fails() ? NULL : real_calloc(count, size);
+    return fails() ? NULL : real_calloc(nmemb, size);
 }
 
-RG_API UNCHECKED void *realloc(void *memory, size_t size)
+RG_API UNCHECKED void *realloc(void *ptr, size_t size)
 {
-    return fails() ? NULL : real_realloc(memory, size);
+    return fails() ? NULL : real_realloc(ptr, size);
 }
 
 /* Allocations fail only during the call. */
