@@ -47,6 +47,8 @@ unsigned rg_tensor_code(const rg_tensor *tensor, int64_t at)
 
 static int64_t narrow_integer(const rg_tensor *tensor, int64_t at)
 {
+    if (!rg_dtype_is_number(tensor->dtype))
+        return 0;
     int64_t code = rg_tensor_code(tensor, at);
     int64_t sign = (int64_t)rg_dtype_is_signed(tensor->dtype) << (rg_dtype_bits(tensor->dtype) - 1);
     return (code ^ sign) - sign;
@@ -97,6 +99,8 @@ void rg_load_reals(const rg_tensor *from, int64_t start, int64_t stride, int64_t
     default:
         if (rg_dtype_is_float(from->dtype))
             load_minifloats(from, start, stride, count, to);
+        else if (!rg_dtype_is_number(from->dtype)) /* as an invalid model may ask */
+            EACH_ELEMENT(to[i] = NAN)
         else
             EACH_ELEMENT(to[i] = (double)rg_tensor_int(from, at))
     }

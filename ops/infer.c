@@ -51,9 +51,11 @@ rg_shape rg_infer_shape(const rg_infer *in, int index)
     return rg_infer_type(in, index).shape;
 }
 
+/* Nothing is known of the elements of a type that is newer than we are. */
 const rg_tensor *rg_infer_constant(const rg_infer *in, int index)
 {
-    return rg_infer_has_input(in, index) ? in->inputs[index]->constant : NULL;
+    const rg_tensor *tensor = rg_infer_has_input(in, index) ? in->inputs[index]->constant : NULL;
+    return tensor && rg_dtype_size(tensor->dtype) ? tensor : NULL;
 }
 
 static bool is_integral(rg_dtype dtype)
