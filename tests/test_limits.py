@@ -263,7 +263,7 @@ def test_any_cap_on_memory_gives_a_result_or_an_error(regraft, tmp_path, command
     """The caps are dense where regraft itself runs out, and go past all that OpenBLAS maps."""
     size = 128
     model = regraft.file(f"""{HEADER} g (float[{size},{size}] x) => (float[{size},{size}] y)
-        {{ {ones("a", size, size)} p = MatMul (a, a) s = ReduceMax (p)
+        {{ {ones("a", size, size)} {ones("b", 200, size, size)} p = Max (a, b) s = ReduceMax (p)
            {ints("n", 200, 1, 1)} many = Expand (x, n) m = ReduceMax (many) d = Add (s, m)
            t = Transpose (x) q = MatMul (t, x) y = Div (q, d) }}""")
     np.save(tmp_path / "x.npy", np.ones((size, size), np.float32))
