@@ -11,6 +11,10 @@
 /* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
 enum { BUFFER = 1 << 17, PIECE = 1 << 22, WORTH_RELEASING = 1 << 12 };
 
+/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Huge
+ * pages would be memory that a virtual machine has to win back, which took three times as long. */
+enum { STRIPE = 1 << 20 };
+
 static bool fail(rg_draft *draft)
 {
     draft->has_failed = true;
@@ -91,11 +95,14 @@ static void write_all(rg_draft *draft, rg_str bytes)
             rg_fail_as(draft->error, RG_FAULT_CANCELLED, "cancelled");
             return;
         }
-        ssize_t written = write(draft->descriptor, bytes.data, bytes.length);
-        if (written >= 0)
+        int64_t length = rg_min((int64_t)bytes.length, STRIPE - (int64_t)(draft->written % STRIPE));
+        ssize_t written = write(draft->descriptor, bytes.data, (size_t)length);
+        if (written >= 0) {
             bytes = (rg_str){bytes.data + written, bytes.length - (size_t)written};
-        else if (errno != EINTR)
+            draft->written += (uint64_t)written;
+        } else if (errno != EINTR) {
             fail(draft);
+        }
     }
 }
 

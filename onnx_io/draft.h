@@ -22,8 +22,8 @@ typedef struct rg_draft {
     const char *path;
     const char *temporary; /* NULL once published, and for a stream */
     int descriptor;
-    uint64_t size;
-    char *buffer, *piece; /* the second is for computing deferred tensors */
+    uint64_t size, written; /* the bytes added, and those of them that have left the buffer */
+    char *buffer, *piece;   /* the second is for computing deferred tensors */
     size_t buffered;
     bool has_failed;
     rg_error *error;
