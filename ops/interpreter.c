@@ -62,7 +62,7 @@ static bool read_value(rg_frame *frame, const rg_value *value, rg_datum *datum)
             frame->run->error, value->is_sparse ? RG_FAULT_UNSUPPORTED : RG_FAULT_INVALID,
             "'%s' %s", rg_escape(frame->scratch, value->name ? value->name : "?"),
             value->is_sparse ? "is a sparse tensor, which cannot be evaluated" : "has no value");
-    if (frame->run->options->executor && datum->tensor && datum->tensor->recipe)
+    if (frame->run->options->executor && datum->kind == RG_DATUM_TENSOR && datum->tensor->recipe)
         *datum = rg_datum_copy(frame->scratch, *datum);
     if (frame->run->options->widen)
         *datum = widen(frame->scratch, *datum);

@@ -215,12 +215,12 @@ static rg_datum *evaluate_node(cone *c, const rg_node *node, rg_arena *results)
     return outputs;
 }
 
-static rg_datum *evaluate_cone(cone *c, rg_arena *results)
+static rg_datum *evaluate_cone(cone *c, const rg_node *tip, rg_arena *results)
 {
     for (size_t i = 0; i + 1 < c->nodes.count; i++)
         if (!evaluate_node(c, c->nodes.items[i], c->arena))
             return NULL;
-    return evaluate_node(c, rg_vec_last(&c->nodes), results);
+    return evaluate_node(c, tip, results);
 }
 
 /* Takes over `storage`, which holds the results. Each initializer needs storage of its own. */
@@ -269,7 +269,7 @@ static bool fold_cone(rg_rewriter *rw, rg_node *node)
         return true;
 
     rg_arena *storage = rg_arena_child(rw->model->arena);
-    const rg_datum *results = evaluate_cone(&c, storage);
+    const rg_datum *results = evaluate_cone(&c, node, storage);
     if (!results || (output_bytes(node) < 0 && !stays_small(rw, node, results))) {
         rg_arena_free(storage);
         return false;
