@@ -3,14 +3,22 @@
 Usage: embed_rules.py RULES_FOLDER OUTPUT.c FILE...
 """
 
+import re
 import sys
 from pathlib import Path
+
+EXAMPLES_AND_COMMENTS = re.compile(rb"^  (fires|skips):\n(    .*\n)+|^#.*\n", re.MULTILINE)
+
+
+def literal(text: bytes) -> str:
+    escaped = "".join(f"\\{byte:03o}" for byte in text)
+    return f'{{"{escaped}", {len(text)}}}'
 
 
 def entry(folder: Path, file: Path) -> str:
     text = file.read_bytes()
-    escaped = "".join(f"\\{byte:03o}" for byte in text)
-    return f'    {{"{file.relative_to(folder).as_posix()}", {{"{escaped}", {len(text)}}}}},'
+    brief = EXAMPLES_AND_COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), text)
+    return f'    {{"{file.relative_to(folder).as_posix()}", {literal(text)}, {literal(brief)}}},'
 
 
 def main() -> None:

@@ -32,24 +32,36 @@ static bool read_file(rg_ruleset *set, rg_rule_file file, rg_error *error)
     return rg_ruleset_read(set, RG_COPY_ARRAY(set->arena, rg_rule_file, &file, 1), error);
 }
 
-static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_error *error)
+static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_str text, rg_error *error)
 {
     const char *name = rg_sprintf(set->arena, "rules/%s", file->path);
-    rg_rule_file shipped = {name, file->text, .is_shipped = true,
+    rg_rule_file shipped = {name, text, .is_shipped = true,
                             .is_builtin = !starts_with(file->path, PACKS)};
     return read_file(set, shipped, error);
 }
 
-rg_ruleset *rg_ruleset_create(rg_arena *arena, bool with_builtin_rules, rg_error *error)
+static rg_ruleset *create(rg_arena *arena, bool with_builtin_rules, bool with_examples,
+                          rg_error *error)
 {
     rg_ruleset *set = RG_NEW(arena, rg_ruleset);
     set->arena = set->defines_by_name.arena = set->packs.arena = arena;
     for (const rg_shipped_file *file = rg_shipped_files; file->path; file++)
-        if (!starts_with(file->path, PACKS) && !read_shipped(set, file, error))
+        if (!starts_with(file->path, PACKS) &&
+            !read_shipped(set, file, with_examples ? file->text : file->brief, error))
             return NULL;
     if (!with_builtin_rules)
         set->rules.count = 0;
     return rg_ruleset_resolve(set, error) ? set : NULL;
+}
+
+rg_ruleset *rg_ruleset_create(rg_arena *arena, bool with_builtin_rules, rg_error *error)
+{
+    return create(arena, with_builtin_rules, false, error);
+}
+
+rg_ruleset *rg_ruleset_create_with_examples(rg_arena *arena, rg_error *error)
+{
+    return create(arena, true, true, error);
 }
 
 static bool read_text(rg_ruleset *set, const char *name, rg_str text, rg_error *error)
@@ -141,7 +153,7 @@ static bool read_pack(rg_ruleset *set, const char *name, rg_error *error)
             continue;
         bool is_loaded = rg_map_get(&set->packs, rg_str_of(pack)) != NULL;
         rg_map_put(&set->packs, rg_str_of(pack), file);
-        return is_loaded || read_shipped(set, file, error);
+        return is_loaded || read_shipped(set, file, file->text, error);
     }
     return rg_fail(error, "%s: no such file, folder or pack of rules%s",
                    rg_escape(set->arena, name), rg_suggestion_text(set->arena, &suggestion));

@@ -12,6 +12,10 @@ typedef struct rg_ruleset rg_ruleset;
  * long as `arena`. */
 rg_ruleset *rg_ruleset_create(rg_arena *arena, bool with_builtin_rules, rg_error *error);
 
+/* The built-in rules of any other set come without their examples, which only tests and people
+ * need. */
+rg_ruleset *rg_ruleset_create_with_examples(rg_arena *arena, rg_error *error);
+
 /* Adds a file, the .yaml and .yml files of a folder, or a shipped pack. An error gives
  * file:line:column, then the line and a caret on lines of their own, with control characters
  * escaped already. After one the set must not be used. */

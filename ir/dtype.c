@@ -55,8 +55,9 @@ const char *rg_dtype_name(rg_dtype dtype)
 
 rg_dtype rg_dtype_named(rg_str name)
 {
-    for (int dtype = 1; dtype < RG_DTYPE_COUNT; dtype++)
-        if (rg_str_is(name, descriptions[dtype].name))
+    for (int dtype = 1; name.length > 1 && dtype < RG_DTYPE_COUNT; dtype++)
+        if (name.data[0] == descriptions[dtype].name[0] &&
+            rg_str_is(name, descriptions[dtype].name))
             return (rg_dtype)dtype;
     return RG_DTYPE_UNKNOWN;
 }

@@ -95,9 +95,3 @@ rg_lexer rg_lexer_start(rg_span span)
     rg_lexer_next(&lexer);
     return lexer;
 }
-
-bool rg_lexer_at(const rg_lexer *lexer, const char *text)
-{
-    return lexer->token.source->text[lexer->token.start] == *text &&
-           rg_str_is(rg_span_text(lexer->token), text);
-}

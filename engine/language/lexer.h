@@ -27,6 +27,10 @@ rg_lexer rg_lexer_start(rg_span span);
 void rg_lexer_next(rg_lexer *lexer);
 
 /* Whether the token is that word or sign. */
-bool rg_lexer_at(const rg_lexer *lexer, const char *text);
+static inline bool rg_lexer_at(const rg_lexer *lexer, const char *text)
+{
+    return lexer->token.source->text[lexer->token.start] == *text &&
+           rg_str_is(rg_span_text(lexer->token), text);
+}
 
 #endif

@@ -17,6 +17,7 @@ typedef struct suite {
     rg_suite_entries *entries;
     rg_error *error;
     RG_VEC(witness) witnesses;
+    const rg_ruleset *builtins; /* with their examples, once one of them is tested */
 } suite;
 
 static void record(suite *s, const char *owner, const char *kind, rg_span span, rg_mark mark)
@@ -113,12 +114,25 @@ static void test_clauses(suite *s, const char *name, const rg_clauses *clauses)
 
 /* ---- Rules ---- */
 
+/* The rule as its file has it, or NULL. */
+static const rg_rule *with_examples(suite *s, const rg_rule *rule)
+{
+    if (is_added(rule->span))
+        return rule;
+    if (!s->builtins)
+        s->builtins = rg_ruleset_create_with_examples(s->examiner.arena, s->error);
+    return s->builtins ? rg_ruleset_rule(s->builtins, rule->name) : NULL;
+}
+
 static bool test_rule(suite *s, const rg_rule *rule)
 {
-    if (rule->fires.count == 0 && rule->models.count == 0)
+    const rg_rule *whole = with_examples(s, rule);
+    if (!whole)
+        return false;
+    if (whole->fires.count == 0 && rule->models.count == 0)
         record(s, rule->name, "fires", rule->span,
                (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
-    if (!run_examples(s, rule, &rule->fires, true) || !run_examples(s, rule, &rule->skips, false))
+    if (!run_examples(s, rule, &whole->fires, true) || !run_examples(s, rule, &whole->skips, false))
         return false;
     for (size_t i = 0; i < rule->models.count; i++)
         record(s, rule->name, "model", rg_span_of(rule->models.items[i].path),
