@@ -1,5 +1,7 @@
 #include "ir/half.h"
 
+#include "base/simd.h"
+
 enum { DOUBLE_MANTISSA = 52, DOUBLE_BIAS = 1023, SIGN_SHIFT = 48, SIGN = 0x8000 };
 
 static inline uint64_t bits_of(double number)
@@ -18,6 +20,7 @@ static inline double number_of(uint64_t bits)
 
 /* The fields move to where a double has them. That reads a subnormal as if it had a leading one,
  * and infinity as the power of two above the largest number. */
+RG_WIDE_LOOPS
 void rg_decode_halves(rg_minifloat format, const void *codes, int64_t count, double *numbers)
 {
     int shift = DOUBLE_MANTISSA - format.mantissa_bits;
@@ -35,6 +38,7 @@ void rg_decode_halves(rg_minifloat format, const void *codes, int64_t count, dou
 
 /* Adding a power of two whose last place is the format's leaves the rounded mantissa in the low
  * bits of the sum. Its leading one, and any carry, spill into the exponent field. */
+RG_WIDE_LOOPS
 void rg_encode_halves(rg_minifloat format, const double *numbers, int64_t count, void *codes)
 {
     int shift = DOUBLE_MANTISSA - format.mantissa_bits;

@@ -1,5 +1,6 @@
 #include "ir/rounding.h"
 
+#include "base/simd.h"
 #include "ir/elements.h"
 
 enum { PIECE = 1 << 15 };
@@ -13,6 +14,7 @@ typedef struct survey {
 
 /* Only an element outside the normal range can lose more than half an epsilon. Nearly all lie in
  * it, and this loop is one that compilers vectorize. */
+RG_WIDE_LOOPS
 static bool scan_run(survey *s, const double *run, int64_t count)
 {
     double largest = s->largest, least_normal = s->least_normal, strays = 0;
@@ -26,18 +28,24 @@ static bool scan_run(survey *s, const double *run, int64_t count)
     return strays == 0 && largest <= s->largest_finite;
 }
 
+RG_WIDE_LOOPS
 static void round_run(survey *s, const double *run, int64_t count)
 {
     double room[RG_RUN], kept[RG_RUN];
     rg_tensor rounded = {s->dtype, .count = count, .data = room};
     rg_store_reals(&rounded, 0, 1, count, run);
     rg_load_reals(&rounded, 0, 1, count, kept);
+    double worst = s->worst, epsilon = s->epsilon, infinite = 0, far = 0;
+#pragma omp simd reduction(max : worst) reduction(+ : infinite, far)
     for (int64_t i = 0; i < count; i++) {
         double lost = fabs(kept[i] - run[i]);
-        s->stays_finite &= isfinite(kept[i]) != 0;
-        s->is_close_to_each &= lost <= s->epsilon * fabs(run[i]);
-        s->worst = lost > s->worst ? lost : s->worst;
+        infinite += fabs(kept[i]) < INFINITY ? 0.0 : 1.0;
+        far += lost <= epsilon * fabs(run[i]) ? 0.0 : 1.0;
+        worst = lost > worst ? lost : worst;
     }
+    s->stays_finite &= infinite == 0;
+    s->is_close_to_each &= far == 0;
+    s->worst = worst;
 }
 
 rg_rounding rg_survey_rounding(rg_arena *scratch, const rg_tensor *exact, rg_dtype dtype)

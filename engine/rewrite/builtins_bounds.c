@@ -1,5 +1,6 @@
 /* Built-in functions that ask whether a tensor can hold an infinity or a NaN. They follow it back
  * through the nodes that make it, as far as constants and integers. */
+#include "base/simd.h"
 #include "engine/rewrite/builtins.h"
 #include "ir/elements.h"
 #include "ops/op.h"
@@ -14,6 +15,7 @@ typedef struct survey {
     rg_map known; /* from values to their magnitudes */
 } survey;
 
+RG_WIDE_LOOPS
 static double magnitude_of_constant(const rg_tensor *tensor)
 {
     if (tensor->count > LARGEST_CONSTANT)

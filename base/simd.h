@@ -1,0 +1,13 @@
+/* RG_WIDE_LOOPS compiles a function a second time for AVX2, and the loader picks the one that the
+ * processor can run. Both give the same bits, as long as the function has no sum to reorder. */
+#ifndef RG_BASE_SIMD_H
+#define RG_BASE_SIMD_H
+
+/* The loader's choice would run before ThreadSanitizer has started. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define RG_WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
+#else
+#define RG_WIDE_LOOPS
+#endif
+
+#endif
