@@ -20,8 +20,24 @@ double rg_random_uniform(rg_random *random, double low, double high)
     return low + (high - low) * ((double)(rg_random_bits(random) >> 11) * 0x1p-53);
 }
 
+/* Marsaglia's polar method, which gives two numbers for one logarithm. */
+void rg_random_normals(rg_random *random, double deviation, int64_t count, double *numbers)
+{
+    for (int64_t i = 0; i < count;) {
+        double x = rg_random_uniform(random, -1, 1), y = rg_random_uniform(random, -1, 1);
+        double square = x * x + y * y;
+        if (square >= 1 || square == 0)
+            continue;
+        double scale = deviation * sqrt(-2 * log(square) / square);
+        numbers[i++] = x * scale;
+        if (i < count)
+            numbers[i++] = y * scale;
+    }
+}
+
 double rg_random_normal(rg_random *random)
 {
-    double radius = sqrt(-2 * log(1 - rg_random_uniform(random, 0, 1)));
-    return radius * cos(rg_random_uniform(random, 0, 2 * M_PI));
+    double number;
+    rg_random_normals(random, 1, 1, &number);
+    return number;
 }

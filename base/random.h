@@ -19,4 +19,7 @@ double rg_random_uniform(rg_random *random, double low, double high);
 /* Mean 0, variance 1. */
 double rg_random_normal(rg_random *random);
 
+/* Mean 0. */
+void rg_random_normals(rg_random *random, double deviation, int64_t count, double *numbers);
+
 #endif

@@ -2,8 +2,8 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/select.h"
 #include "ops/witness.h"
 
 enum {
@@ -89,41 +89,36 @@ static double scale_of(const pair *p, double element)
     return fmax(fabs(element), p->typical_size);
 }
 
-static int by_size(const void *a, const void *b)
+/* The median of the sizes that are no masks. */
+static double median_of_data(double *sizes, int64_t count)
 {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double median(double *numbers, size_t count)
-{
-    qsort(numbers, count, sizeof *numbers, by_size);
-    return count ? numbers[count / 2] : 0;
+    if (count == 0)
+        return 0;
+    double least_mask = MASK_GAP * fmax(rg_select(sizes, count, count / 20), 1);
+    int64_t data = 0;
+    for (int64_t i = 0; i < count; i++)
+        data += sizes[i] <= least_mask;
+    return rg_select(sizes, count, data / 2);
 }
 
 /* Medians, so that a few huge or ill-conditioned elements cannot excuse errors in the others. */
 static void find_typical(pair *p)
 {
-    int64_t places[SAMPLE_SIZE] = {0}, total = p->before->count;
+    int64_t places[SAMPLE_SIZE] = {0}, total = p->before->count, count = 0;
     double numbers[SAMPLE_SIZE];
-    size_t count = 0;
     rg_random random = {0};
     for (int64_t i = 0; i < rg_min(total, SAMPLE_SIZE); i++) {
         places[count] = total > SAMPLE_SIZE ? rg_random_below(&random, total) : i;
         numbers[count] = fabs(rg_tensor_real(p->before, places[count]));
         count += isfinite(numbers[count]) && numbers[count] > 0;
     }
-    qsort(numbers, count, sizeof *numbers, by_size);
-    size_t data = count;
-    while (data && numbers[data - 1] > MASK_GAP * fmax(numbers[count / 20], 1))
-        data--;
-    p->typical_size = fmax(data ? numbers[data / 2] : 0, smallest_normal(p->before->dtype));
+    p->typical_size = fmax(median_of_data(numbers, count), smallest_normal(p->before->dtype));
 
-    if (!p->exact)
+    if (!p->exact || count == 0)
         return;
-    for (size_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         numbers[i] = noise_at(p, places[i]) / scale_of(p, rg_tensor_real(p->before, places[i]));
-    p->typical_noise = median(numbers, count);
+    p->typical_noise = rg_select(numbers, count, count / 2);
 }
 
 static bool same_real(double a, double b)

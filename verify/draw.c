@@ -14,9 +14,11 @@ static void fill_floats(rg_drawer *d, rg_tensor *tensor)
     double run[RG_RUN];
     for (int64_t start = 0; start < tensor->count; start += RG_RUN) {
         int64_t count = rg_min(RG_RUN, tensor->count - start);
-        for (int64_t i = 0; i < count; i++)
-            run[i] = d->style.is_positive ? rg_random_uniform(&d->random, 0.05, 1)
-                                          : d->style.spread * rg_random_normal(&d->random);
+        if (d->style.is_positive)
+            for (int64_t i = 0; i < count; i++)
+                run[i] = rg_random_uniform(&d->random, 0.05, 1);
+        else
+            rg_random_normals(&d->random, d->style.spread, count, run);
         rg_store_reals(tensor, start, 1, count, run);
     }
     if (d->style.has_nan && tensor->count)

@@ -1,4 +1,4 @@
-/* Arenas, the map, the vector, text and errors. */
+/* Arenas, the map, the vector, text, errors, random numbers and selection. */
 #include "tests/unit/support/testing.h"
 
 #include <math.h>
@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "base/select.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -176,6 +177,40 @@ static void an_error_gains_places_and_never_overflows(void **state)
     assert_true(strlen(error.message) < sizeof error.message);
 }
 
+static void selection_finds_every_rank_among_ties(void **state)
+{
+    rg_random random = {4};
+    for (int64_t count = 1; count < 60; count++) {
+        double *numbers = RG_NEW_ARRAY(*state, double, count);
+        for (int64_t i = 0; i < count; i++)
+            numbers[i] = (double)rg_random_below(&random, 1 + count % 7 * count / 3);
+        for (int64_t rank = 0; rank < count; rank++) {
+            double found = rg_select(RG_COPY_ARRAY(*state, double, numbers, count), count, rank);
+            int64_t below = 0, equal = 0;
+            for (int64_t i = 0; i < count; i++) {
+                below += numbers[i] < found;
+                equal += numbers[i] == found;
+            }
+            assert_true(below <= rank && rank < below + equal);
+        }
+    }
+}
+
+static void normal_numbers_have_their_moments(void **state)
+{
+    enum { COUNT = 40001 };
+    double *numbers = RG_NEW_ARRAY(*state, double, COUNT), mean = 0, second = 0, fourth = 0;
+    rg_random_normals(&(rg_random){5}, 2, COUNT, numbers);
+    for (int i = 0; i < COUNT; i++) {
+        mean += numbers[i] / COUNT;
+        second += pow(numbers[i], 2) / COUNT;
+        fourth += pow(numbers[i], 4) / COUNT;
+    }
+    assert_float_equal(mean, 0, 0.05);
+    assert_float_equal(second, 4, 0.15);
+    assert_float_equal(fourth / (second * second), 3, 0.15);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +221,8 @@ int main(void)
         ARENA_TEST(a_key_is_all_of_its_bytes),
         ARENA_TEST(a_vector_can_take_its_own_items_while_it_grows),
         ARENA_TEST(text_grows_and_stays_terminated),
+        ARENA_TEST(selection_finds_every_rank_among_ties),
+        ARENA_TEST(normal_numbers_have_their_moments),
         ARENA_TEST(reals_are_short_and_read_back),
         ARENA_TEST(control_characters_are_escaped_and_letters_are_not),
         ARENA_TEST(an_error_gains_places_and_never_overflows),
