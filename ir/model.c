@@ -72,10 +72,9 @@ void rg_model_keep_functions(rg_model *model, bool (*keeps)(void *, const rg_fun
 
 void rg_model_release(const rg_model *model, const rg_tensor *tensor)
 {
-    enum { WORTH_RELEASING = 1 << 16 };
     for (int i = 0; tensor->recipe && i < tensor->recipe->source_count; i++)
         rg_model_release(model, tensor->recipe->sources[i]);
-    if (model->release && tensor->origin && rg_tensor_bytes(tensor) >= WORTH_RELEASING)
+    if (model->release && tensor->origin && rg_tensor_bytes(tensor) >= RG_LEAST_MAPPED)
         model->release(model->origin, (rg_str){tensor->data, rg_tensor_bytes(tensor)});
 }
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 /* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
-enum { BUFFER = 1 << 17, PIECE = 1 << 22, WORTH_RELEASING = 1 << 12 };
+enum { BUFFER = 1 << 17, PIECE = 1 << 22 };
 
 /* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Huge
  * pages would be memory that a virtual machine has to win back, which took three times as long. */
@@ -114,7 +114,7 @@ static void flush(rg_draft *draft)
 
 static void add_piece(rg_draft *draft, rg_str piece)
 {
-    const rg_inputs *inputs = piece.length >= WORTH_RELEASING ? draft->options.inputs : NULL;
+    const rg_inputs *inputs = piece.length >= RG_LEAST_MAPPED ? draft->options.inputs : NULL;
     const rg_input *input = inputs ? rg_inputs_find(inputs, piece.data) : NULL;
     if (piece.length > BUFFER - draft->buffered)
         flush(draft);

@@ -86,6 +86,7 @@ void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes)
 /* ---- The scan ---- */
 
 typedef struct scanner {
+    rg_arena *arena;
     const rg_input *file;
     const char *start, *released_to;
     rg_text skeleton;
@@ -157,10 +158,18 @@ static bool is_only_part(rg_str message, uint32_t number)
     return parts == 1;
 }
 
-static bool leave_behind(message_scan *tensor, rg_field field)
+/* Small tensors lie between the large ones, and coming back to each would map much of the file. */
+static rg_str copy_if_small(const scanner *s, rg_str data)
+{
+    if (s->file && data.length < RG_LEAST_MAPPED)
+        data.data = RG_COPY_ARRAY(s->arena, char, data.data, data.length);
+    return data;
+}
+
+static bool leave_behind(const scanner *s, message_scan *tensor, rg_field field)
 {
     if (field.number == RAW_DATA) {
-        tensor->data.raw = field.payload;
+        tensor->data.raw = copy_if_small(s, field.payload);
         return true;
     }
     if (field.number != FLOAT_DATA && field.number != DOUBLE_DATA)
@@ -173,7 +182,7 @@ static bool leave_behind(message_scan *tensor, rg_field field)
         return false;
     bool is_whole = field.payload.length % (is_float ? sizeof(float) : sizeof(double)) == 0 &&
                     is_only_part(tensor->bytes, field.number);
-    *slot = (rg_str){field.payload.data, is_whole ? field.payload.length : 0};
+    *slot = copy_if_small(s, (rg_str){field.payload.data, is_whole ? field.payload.length : 0});
     return is_whole;
 }
 
@@ -189,7 +198,8 @@ static bool scan_field(scanner *s, message_scan *message, rg_field field, rg_str
         if (known->type == PROTOBUF_C_TYPE_STRING &&
             memchr(field.payload.data, 0, field.payload.length))
             return scan_string_with_nul(s, message, known, field.payload);
-        if (message->descriptor == &onnx__tensor_proto__descriptor && leave_behind(message, field))
+        if (message->descriptor == &onnx__tensor_proto__descriptor &&
+            leave_behind(s, message, field))
             return true;
     }
     rg_text_add_bytes(&s->skeleton, whole.data, whole.length);
@@ -272,7 +282,7 @@ static void leave_to_arena(void *arena, void *memory)
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
                      const rg_input *file, rg_error *error)
 {
-    scanner s = {file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
+    scanner s = {arena, file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
     ProtobufCMessage *message = NULL;
     if (scan_message(&s, &(message_scan){descriptor, bytes})) {
         ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};
