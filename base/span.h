@@ -40,9 +40,10 @@ static inline bool rg_str_is(rg_str a, const char *text)
     return rg_str_equal(a, rg_str_of(text));
 }
 
+/* Most names that are compared differ in the first character, which saves the call. */
 static inline bool rg_streq(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0;
+    return *a == *b && strcmp(a, b) == 0;
 }
 
 static inline bool rg_ints_equal(rg_ints a, rg_ints b)

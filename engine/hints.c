@@ -71,6 +71,15 @@ static rg_opset *standard_opset(const rg_model *model)
     return NULL;
 }
 
+/* Layers are alike, so the opset that an earlier site of the rule needed is the first to try. */
+static int64_t likely_opset(const search *s, const rg_rule *rule, int64_t otherwise)
+{
+    for (size_t i = 0; i < s->hints.count; i++)
+        if (s->hints.items[i].opset && rg_streq(s->hints.items[i].rule, rule->name))
+            return s->hints.items[i].opset;
+    return otherwise;
+}
+
 /* The graph's nodes stay bound to their own versions, while new ones take the opset on trial. */
 static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
 {
@@ -81,9 +90,9 @@ static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
     int64_t own = opset->version;
     opset->version = newest;
     bool helps = would_fire(s, target, site);
-    for (opset->version = own + 1; helps && opset->version < newest; opset->version++)
-        if (would_fire(s, target, site))
-            break;
+    opset->version = likely_opset(s, site.clause->rule, own + 1);
+    while (helps && opset->version < newest && !would_fire(s, target, site))
+        opset->version++;
     if (helps)
         count_hint(s, (rg_hint){site.clause->rule->name, .opset = (int)opset->version});
     opset->version = own;

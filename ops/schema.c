@@ -2,7 +2,8 @@
 
 static int compare(const rg_schema *schema, const char *domain, const char *name)
 {
-    int order = strcmp(schema->name, name);
+    int order = (unsigned char)*schema->name - (unsigned char)*name;
+    order = order ? order : strcmp(schema->name, name);
     return order ? order : strcmp(schema->domain, domain);
 }
 

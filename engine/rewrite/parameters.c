@@ -51,8 +51,10 @@ static rg_object object_of_attr(rg_arena *arena, const rg_attr *attr)
 
 static rg_object object_of_input(rg_arena *arena, const rg_value *input)
 {
+    if (input->fact.type.shape.rank > 1)
+        return RG_UNKNOWN_OBJECT;
     rg_object elements = rg_object_of_elements(arena, input);
-    if (elements.kind != RG_LIST || input->fact.type.shape.rank > 1)
+    if (elements.kind != RG_LIST)
         return RG_UNKNOWN_OBJECT;
     return input->fact.type.shape.rank == 0 ? elements.items[0] : elements;
 }

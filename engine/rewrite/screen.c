@@ -10,7 +10,7 @@ static bool may_match(int *steps, const rg_caller *in, const rg_expr *expr, cons
 
 static bool is_operator(const rg_node *node, const char *op_type)
 {
-    return node && node->op_type[0] == op_type[0] && rg_streq(node->op_type, op_type);
+    return node && rg_streq(node->op_type, op_type);
 }
 
 static bool name_may_match(int *steps, const rg_caller *in, int slot, const rg_value *value)
