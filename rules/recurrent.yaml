@@ -1,0 +1,48 @@
+# RNN, GRU and LSTM.
+
+- define: Zeros(zero)
+  doc: The constant zero, all of whose elements are 0, or a tensor that is filled with it.
+  forms:
+    - is: ConstantOfShape(_, value=zero) | Expand(zero, _) | zero
+      where:
+        - not zero or all_equal(zero, 0)
+
+- define: ZeroState(zero)
+  doc: Zeros, or one layer's share of them.
+  forms:
+    - is: Zeros(zero) | Slice(Zeros(zero), **_)
+
+- rule: zero-initial-state
+  doc: A recurrent layer starts from zeros when it is given no state.
+  phase: clean
+  cases:
+    - match: RNN(x, w, r, b, lengths, ZeroState(_), **rest)
+      emit: RNN(x, w, r, b, lengths, **rest)
+    - match: y, h = RNN(x, w, r, b, lengths, ZeroState(_), **rest)
+      emit: y, h = RNN(x, w, r, b, lengths, **rest)
+    - match: GRU(x, w, r, b, lengths, ZeroState(_), **rest)
+      emit: GRU(x, w, r, b, lengths, **rest)
+    - match: y, h = GRU(x, w, r, b, lengths, ZeroState(_), **rest)
+      emit: y, h = GRU(x, w, r, b, lengths, **rest)
+    - match: LSTM(x, w, r, b, lengths, ZeroState(_), ZeroState(_), **rest)
+      emit: LSTM(x, w, r, b, lengths, **rest)
+    - match: y, h = LSTM(x, w, r, b, lengths, ZeroState(_), ZeroState(_), **rest)
+      emit: y, h = LSTM(x, w, r, b, lengths, **rest)
+    - match: y, h, c = LSTM(x, w, r, b, lengths, ZeroState(_), ZeroState(_), **rest)
+      emit: y, h, c = LSTM(x, w, r, b, lengths, **rest)
+  fires:
+    - y, h = RNN(f32[S,2,3], f32[1,4,3], f32[1,4,4], initial_h=const(f32[1,2,4], 0), hidden_size=4); y, h
+      => y, h = RNN(_, _, _, hidden_size=4)
+    - start = ConstantOfShape(Shape(f32[1,B,2]));
+      y, h = GRU(f32[S,B,3], f32[1,6,3], f32[1,6,2], f32[1,12], none, start, hidden_size=2); y, h
+      => y, h = GRU(_, _, _, _, hidden_size=2)
+    - start = Slice(Expand(0.0, Shape(f32[2,B,2])), [1], [2], [0]);
+      y, h, c = LSTM(f32[S,B,3], f32[1,8,3], f32[1,8,2], none, none, start, start, f32[1,6], hidden_size=2); y, h, c
+      => y, h, c = LSTM(_, _, _, P=_, hidden_size=2)
+    - start = ConstantOfShape(Shape(f32[1,B,2]), value=const(f32[1], 0));
+      LSTM(f32[S,B,3], f32[1,8,3], f32[1,8,2], none, none, start, start, hidden_size=2)
+      => LSTM(_, _, _, hidden_size=2)
+  skips:
+    - start = Expand(0.5, Shape(f32[1,B,2]));
+      y, h = GRU(f32[S,B,3], f32[1,6,3], f32[1,6,2], initial_h=start, hidden_size=2); y, h
+      because not zero or all_equal(zero, 0)
