@@ -148,6 +148,9 @@ rg_function *rg_model_find_function(const rg_model *model, const char *domain, c
 void rg_model_keep_functions(rg_model *model, bool (*keeps)(void *, const rg_function *),
                              void *context);
 
+/* The inputs, initializers and results of a model's main graph. */
+rg_values rg_model_values(rg_arena *arena, const rg_model *model);
+
 /* A tensor of fewer bytes is copied out of a model's file, instead of being left there. */
 enum { RG_LEAST_MAPPED = 1 << 12 };
 

@@ -181,3 +181,18 @@ void rg_graph_walk(const rg_graph *graph, void (*visit)(void *, rg_node *), void
         visit(context, node);
     }
 }
+
+rg_values rg_model_values(rg_arena *arena, const rg_model *model)
+{
+    const rg_graph *graph = model->graph;
+    rg_values values = {0};
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        rg_vec_push(arena, &values, graph->inputs.items[i]);
+    for (size_t i = 0; i < graph->initializers.count; i++)
+        rg_vec_push(arena, &values, graph->initializers.items[i]);
+    RG_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                rg_vec_push(arena, &values, node->outputs[i]);
+    return values;
+}

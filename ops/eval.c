@@ -109,7 +109,7 @@ static bool prepare_inputs(rg_eval *ev, const rg_datum *inputs)
     return true;
 }
 
-static bool allocate_outputs(rg_eval *ev)
+static bool allocate_outputs(rg_eval *ev, int64_t most_elements)
 {
     /* Subgraphs decide their owner's outputs, whatever the model's facts say about them. */
     for (int i = 0; i < ev->in->node->output_count && !ev->in->node->subgraphs.count; i++) {
@@ -119,6 +119,8 @@ static bool allocate_outputs(rg_eval *ev)
             continue;
         if (!require_dtype(ev, type.dtype))
             return false;
+        if (most_elements && rg_shape_static_count(type.shape) > most_elements)
+            return rg_eval_fail(ev, "these inputs make it %s", rg_type_string(ev->in->arena, type));
         if (rg_shape_to_ints(ev->in->arena, type.shape, &dims))
             rg_eval_new_output(ev, i, dims);
     }
@@ -162,8 +164,9 @@ bool rg_eval_node(const rg_node *node, const rg_datum *inputs, rg_datum *outputs
     rg_eval ev = {&in, inputs, outputs, results, {options.seed}, options.frame};
     ev.steps_left = options.at_any_cost ? NULL : &(double){MOST_STEPS};
     bool done = node->op && node->op->eval
-                    ? prepare_inputs(&ev, inputs) && rg_infer_run(&in) && allocate_outputs(&ev) &&
-                          node->op->eval(&ev) && finish_outputs(&ev)
+                    ? prepare_inputs(&ev, inputs) && rg_infer_run(&in) &&
+                          allocate_outputs(&ev, options.most_elements) && node->op->eval(&ev) &&
+                          finish_outputs(&ev)
                     : rg_eval_unsupported(&ev, "the operator cannot be evaluated");
     if (!done)
         rg_fail_within(error, "node '%s' (%s)", rg_node_label(node),

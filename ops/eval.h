@@ -67,7 +67,8 @@ typedef struct rg_eval_options {
     bool widen; /* see rg_infer */
     uint64_t seed;
     struct rg_frame *frame;
-    bool at_any_cost; /* see rg_eval_spend */
+    bool at_any_cost;      /* see rg_eval_spend */
+    int64_t most_elements; /* a larger output is RG_FAULT_INVALID; 0 for no limit */
 } rg_eval_options;
 
 /* Evaluates a bound node. `inputs` and `outputs` have one entry for each of the node's, and the

@@ -1,5 +1,7 @@
 #include "ops/interpreter.h"
 
+#include <math.h>
+
 #include "ir/clone.h"
 #include "ir/print.h"
 #include "ops/program.h"
@@ -47,6 +49,19 @@ static rg_datum widen(rg_arena *arena, rg_datum datum)
     datum.items = items;
     datum.dtype = rg_dtype_is_arithmetic_float(datum.dtype) ? RG_F64 : datum.dtype;
     return datum;
+}
+
+static rg_datum shake(rg_arena *arena, rg_random *random, rg_dtype own, rg_datum datum)
+{
+    if (datum.kind != RG_DATUM_TENSOR || datum.tensor->dtype != RG_F64 || own == RG_F64 ||
+        !rg_dtype_is_arithmetic_float(own))
+        return datum;
+    rg_tensor *tensor = rg_tensor_copy(arena, datum.tensor);
+    double *numbers = tensor->data, reach = rg_dtype_epsilon(own) / 2;
+    for (int64_t i = 0; i < tensor->count; i++)
+        if (isfinite(numbers[i]) && rg_round_to(own, numbers[i]) != numbers[i])
+            numbers[i] += ldexp(rg_random_uniform(random, -reach, reach), ilogb(numbers[i]));
+    return rg_datum_of(tensor);
 }
 
 /* Weights are widened anew at each read, so that a float64 run never holds more than a node's. */
@@ -137,6 +152,14 @@ static uint64_t seed_for(run *r, const rg_node *node)
     return rg_hash(name.data, name.length, rg_hash(&count, sizeof count, r->options->seed));
 }
 
+static bool has_foreseen_size(const rg_node *node)
+{
+    const rg_value *result = rg_node_output(node, 0);
+    rg_dim count =
+        result ? rg_shape_count(node->graph->model->dims, result->fact.type.shape) : RG_UNKNOWN_DIM;
+    return rg_dim_is_known(count) && !rg_dim_has_fresh(count);
+}
+
 static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inputs,
                       rg_datum *outputs)
 {
@@ -150,6 +173,8 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
 
     const rg_executor *executor = r->options->executor;
     rg_eval_options options = {r->options->widen, seed_for(r, node), frame, !r->options->is_frugal};
+    if (r->options->most_unforeseen && !has_foreseen_size(node))
+        options.most_elements = r->options->most_unforeseen;
     if (executor)
         return executor->eval(executor->context, node, inputs, outputs, options, step->results,
                               r->error);
@@ -172,9 +197,14 @@ static bool run_node(rg_frame *frame, const rg_node *node)
     step->results = rg_arena_child(frame->arena);
     if (!eval_node(frame, node, inputs, outputs))
         return false;
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && !write_value(frame, node->outputs[i], outputs[i]))
+    rg_random *shaker = frame->run->options->shaker;
+    for (int i = 0; i < node->output_count; i++) {
+        const rg_value *value = node->outputs[i];
+        if (value && shaker && !rg_node_has(node, RG_MOVES_DATA))
+            outputs[i] = shake(step->results, shaker, value->fact.type.dtype, outputs[i]);
+        if (value && !write_value(frame, value, outputs[i]))
             return false;
+    }
 
     for (size_t i = 0; i < step->expiring.count; i++)
         rg_arena_free(step->expiring.items[i]->results);

@@ -7,6 +7,7 @@
 #ifndef RG_OPS_INTERPRETER_H
 #define RG_OPS_INTERPRETER_H
 
+#include "base/random.h"
 #include "ops/eval.h"
 
 /* What computes nodes, when it is not the CPU alone. */
@@ -28,6 +29,9 @@ enum { RG_DEFAULT_MAX_TRIPS = 1000000 };
 typedef struct rg_interpret_options {
     bool widen; /* the float64 run: inputs, weights and results in f16, bf16 or f32 are all f64 */
 
+    /* With `widen`: each result that its own type would round moves by up to half a last place. */
+    rg_random *shaker;
+
     /* A random node's numbers depend on the seed and its output's name, so two models draw alike.
      * With `draw_in_order`, the count of earlier draws takes the place of the name. */
     uint64_t seed;
@@ -36,6 +40,9 @@ typedef struct rg_interpret_options {
     int64_t max_trips; /* of all loops together; more is unsupported. 0 for the default */
     bool is_frugal;    /* a costly node is unsupported: see rg_eval_spend */
     const rg_executor *executor;
+
+    /* The most elements of a result whose size does not follow from named axes; 0 for no limit. */
+    int64_t most_unforeseen;
 
     /* Sees each result of the model's own graphs, alive during the call. False stops the run, with
      * `error` as the observer left it. */

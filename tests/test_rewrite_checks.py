@@ -425,6 +425,16 @@ def test_only_a_rough_constant_or_a_stated_tolerance_widens_the_check(regraft):
         assert run.counts == counts
 
 
+def test_an_axis_is_made_long_enough_for_its_strides(regraft):
+    pools = " ".join(
+        f"p{i + 1} = MaxPool<kernel_shape = [3], strides = [3]>(p{i})" for i in range(6)
+    )
+    model = parse(
+        f"(float[n,1,samples] p0) => (float[n,1,?] y) {{ {pools} m = Relu(p6) y = Neg(m) }}"
+    )
+    assert_told_apart(regraft, model, "Neg(Relu(x))", "Min(Neg(x), 0)", "Relu(Neg(x))")
+
+
 def test_a_fault_shows_however_small_the_results_are(regraft):
     model = parse("(float x) => (float y) <float c = {1e-25}> { m = Mul(x, c) y = Neg(m) }")
     assert_told_apart(regraft, model, "Neg(Mul(x, c))", "x * Neg(c)", "x * (c * -1.01)")

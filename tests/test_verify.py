@@ -133,6 +133,18 @@ def test_cancellation_is_allowed_its_error(verify):
     verify(squares("float", 130), *bodies, status=0)
 
 
+def test_an_error_that_is_small_by_luck_is_allowed_its_usual_size(verify, tmp_path):
+    """Two of these lie where Erf is flat, and happen to round well in the first spelling."""
+    np.save(tmp_path / "a.npy", np.float32([-4.9006205, -1.9571978, -5.322637]))
+    start = f"{number('r', 0.70710678)} {number('h', 0.5)} {number('one', 1.0)}"
+    start += "s = Mul(a, r) e = Erf(s) half = Mul(a, h)"
+    first = f"{start} t = Add(e, one) y = Mul(half, t)"
+    second = f"{start} t = Mul(half, e) y = Add(half, t)"
+    wrong = f"{start} {number('k', 1.0001)} t = Add(e, k) y = Mul(half, t)"
+    verify("(float[3] a) => (float[3] y)", first, second, "--inputs", ".", status=0)
+    verify("(float[3] a) => (float[3] y)", first, wrong, "--inputs", ".", status=1)
+
+
 def test_a_float_mask_does_not_excuse_an_error(verify):
     signature = "(float16[8,8] a, float16[8,8] mask) => (float16[8,8] y)"
     bodies = (
@@ -256,8 +268,20 @@ def test_sizes_that_the_model_rejects_are_skipped(first_feed):
     assert feed["a"].size % 37 == 0
     feed = first_feed("float[b,1,h,w] a", "p = MaxPool<kernel_shape = [20, 20]>(a)")
     assert min(feed["a"].shape[2:]) >= 19
+    strided = "p = MaxPool<kernel_shape = [40], strides = [30]>(a)"
+    feed = first_feed("float[b,1,n] a", f"{strided} q = MaxPool<kernel_shape = [30]>(p)")
+    assert feed["a"].shape[2] >= 910
+    assert feed["a"].shape[0] < 16
     feed = first_feed("float[m,k] a, float[300,n] b, float[j] c", "p = MatMul(a, b) q = Add(p, c)")
     assert feed["a"].shape[1] == 300
+
+
+def test_floats_that_decide_a_size_cannot_make_it_huge(verify):
+    """Durations in speech synthesis are exponentials of the data."""
+    start = f"""{number("k", 12.0)} m = Abs(a) s = Mul(m, k) e = Exp(s) n = Cast<to = 7>(e)
+        z = ConstantOfShape(n) t = ReduceSum<keepdims = 0>(z)"""
+    bodies = (f"{start} y = Add(t, a)", f"{start} y = Add(a, t)")
+    assert "5 sets" in verify("(float[1] a) => (float[1] y)", *bodies, status=0)
 
 
 def test_a_second_model_that_rejects_valid_inputs_differs(verify):

@@ -130,14 +130,17 @@ static bool try_given_feed(checker *c)
             rg_fail(c->error, "the first model rejects the inputs: %s", c->rejection));
 }
 
-/* Climbs the ladder of attempts until the old model accepts one. */
+/* Climbs the ladder of attempts until the old model accepts one. Only the first has wild numbers,
+ * which a model that computes sizes from them, as speech synthesis does, could take hours over. */
 static bool run_trial(checker *c, const rg_input_plan *plan)
 {
+    enum { MOST_UNFORESEEN = 1 << 22 };
     size_t accepted = c->result->trials;
     for (int attempt = 0; attempt < plan->attempt_count && c->result->trials == accepted;
          attempt++) {
         rg_arena *arena = rg_arena_child(c->scratch);
         rg_inputs inputs = rg_inputs_generate(arena, plan, (int)c->trial, attempt);
+        c->pairing.running.most_unforeseen = attempt == 0 ? MOST_UNFORESEEN : 0;
         if (inputs.feed && !try_feed(c, inputs, arena))
             return false;
         rg_arena_free(arena);

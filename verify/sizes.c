@@ -4,17 +4,18 @@
 #include <stdlib.h>
 
 #include "ops/op.h"
+#include "verify/least_size.h"
 #include "verify/roles.h"
 
 enum { NOT_FIXED = -1, MOST_HINTS = 12, LARGEST_HINT = 1024, MOST_SINGLED_OUT = 4 };
 
 /* The first attempts. Later ones put each hint on some of the axes. */
-enum { DISTINCT, AS_INFERRED, ALL_EQUAL, FIRST_HINTED };
+enum { DISTINCT, AS_INFERRED, ALL_EQUAL, LONG_ENOUGH, FIRST_HINTED };
 
 typedef struct axis {
     const char *name;
     size_t index;
-    int64_t fixed;
+    int64_t fixed, scale;
     rg_dim inferred; /* what the model's operators require it to be */
     bool is_leading, is_cache, is_formula;
 } axis;
@@ -167,6 +168,15 @@ static void find_hints(rg_size_plan *plan)
     }
 }
 
+static void find_scales(rg_size_plan *plan)
+{
+    rg_values values = rg_model_values(plan->arena, plan->model);
+    for (size_t i = 0; i < plan->free_axes.count; i++) {
+        axis *a = plan->free_axes.items[i];
+        a->scale = rg_least_size(plan->model, values, a->inferred);
+    }
+}
+
 static bool fail_unknown_axis(const rg_size_plan *plan, const char *name, rg_error *error)
 {
     rg_text names = {.arena = plan->arena};
@@ -198,6 +208,7 @@ rg_size_plan *rg_size_plan_new(rg_arena *arena, const rg_model *model, rg_named_
             rg_vec_push(arena, &plan->free_axes, plan->axes.items[i]);
     if (plan->free_axes.count)
         find_hints(plan);
+    find_scales(plan);
     return plan;
 }
 
@@ -224,10 +235,11 @@ static int64_t choose(const rg_size_plan *plan, size_t place, int variant, int a
         if (placement == 0 ? !a->is_leading : place == (size_t)placement - 1)
             return plan->hints.items[(attempt - FIRST_HINTED) / placements(plan)];
     }
+    int64_t scale = attempt == LONG_ENOUGH ? a->scale : 1;
     if (variant == RG_SMALLEST_SIZES)
-        return a->is_cache && attempt != ALL_EQUAL ? 0 : 1;
+        return a->is_cache && attempt != ALL_EQUAL ? 0 : scale;
     const int64_t *row = primes[(size_t)variant % RG_COUNT(primes)];
-    return row[attempt == ALL_EQUAL ? 0 : place % RG_COUNT(primes[0])];
+    return scale * row[attempt == ALL_EQUAL ? 0 : place % RG_COUNT(primes[0])];
 }
 
 static void follow_inference(rg_sizes *sizes)

@@ -5,7 +5,7 @@
 #include "verify/feed.h"
 
 /* One sample of an element's error can be small by luck. */
-enum { MOST_NOISE_SAMPLES = 6 };
+enum { MOST_NEARBY_SAMPLES = 5, MOST_SHAKEN_SAMPLES = 3 };
 
 typedef struct contest {
     const rg_pairing *pairing;
@@ -58,6 +58,8 @@ rg_interpret_options rg_pairing_options(const rg_pairing *pairing, rg_interpret_
                                         const rg_model *model, bool widen)
 {
     running.widen = widen;
+    if (widen || model != pairing->before)
+        running.most_unforeseen = 0;
     if (widen || (pairing->before_on_cpu && model == pairing->before))
         running.executor = NULL;
     return running;
@@ -118,6 +120,20 @@ static bool sample_noise_nearby(contest *c, int sample)
         feed && sample_noise(c, feed, run(c, c->pairing->before, feed, false, arena), arena);
     rg_arena_free(arena);
     return sampled;
+}
+
+/* Where a function is flat, as Erf is in its tails, all nearby inputs round alike. */
+static bool sample_noise_shaken(contest *c, int sample)
+{
+    rg_arena *arena = rg_arena_child(c->arena);
+    contest shaken = *c;
+    shaken.running.shaker = &(rg_random){(uint64_t)sample};
+    const rg_datum *outputs = run(&shaken, c->pairing->before, c->feed, true, arena);
+    for (size_t i = 0; outputs && i < c->count; i++)
+        if (c->noises[i].samples)
+            rg_noise_add(c->arena, &c->noises[i], outputs[i], c->noises[i].exact);
+    rg_arena_free(arena);
+    return outputs != NULL;
 }
 
 /* ---- Judging ---- */
@@ -181,9 +197,12 @@ static bool judge_against_noise(contest *c, rg_trial *trial)
     }
 
     c->error->fault = RG_FAULT_NONE;
-    int samples = 1;
-    while (judge(c, trial) && samples < MOST_NOISE_SAMPLES && sample_noise_nearby(c, samples))
-        samples++;
+    bool is_in_doubt = judge(c, trial);
+    for (int i = 1; is_in_doubt && i <= MOST_NEARBY_SAMPLES && sample_noise_nearby(c, i); i++)
+        is_in_doubt = judge(c, trial);
+    is_in_doubt &= c->error->fault != RG_FAULT_CANCELLED;
+    for (int i = 1; is_in_doubt && i <= MOST_SHAKEN_SAMPLES && sample_noise_shaken(c, i); i++)
+        is_in_doubt = judge(c, trial);
     return c->error->fault != RG_FAULT_CANCELLED;
 }
 

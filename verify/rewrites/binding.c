@@ -4,9 +4,10 @@
 
 #include "ops/infer.h"
 #include "verify/draw.h"
+#include "verify/least_size.h"
 #include "verify/rewrites/specimen.h"
 
-enum { MOST_SIZES = 32, PRODUCTS_PER_ELEMENT = 32 };
+enum { MOST_SIZES = 32, ATTEMPTS_PER_UNIT = 3, PRODUCTS_PER_ELEMENT = 32 };
 
 /* ---- Numbers ---- */
 
@@ -167,8 +168,11 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
         note_symbols(&ladder, contents_of(model->graph->inputs.items[i]));
     }
     ladder.cuts = RG_NEW_ARRAY(arena, int64_t, ladder.symbols.count);
-    for (size_t i = 0; i < ladder.symbols.count; i++)
+    ladder.scales = RG_NEW_ARRAY(arena, int64_t, ladder.symbols.count);
+    for (size_t i = 0; i < ladder.symbols.count; i++) {
         ladder.cuts[i] = furthest_cut(&ladder, ladder.symbols.items[i]);
+        ladder.scales[i] = rg_least_size(model, ladder.values, ladder.symbols.items[i]);
+    }
     ladder.leaders = RG_NEW_ARRAY(arena, rg_dim, ladder.symbols.count);
     RG_EACH_NODE (node, model->graph)
         find_leaders(&ladder, node);
@@ -176,7 +180,7 @@ rg_ladder rg_ladder_of(rg_arena *arena, const rg_model *model)
     static const int64_t usual_units[] = {1, 2, 4, 6, 16};
     for (size_t i = 0; i < RG_COUNT(usual_units); i++)
         rg_numbers_add(arena, &ladder.units, usual_units[i]);
-    ladder.attempt_count = 3 * (int)ladder.units.count;
+    ladder.attempt_count = ATTEMPTS_PER_UNIT * (int)ladder.units.count;
     return ladder;
 }
 
@@ -199,10 +203,10 @@ static int64_t size_at(const rg_binding *binding, size_t index)
 {
     static const int64_t rising[] = {2, 3, 5, 4, 7}, falling[] = {3, 7, 2, 5, 4};
     const int64_t *multiples = binding->sizing == RG_SIZES_FALLING ? falling : rising;
-    int64_t unit = binding->ladder->units.items[binding->attempt / 3];
-    if (binding->sizing == RG_SIZES_ONE || (binding->attempt % 3 == 2 && unit > 1))
+    int64_t unit = binding->ladder->units.items[binding->attempt / ATTEMPTS_PER_UNIT];
+    if (binding->sizing == RG_SIZES_ONE || (binding->attempt % ATTEMPTS_PER_UNIT == 2 && unit > 1))
         return unit;
-    return unit * multiples[binding->attempt % 3 ? 1 : index % RG_COUNT(rising)];
+    return unit * multiples[binding->attempt % ATTEMPTS_PER_UNIT ? 1 : index % RG_COUNT(rising)];
 }
 
 static rg_dim size_of_symbol(void *context, rg_dim symbol)
@@ -221,7 +225,8 @@ static rg_dim size_of_symbol(void *context, rg_dim symbol)
     if (follows && binding->sizing != RG_SIZES_ONE)
         return rg_dim_is_number(leader) ? leader : size_of_symbol(context, leader);
     int64_t extra = binding->sizing == RG_SIZES_LONG ? ladder->cuts[index] : 0;
-    return rg_dim_of(size_at(binding, index) + extra);
+    int64_t scale = binding->attempt < ATTEMPTS_PER_UNIT ? ladder->scales[index] : 1;
+    return rg_dim_of(size_at(binding, index) * scale + extra);
 }
 
 rg_dim rg_binding_evaluate(const rg_binding *binding, rg_dim dim)
@@ -244,7 +249,8 @@ static rg_shape first_known_shape(const rg_value *value)
 rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_value *input)
 {
     static const int ranks[] = {3, 2, 4, 1};
-    rg_shape shape = binding->attempt % 3 == 1 ? first_known_shape(input) : input->fact.type.shape;
+    rg_shape shape = binding->attempt % ATTEMPTS_PER_UNIT == 1 ? first_known_shape(input)
+                                                               : input->fact.type.shape;
     if (!rg_shape_has_rank(shape)) {
         int rank = ranks[(binding->attempt + binding->sizing) % RG_COUNT(ranks)];
         shape = rg_shape_new(arena, (int)rg_max(rank, input->fact.least_rank));

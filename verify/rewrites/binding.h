@@ -21,6 +21,7 @@ typedef struct rg_ladder {
     RG_VEC(rg_dim) symbols;
     int64_t *cuts;   /* for each symbol: how far along its axis something is sliced */
     rg_dim *leaders; /* and what it is broadcast with or reshaped to, if anything */
+    int64_t *scales; /* and the least size that leaves nothing empty */
     rg_numbers units;
     int attempt_count;
 } rg_ladder;

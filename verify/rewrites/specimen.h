@@ -49,7 +49,4 @@ void rg_specimen_graft(rg_specimen *specimen);
 /* Has the rule rewrite the specimen. False unless it does so as it did the real region. */
 bool rg_specimen_replay(rg_specimen *specimen);
 
-/* The inputs, initializers and results of a model's main graph. */
-rg_values rg_model_values(rg_arena *arena, const rg_model *model);
-
 #endif
