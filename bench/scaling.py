@@ -1,4 +1,4 @@
-"""Times `regraft optimize` on generated graphs of three shapes, each ten times the one before."""
+"""Times `regraft optimize` on generated graphs of four shapes, each ten times the one before."""
 
 import argparse
 import subprocess
@@ -54,10 +54,26 @@ def subgraphs(nodes: int) -> Iterator[str]:
     yield f"y = Neg(b{branches - 1})"
 
 
+def splits(nodes: int) -> Iterator[str]:
+    """A chain on which a rule with several roots fires at every link."""
+    links = nodes // 4
+    for name, number in [("zero", 0), ("one", 1), ("half", 2), ("end", 4)]:
+        yield f"{name} = Constant<value_ints = [{number}]>()"
+    for i in range(links):
+        source = f"b{i - 1}" if i else "x"
+        yield f"""
+            l{i} = Slice({source}, zero, half, one)
+            r{i} = Slice({source}, half, end, one)
+            c{i} = Concat<axis = 1>(r{i}, l{i})
+            b{i} = Tanh(c{i})"""
+    yield f"y = Neg(b{links - 1})"
+
+
 SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
     "chain": chain,
     "fan-out": fan_out,
     "subgraphs": subgraphs,
+    "splits": splits,
 }
 
 

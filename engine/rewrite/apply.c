@@ -52,7 +52,7 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
             return false;
         rg_vec_push(attempt->arena, &t->to, new);
     }
-    return !rg_would_form_cycle(attempt->draft, &t->from, &t->to) ||
+    return !rg_would_form_cycle(attempt->draft, &attempt->matched, &t->from, &t->to) ||
            DECLINE(attempt, RG_MISS_EMIT, "it would read the value that it replaces");
 }
 
@@ -182,12 +182,12 @@ bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clau
                  rg_budget *budget)
 {
     /* A watcher is to hear why not, but sees no rewrite that would not be made without it. */
-    bool may_match = rg_pattern_may_match(clause, node);
-    if (!may_match && !rw->options->watcher)
+    const rg_watcher *watcher = rw->options->watcher;
+    bool may_match = (watcher && watcher->waived) || rg_pattern_may_match(clause, node);
+    if (!may_match && !watcher)
         return false;
     rg_error ignored;
-    rg_attempt attempt = {rw->scratch, rw->model->dims, target, rw->options->watcher,
-                          &ignored,    clause,          node};
+    rg_attempt attempt = {rw->scratch, rw->model->dims, target, watcher, &ignored, clause, node};
     attempt.rewriter = rw;
     attempt.is_replay = budget->is_waived;
     transaction t = {rw, budget, may_match};

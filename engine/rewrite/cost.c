@@ -147,22 +147,56 @@ rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values
     return s.cost;
 }
 
-bool rg_would_form_cycle(const rg_draft *draft, const rg_values *from, const rg_values *to)
+/* The values that `root` reads by way of matched nodes. */
+static rg_map read_through(rg_arena *arena, const rg_nodes *matched, rg_value *root)
 {
+    rg_map read = {arena};
+    rg_values pending = {0};
+    rg_vec_push(arena, &pending, root);
+    while (pending.count) {
+        const rg_value *value = rg_vec_pop(&pending);
+        if (rg_map_get(&read, RG_KEY(value)))
+            continue;
+        rg_map_put(&read, RG_KEY(value), value);
+        for (size_t i = 0; i < matched->count; i++)
+            if (matched->items[i] == value->producer) {
+                rg_node_collect_reads(arena, value->producer, &pending);
+                break;
+            }
+    }
+    return read;
+}
+
+static bool is_in_all(const rg_map *sets, size_t count, const rg_value *value)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!rg_map_get(&sets[i], RG_KEY(value)))
+            return false;
+    return true;
+}
+
+/* What lies before every root reads none of them, so the search ends there. That is true of all
+ * that a single root's pattern binds. */
+bool rg_would_form_cycle(const rg_draft *draft, const rg_nodes *matched, const rg_values *from,
+                         const rg_values *to)
+{
+    rg_map *before = from->count > 1 ? RG_NEW_ARRAY(draft->arena, rg_map, from->count) : NULL;
+    for (size_t i = 0; before && i < from->count; i++)
+        before[i] = read_through(draft->arena, matched, from->items[i]);
+
     rg_map seen = {draft->arena}, replaced = {draft->arena};
     rg_values pending = {0};
     for (size_t i = 0; i < from->count; i++) {
         rg_map_put(&replaced, RG_KEY(from->items[i]), from);
         rg_vec_push(draft->arena, &pending, to->items[i]);
     }
-    /* All that a single root's pattern binds lies before it, so only the draft need be searched. */
     while (pending.count) {
         const rg_value *value = rg_vec_pop(&pending);
         const rg_node *node = value->producer;
         if (rg_map_get(&replaced, RG_KEY(value)))
             return true;
         if (!node || node->graph != draft->graph || rg_map_get(&seen, RG_KEY(node)) ||
-            (from->count == 1 && !is_drafted(value)))
+            (before ? is_in_all(before, from->count, value) : !is_drafted(value)))
             continue;
         rg_map_put(&seen, RG_KEY(node), node);
         rg_node_collect_reads(draft->arena, node, &pending);

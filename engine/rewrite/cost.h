@@ -18,7 +18,8 @@ typedef struct rg_cost {
 rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values *to);
 
 /* Whether the replacement would come to read a value that it replaces. */
-bool rg_would_form_cycle(const rg_draft *draft, const rg_values *from, const rg_values *to);
+bool rg_would_form_cycle(const rg_draft *draft, const rg_nodes *matched, const rg_values *from,
+                         const rg_values *to);
 
 /* The size that a value has as an initializer, or -1 unless its type and shape are static. */
 int64_t rg_value_bytes(const rg_value *value);
