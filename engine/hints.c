@@ -88,11 +88,16 @@ static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
     if (!opset || !rg_opset_is_reachable(s->rw.model, newest, &(rg_error){0}))
         return false;
     int64_t own = opset->version;
-    opset->version = newest;
-    bool helps = would_fire(s, target, site);
     opset->version = likely_opset(s, site.clause->rule, own + 1);
-    while (helps && opset->version < newest && !would_fire(s, target, site))
-        opset->version++;
+    bool helps = own < newest && would_fire(s, target, site);
+    if (!helps) {
+        int64_t next = opset->version + 1;
+        opset->version = newest;
+        helps = next <= newest && would_fire(s, target, site);
+        for (opset->version = next; helps && opset->version < newest; opset->version++)
+            if (would_fire(s, target, site))
+                break;
+    }
     if (helps)
         count_hint(s, (rg_hint){site.clause->rule->name, .opset = (int)opset->version});
     opset->version = own;
