@@ -1,5 +1,7 @@
 #include "engine/hints.h"
 
+#include <stdlib.h>
+
 #include "engine/language/analysis.h"
 #include "engine/opset.h"
 #include "ops/schema.h"
@@ -104,6 +106,16 @@ static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
     return helps;
 }
 
+/* Opsets from the earliest, then targets; within each, the rules that would do most. */
+static int compare_hints(const void *first, const void *second)
+{
+    const rg_hint *a = first, *b = second;
+    int order = a->opset && b->opset ? a->opset - b->opset : b->opset - a->opset;
+    order = order ? order : strcmp(a->target ? a->target : "", b->target ? b->target : "");
+    order = order ? order : (a->count < b->count) - (a->count > b->count);
+    return order ? order : strcmp(a->rule, b->rule);
+}
+
 rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *plan,
                        const rg_held_backs *sites, rg_arena *arena)
 {
@@ -121,5 +133,7 @@ rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *
         if (site.node->is_linked && has_opset != site.node && try_opsets(&s, plan->target, site))
             has_opset = site.node;
     }
+    if (s.hints.count)
+        qsort(s.hints.items, s.hints.count, sizeof *s.hints.items, compare_hints);
     return s.hints;
 }

@@ -182,7 +182,7 @@ HINTED = """
 @pytest.mark.parametrize(
     ("tensor", "options", "hints"),
     [
-        ("float[2]", [], ["--target onnxruntime", "--opset 24"]),
+        ("float[2]", [], ["--opset 24", "--target onnxruntime"]),
         ("double[2]", [], ["--target onnxruntime-cuda"]),
         ("double[2]", ["--target=onnxruntime"], []),
         ("float[2,2]", [], []),
