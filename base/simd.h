@@ -1,5 +1,6 @@
 /* RG_WIDE_LOOPS compiles a function a second time for AVX2, and the loader picks the one that the
- * processor can run. Both give the same bits, as long as the function has no sum to reorder. */
+ * processor can run. Both give the same bits, as long as the function has no sum to reorder.
+ * The function must be static, since GCC would export it whatever its visibility. */
 #ifndef RG_BASE_SIMD_H
 #define RG_BASE_SIMD_H
 

@@ -21,7 +21,7 @@ static inline double number_of(uint64_t bits)
 /* The fields move to where a double has them. That reads a subnormal as if it had a leading one,
  * and infinity as the power of two above the largest number. */
 RG_WIDE_LOOPS
-void rg_decode_halves(rg_minifloat format, const void *codes, int64_t count, double *numbers)
+static void decode(rg_minifloat format, const void *codes, int64_t count, double *numbers)
 {
     int shift = DOUBLE_MANTISSA - format.mantissa_bits;
     uint64_t rebias = (uint64_t)(DOUBLE_BIAS - format.bias) << DOUBLE_MANTISSA;
@@ -39,7 +39,7 @@ void rg_decode_halves(rg_minifloat format, const void *codes, int64_t count, dou
 /* Adding a power of two whose last place is the format's leaves the rounded mantissa in the low
  * bits of the sum. Its leading one, and any carry, spill into the exponent field. */
 RG_WIDE_LOOPS
-void rg_encode_halves(rg_minifloat format, const double *numbers, int64_t count, void *codes)
+static void encode(rg_minifloat format, const double *numbers, int64_t count, void *codes)
 {
     int shift = DOUBLE_MANTISSA - format.mantissa_bits;
     double least = rg_power_of_two(1 - format.bias), beyond = rg_power_of_two(format.bias + 1);
@@ -54,4 +54,14 @@ void rg_encode_halves(rg_minifloat format, const double *numbers, int64_t count,
                                    (bits_of(numbers[i]) >> SIGN_SHIFT & SIGN));
         memcpy((char *)codes + 2 * i, &code, sizeof code);
     }
+}
+
+void rg_decode_halves(rg_minifloat format, const void *codes, int64_t count, double *numbers)
+{
+    decode(format, codes, count, numbers);
+}
+
+void rg_encode_halves(rg_minifloat format, const double *numbers, int64_t count, void *codes)
+{
+    encode(format, numbers, count, codes);
 }
