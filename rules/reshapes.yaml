@@ -92,6 +92,7 @@
   where:
     - shape(out)[-1] == shape(product)[1] and rank(out) > 2
     - c == none or rank(c) < 2 or shape(c)[0] == 1
+    - c == none or shape(x)[:-1] == shape(out)[:-1] # or an Add only takes the place of a Reshape
   emit: |
     y = MatMul(Reshaped(x, [*shape(out)[:-1], shape(rows)[1]]), Transpose(w) if t else w)
     y + c if c else y
@@ -104,6 +105,8 @@
       because shape(out)[-1] == shape(product)[1] and rank(out) > 2
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,5]), f32[6,5]), shape=[2,3,5])
       because c == none or rank(c) < 2 or shape(c)[0] == 1
+    - Reshape(Gemm(Flatten(f32[2,3,2,2], axis=2), const(f32[4,5]), f32[5]), shape=[2,3,5])
+      because c == none or shape(x)[:-1] == shape(out)[:-1]
 
 - rule: unflatten-matmul
   doc: MatMul takes any batch axes, so they need not be flattened for it and restored after.
