@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/reduction.h"
 #include "ops/walk.h"
 
 rg_dtype rg_working_dtype(rg_dtype dtype)
@@ -86,6 +87,20 @@ const rg_tensor *rg_working_centered(rg_arena *arena, const rg_tensor *codes,
     if (zero_point)
         rg_working_add(centered, -1, zero_point);
     return centered;
+}
+
+/* Every step rounds to the input's type, because a rounding can move a result to the next code. */
+rg_quantized rg_working_quantize_dynamically(rg_arena *arena, const rg_tensor *x)
+{
+    rg_tensor *codes = rg_tensor_convert(arena, x, RG_F64);
+    double *xs = codes->data;
+    double low = rg_fold_reals(RG_FN_MIN, 0, xs, x->count);
+    double range = rg_round_to(x->dtype, rg_fold_reals(RG_FN_MAX, 0, xs, x->count) - low);
+    double scale = range == 0 ? 1 : rg_round_to(x->dtype, range / 255);
+    double zero = rint(rg_clamp(rg_round_to(x->dtype, -low / scale), 0, 255));
+    for (int64_t i = 0; i < x->count; i++)
+        xs[i] = rg_clamp(rint(rg_round_to(x->dtype, xs[i] / scale)) + zero, 0, 255);
+    return (rg_quantized){codes, scale, zero};
 }
 
 bool rg_working_quantize(rg_eval *ev, const rg_tensor *working, const rg_tensor *scale,

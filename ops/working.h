@@ -30,6 +30,13 @@ void rg_working_multiply(rg_tensor *working, const rg_tensor *factors);
 const rg_tensor *rg_working_centered(rg_arena *arena, const rg_tensor *codes,
                                      const rg_tensor *zero_point);
 
+/* The uint8 codes of `x`, in f64, with the scale and zero point that span its range and 0. */
+typedef struct rg_quantized {
+    rg_tensor *codes;
+    double scale, zero_point;
+} rg_quantized;
+rg_quantized rg_working_quantize_dynamically(rg_arena *arena, const rg_tensor *x);
+
 /* output = saturate(round(working / scale) + zero_point), with one scale and one zero point. */
 bool rg_working_quantize(rg_eval *ev, const rg_tensor *working, const rg_tensor *scale,
                          const rg_tensor *zero_point, rg_tensor *output);

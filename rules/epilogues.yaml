@@ -49,17 +49,26 @@
         - name, parameters = "Clip", [low + 0, high + 0]
 
 - rule: fused-conv
-  doc: FusedConv adds a tensor to its result and applies an activation.
+  doc: FusedConv adds a tensor to its result, and then applies an activation.
   phase: finish
-  match: |
-    y = Conv(x, w, b, **rest)
-    Activated(y | y + z, name, parameters)
-  where:
-    - uses(y) == 1
-    - z == none or shape(z) == shape(y)
-    - producer(w) != "DequantizeLinear" # runtimes make that Conv one on integers
-  emit: ms.FusedConv(x, w, b, z, activation=name, activation_params=parameters or none, **rest)
+  cases:
+    - match: |
+        y = Conv(x, w, b, **rest)
+        y + z
+      where:
+        - uses(y) == 1
+        - shape(z) == shape(y)
+        - producer(w) != "DequantizeLinear" # runtimes make that Conv one on integers
+      emit: ms.FusedConv(x, w, b, z, **rest)
+    - match: |
+        y = Conv(x, w, b, **rest) | ms.FusedConv(x, w, b, z, activation=none, **rest)
+        Activated(y, name, parameters)
+      where:
+        - uses(y) == 1
+        - producer(w) != "DequantizeLinear"
+      emit: ms.FusedConv(x, w, b, z, activation=name, activation_params=parameters or none, **rest)
   fires:
+    - Conv(f32[N,2,5], f32[3,2,3]) + f32[N,3,3] => ms.FusedConv(_, _, none, _)
     - Relu(Conv(f32[N,2,5,5], f32[3,2,3,3], strides=[2,1])) => ms.FusedConv(_, _, activation="Relu", strides=[2,1])
     - LeakyRelu(f32[N,3,3] + Conv(f32[N,2,5], f32[3,2,3], f32[3]), alpha=0.25)
       => ms.FusedConv(_, _, _, _, activation="LeakyRelu", activation_params=[0.25])
@@ -67,7 +76,10 @@
     - Clip(Conv(f32[N,2,5], f32[3,2,3]), 0, 6) => ms.FusedConv(_, _, activation="Clip", activation_params=[0, 6])
   skips:
     - y = Conv(f32[1,2,5], f32[3,2,3]); Relu(y), y because uses(y) == 1
-    - Relu(Conv(f32[N,2,5], f32[3,2,3]) + f32[M,3,3]) because z == none or shape(z) == shape(y)
+    - y = Conv(f32[1,2,5], f32[3,2,3]); y + f32[1,3,3], y because uses(y) == 1
+    - Conv(f32[N,2,5], f32[3,2,3]) + f32[M,3,3] because shape(z) == shape(y)
+    - Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5)) + f32[1,3,3] because producer(w) != "DequantizeLinear"
+    - Tanh(ms.FusedConv(f32[1,2,5], f32[3,2,3], activation="Relu")) because none
     - Relu(Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5))) because producer(w) != "DequantizeLinear"
     - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh"]
 
@@ -118,3 +130,29 @@
     - Cast(MatMulInteger(u8[3,4], i8[4,3]), to=f32) * (f32[] * f32[N])
       because all(rank(c) == 0 or shape(c) == shape(b)[1:] for c in [b_scale, b_zero] if c)
     - ms.MatMulIntegerToFloat(u8[3,4], i8[4,3], f32[], f32[]) + f32[N] because shape(bias) == shape(y)[-1:]
+
+- rule: dynamic-quantize-matmul
+  doc: DynamicQuantizeMatMul also quantizes the first operand of such a product.
+  phase: finish
+  cases:
+    - match: |
+        a, a_scale, a_zero = DynamicQuantizeLinear(x)
+        ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero, bias)
+      where:
+        - all(uses(v) == 1 for v in [a, a_scale, a_zero]) # or x would be quantized twice
+      emit: ms.DynamicQuantizeMatMul(x, b, b_scale, b_zero, bias)
+    - match: |
+        y = ms.DynamicQuantizeMatMul(x, b, b_scale, b_zero)
+        y + bias
+      where:
+        - shape(bias) == shape(y)[-1:]
+      emit: ms.DynamicQuantizeMatMul(x, b, b_scale, b_zero, bias)
+  fires:
+    - a, k, z = DynamicQuantizeLinear(f32[B,S,4]); ms.MatMulIntegerToFloat(a, i8[4,3], k, f32[3], z, i8[], f32[3])
+      => ms.DynamicQuantizeMatMul(_, _, _, _, _)
+    - f32[3] + ms.DynamicQuantizeMatMul(f32[B,4], i8[4,3], f32[]) => ms.DynamicQuantizeMatMul(_, _, _, none, _)
+  skips:
+    - a, k, z = DynamicQuantizeLinear(f32[2,4]); ms.MatMulIntegerToFloat(a, i8[4,3], k, f32[], z), k
+      because all(uses(v) == 1 for v in [a, a_scale, a_zero])
+    - a, k, z = DynamicQuantizeLinear(f32[2,4]); ms.MatMulIntegerToFloat(a, i8[4,3], k, f32[]) because a_zero
+    - ms.DynamicQuantizeMatMul(f32[3,4], i8[4,3], f32[]) + f32[N] because shape(bias) == shape(y)[-1:]

@@ -214,6 +214,7 @@
   extends: onnx
   operators:
     ms.Attention: *floats
+    ms.DynamicQuantizeMatMul: [f32]
     ms.FastGelu: *floats
     ms.FusedConv: *floats
     ms.FusedGemm: *floats

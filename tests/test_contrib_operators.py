@@ -53,15 +53,16 @@ def test_fused_gemm(batch, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_fused_conv(batch, dtype):
     normal = partial(batch.normal, dtype=dtype)
-    activations = ACTIVATIONS | {"Clip": [-0.5, 1.0], "HardSwish": []}
+    activations = ACTIVATIONS | {"Clip": [-0.5, 1.0], "HardSwish": [], None: []}
     for (name, values), rank, group in itertools.product(activations.items(), [1, 2, 3], [1, 4]):
         taps, stride = batch.pick(1, 3), batch.pick(1, 2)
         x, w = normal(2, 4, *[4] * rank), normal(4, 4 // group, *[taps] * rank)
         addend = batch.pick(None, normal(2, 4, *[4 // stride] * rank))
-        options = {"activation_params": values} if values else {}
+        options = {"activation": name} if name else {}
+        options |= {"activation_params": values} if values else {}
         options |= {"group": group, "pads": [taps // 2] * 2 * rank, "strides": [stride] * rank}
         operands = x, w, batch.pick(None, normal(4)), addend
-        batch.add("FusedConv", *operands, activation=name, **options, **MS)
+        batch.add("FusedConv", *operands, **options, **MS)
     batch.compare(17)
 
 
@@ -88,6 +89,16 @@ def test_matmul_integer_to_float(batch):
         factors = batch.normal() / 100, batch.normal(*scales) / 100
         bias = batch.pick(None, batch.normal(5))
         batch.add("MatMulIntegerToFloat", a, b, *factors, *points, bias, **MS)
+    batch.compare(17)
+
+
+def test_dynamic_quantize_matmul(batch):
+    for shape, scales, zeros in itertools.product([(4,), (2, 3, 4)], [(), (5,)], [None, (), (5,)]):
+        x = batch.pick(batch.normal(*shape), abs(batch.normal(*shape)), np.zeros(shape, "float32"))
+        b = batch.integers(4, 5, dtype=batch.pick("int8", "uint8")) // 2  # sums of pairs, as above
+        point = None if zeros is None else batch.integers(*zeros, dtype=b.dtype)
+        bias = batch.pick(None, batch.normal(5))
+        batch.add("DynamicQuantizeMatMul", x, b, batch.normal(*scales) / 100, point, bias, **MS)
     batch.compare(17)
 
 

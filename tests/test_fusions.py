@@ -148,7 +148,7 @@ def test_products_absorb_their_activation(regraft, activation, dtype):
     assert count_operators(after) == {"FusedConv": 1, "Flatten": 1, "FusedGemm": 1}
 
 
-def test_a_dynamically_quantized_product_is_two_nodes(regraft):
+def test_a_dynamically_quantized_product_is_one_node(regraft):
     before = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["": 17]>
         g (float[N,S,3] x) => (float[N,S,2] y)
@@ -157,4 +157,27 @@ def test_a_dynamically_quantized_product_is_two_nodes(regraft):
             f = Cast<to=1>(p)  both = Mul(scale, k)  scaled = Mul(f, both)  y = Add(b, scaled)
         }""")
     after = fuse(regraft, before, RUNTIME)
-    assert count_operators(after) == {"DynamicQuantizeLinear": 1, "MatMulIntegerToFloat": 1}
+    assert count_operators(after) == {"DynamicQuantizeMatMul": 1}
+
+
+def test_products_that_share_a_quantized_input_keep_sharing_it(regraft):
+    before = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        g (float[N,2] x) => (float[N,2] y, float[N,2] z)
+        <int8[2,2] v = {1, -20, 33, 4}, int8[2,2] w = {-50, 60, 7, 8}, float k = {0.01}> {
+            q, scale, zero = DynamicQuantizeLinear(x)  both = Mul(scale, k)
+            p = MatMulInteger(q, v, zero)  f = Cast<to=1>(p)  y = Mul(f, both)
+            r = MatMulInteger(q, w, zero)  g = Cast<to=1>(r)  z = Mul(g, both)
+        }""")
+    after = fuse(regraft, before, RUNTIME)
+    assert count_operators(after) == {"DynamicQuantizeLinear": 1, "MatMulIntegerToFloat": 2}
+
+
+@pytest.mark.parametrize("dtype", ["float", "float16"])
+def test_a_convolution_absorbs_a_skip_connection(regraft, dtype):
+    before = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        g ({dtype}[N,2,4,4] x, {dtype}[2,2,3,3] w) => ({dtype}[N,2,4,4] y) {{
+            c = Conv<pads=[1,1,1,1]>(x, w)  y = Add(x, c)
+        }}""")
+    assert count_operators(fuse(regraft, before, RUNTIME)) == {"FusedConv": 1}

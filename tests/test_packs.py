@@ -221,6 +221,16 @@ def test_normalizations_and_fused_products(regraft):
     assert_lowered(g, "--target", "onnxruntime")
 
 
+def test_quantized_products(regraft):
+    g = Sweep(regraft, 23)
+    w, zero = np.arange(-6, 6, dtype="int8").reshape(4, 3), np.array([1, -2, 0], "int8")
+    codes = g.input(np.arange(8, dtype="uint8").reshape(2, 4))
+    g("ms.DynamicQuantizeMatMul", g.input(g.normal(2, 3, 4)), w, g.normal(3), zero, g.normal(3))
+    g("ms.MatMulIntegerToFloat", codes, w, g.normal(), g.normal(3), np.uint8(3), zero, g.normal(3))
+    left = set(g.optimize("--rules", "primitive-math", "--target", "onnxruntime"))
+    assert left - BASIC == {"DynamicQuantizeLinear", "MatMulInteger"}
+
+
 def test_standard_attention(regraft):
     g = Sweep(regraft, 23)
     for packed, shared, masked, causal, past in product([0, 1], [1, 2], [0, 1, 2], [0, 1], [0, 2]):

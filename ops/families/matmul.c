@@ -135,7 +135,7 @@ static bool eval_matmul_integer(rg_eval *ev)
     return sums != NULL;
 }
 
-static bool infer_matmul_integer_to_float(rg_infer *in)
+static bool infer_dequantized_product(rg_infer *in)
 {
     rg_shape result;
     if (!infer_product(in, 0, 1, &result))
@@ -144,22 +144,41 @@ static bool infer_matmul_integer_to_float(rg_infer *in)
     return RG_REQUIRE_SHAPE(in, rg_schema_input_index(in->schema, "bias"), &columns);
 }
 
-static bool eval_matmul_integer_to_float(rg_eval *ev)
+/* The output is a_scale·b_scale·(a·B) + bias, for the node's B, b_scale, b_zero_point and bias. */
+static bool dequantize_product(rg_eval *ev, const rg_tensor *a, int a_zero_index, double a_scale)
 {
-    enum { LEFT, RIGHT, LEFT_SCALE, RIGHT_SCALE, LEFT_ZERO, RIGHT_ZERO, BIAS };
-    const rg_tensor *a = rg_eval_input(ev, LEFT), *b = rg_eval_input(ev, RIGHT), *b_scale;
-    const rg_tensor *a_scale = rg_eval_input(ev, LEFT_SCALE);
-    if (a_scale->count != 1 || a_scale->rank > 1 || b->rank < 2)
-        return rg_eval_unsupported(ev, "regraft evaluates it with one a_scale, and a matrix B");
-    rg_tensor *sums = centered_product(ev, a, LEFT_ZERO, b, RIGHT_ZERO);
-    if (!sums || !rg_product_parameter(ev, RIGHT_SCALE, b, RG_PER_COLUMN, &b_scale))
+    const rg_schema *schema = ev->in->schema;
+    const rg_tensor *b = rg_eval_input(ev, 1), *b_scale;
+    const rg_tensor *bias = rg_eval_input(ev, rg_schema_input_index(schema, "bias"));
+    if (b->rank < 2)
+        return rg_eval_unsupported(ev, "regraft evaluates it with a matrix B");
+    rg_tensor *sums =
+        centered_product(ev, a, a_zero_index, b, rg_schema_input_index(schema, "b_zero_point"));
+    if (!sums || !rg_product_parameter(ev, rg_schema_input_index(schema, "b_scale"), b,
+                                       RG_PER_COLUMN, &b_scale))
         return false;
-    rg_working_multiply(sums, a_scale);
+    rg_working_multiply(sums, &(rg_tensor){RG_F64, .count = 1, .data = &a_scale});
     rg_working_multiply(sums, b_scale);
-    if (rg_eval_input(ev, BIAS))
-        rg_working_add(sums, 1, rg_eval_input(ev, BIAS));
+    if (bias)
+        rg_working_add(sums, 1, bias);
     rg_working_finish(sums, rg_eval_output(ev, 0));
     return true;
+}
+
+static bool eval_matmul_integer_to_float(rg_eval *ev)
+{
+    enum { LEFT_SCALE = 2, LEFT_ZERO = 4 };
+    const rg_tensor *scale = rg_eval_input(ev, LEFT_SCALE);
+    if (scale->count != 1 || scale->rank > 1)
+        return rg_eval_unsupported(ev, "regraft evaluates it with one a_scale");
+    return dequantize_product(ev, rg_eval_input(ev, 0), LEFT_ZERO, rg_tensor_real(scale, 0));
+}
+
+static bool eval_dynamic_quantize_matmul(rg_eval *ev)
+{
+    rg_quantized a = rg_working_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
+    rg_working_add(a.codes, -1, &(rg_tensor){RG_F64, .count = 1, .data = &a.zero_point});
+    return dequantize_product(ev, a.codes, -1, a.scale);
 }
 
 enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO };
@@ -192,7 +211,9 @@ const rg_op rg_matmul_ops[] = {
     {"FusedGemm", "com.microsoft", PRODUCT, .infer = infer_gemm, .eval = eval_matmul},
     {"MatMulInteger", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul_integer},
     {"MatMulIntegerToFloat", "com.microsoft", PRODUCT | RG_DEQUANTIZES,
-     .infer = infer_matmul_integer_to_float, .eval = eval_matmul_integer_to_float},
+     .infer = infer_dequantized_product, .eval = eval_matmul_integer_to_float},
+    {"DynamicQuantizeMatMul", "com.microsoft", PRODUCT | RG_DEQUANTIZES,
+     .infer = infer_dequantized_product, .eval = eval_dynamic_quantize_matmul},
     {"QLinearMatMul", .traits = PRODUCT, .infer = infer_qlinear_matmul,
      .eval = eval_qlinear_matmul},
     {0},

@@ -3,6 +3,7 @@
 #include "ops/eval.h"
 #include "ops/formula.h"
 #include "ops/reduction.h"
+#include "ops/working.h"
 
 /* ---- Inference ---- */
 
@@ -174,19 +175,10 @@ static bool eval_dequantize(rg_eval *ev)
     return true;
 }
 
-/* Every step rounds to the input's type, because a rounding can move a result to the next code. */
 static bool eval_dynamic_quantize(rg_eval *ev)
 {
-    const rg_tensor *x = rg_eval_input(ev, 0);
-    double *xs = rg_tensor_reals(ev->in->arena, x);
-    double low = rg_fold_reals(RG_FN_MIN, 0, xs, x->count);
-    double range = rg_round_to(x->dtype, rg_fold_reals(RG_FN_MAX, 0, xs, x->count) - low);
-    double scale = range == 0 ? 1 : rg_round_to(x->dtype, range / 255);
-    double zero = rint(rg_clamp(rg_round_to(x->dtype, -low / scale), 0, 255));
-    for (int64_t i = 0; i < x->count; i++)
-        xs[i] = rg_clamp(rint(rg_round_to(x->dtype, xs[i] / scale)) + zero, 0, 255);
-
-    const double *results[] = {xs, &scale, &zero};
+    rg_quantized x = rg_working_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
+    const double *results[] = {x.codes->data, &x.scale, &x.zero_point};
     for (int i = 0; i < 3; i++) {
         rg_tensor *to = rg_eval_output(ev, i);
         if (to)

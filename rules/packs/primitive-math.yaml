@@ -252,6 +252,24 @@
     - ms.FusedConv(f32[1,2,4], f32[4,1,2], group=2, activation="Clip", activation_params=[0,6])
       => Clip(Conv(_, _, group=2), 0, 6)
 
+- rule: lower-quantized-product
+  doc: An integer product, the quantization before it and the scales and bias after it are operators of their own.
+  phase: lower
+  cases:
+    - match: ms.DynamicQuantizeMatMul(x, b, b_scale, b_zero, bias)
+      emit: |
+        a, a_scale, a_zero = DynamicQuantizeLinear(x)
+        PlusMultiple(Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32) * (a_scale * b_scale), bias, 1)
+    - match: ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero, bias)
+      where:
+        - dtype(a_scale) == f32 and rank(a_scale) == 0
+      emit: PlusMultiple(Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32) * (a_scale * b_scale), bias, 1)
+  fires:
+    - ms.DynamicQuantizeMatMul(f32[B,2,4], i8[4,3], f32[3], i8[3], f32[3]) => Cast(MatMulInteger(_, _, _, _), to=f32) * _ + _
+    - ms.MatMulIntegerToFloat(u8[2,4], i8[4,3], f32[], f32[3]) => Cast(MatMulInteger(_, _), to=f32) * _
+  skips:
+    - ms.MatMulIntegerToFloat(u8[2,4], i8[4,3], f16[], f16[3]) because dtype(a_scale) == f32 and rank(a_scale) == 0
+
 # ---- Attention ----
 
 - define: AsHeads(x, heads)
@@ -462,7 +480,8 @@
       "Clip", "GreaterOrEqual", "LessOrEqual", "IsNaN", "Mod", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish",
       "Softsign", "Swish", "Softmax", "LogSoftmax", "LayerNormalization", "RMSNormalization", "RotaryEmbedding", "Gemm",
       "SimplifiedLayerNormalization", "ms.SkipLayerNormalization", "ms.SkipSimplifiedLayerNormalization", "ms.Gelu",
-      "ms.BiasGelu", "ms.FastGelu", "ms.QuickGelu", "ms.FusedMatMul", "ms.FusedGemm", "ms.FusedConv", "ms.RotaryEmbedding"]
+      "ms.BiasGelu", "ms.FastGelu", "ms.QuickGelu", "ms.FusedMatMul", "ms.FusedGemm", "ms.FusedConv", "ms.RotaryEmbedding",
+      "ms.MatMulIntegerToFloat", "ms.DynamicQuantizeMatMul"]
 
 - rule: not-primitive
   doc: A composite operator that no rule here can lower is not made, and one that is there is reported.
