@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--regraft", type=Path, default=ROOT / "build" / "regraft", metavar="COMMAND")
     add("--jobs", type=int, default=1, help="models at a time; the cost stage always takes one")
     add("--limit", type=int, default=300, metavar="S", help="processor time for a tool's run")
-    add("--latency-seconds", type=float, default=3, metavar="S", help="for a model and a setting")
+    add("--latency-seconds", type=float, default=8, metavar="S", help="for a model and a setting")
     add("--write-docs", action="store_true", help="put the tables into docs/benchmarks.md")
     return parser.parse_args()
 
