@@ -337,6 +337,8 @@ bool rg_opset_is_reachable(const rg_model *model, int64_t opset, rg_error *error
 bool rg_raise_opset(rg_rewriter *rw, int64_t opset, rg_error *error)
 {
     rg_model *model = rw->model;
+    if (!rg_opset_is_reachable(model, opset, error)) /* inlining may have given it its opset */
+        return false;
     rg_model_infer(model);
     if (!raise_scope(rw, model->graph, &model->opsets, opset, error))
         return false;

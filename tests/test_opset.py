@@ -163,6 +163,17 @@ def test_refusals(regraft, old, new, node, message):
     assert not (regraft.folder / "out.onnx").exists()
 
 
+@pytest.mark.parametrize(("old", "message"), [(10, "only opset 11"), (18, "cannot be lowered")])
+def test_an_opset_that_only_a_function_imports_is_refused_alike(regraft, old, message):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["local": 1]>
+        g (float[2] x) => (float[2] y) {{ y = local.F(x) }}
+        <domain: "local", opset_import: ["": {old}]>
+        F (a) => (b) {{ b = Relu(a) }}""")
+    result = regraft("optimize", regraft.file(model), "out.onnx", "--opset", 13, status=2)
+    assert message in result.stderr
+
+
 def test_the_table_of_changes_reaches_onnx_s_newest_opset(regraft):
     """When this fails, read ONNX's changelog, extend engine/opset.c and raise NEWEST_OPSET."""
     before = text(11, "(float[2] x) => (float[2] y) { y = Relu(x) }")
