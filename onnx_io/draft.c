@@ -11,9 +11,9 @@
 /* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
 enum { BUFFER = 1 << 17, PIECE = 1 << 22 };
 
-/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Huge
- * pages would be memory that a virtual machine has to win back, which took three times as long. */
-enum { STRIPE = 1 << 20 };
+/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Larger
+ * ones are often memory that a virtual machine has to win back, which takes twice as long. */
+enum { STRIPE = 1 << 17 };
 
 static bool fail(rg_draft *draft)
 {
@@ -86,6 +86,24 @@ rg_draft *rg_draft_open(rg_arena *arena, const char *path, uint64_t size, rg_dra
     return create(draft, size) || fail(draft) ? draft : NULL;
 }
 
+/* Stops at the first write that falls short, since a signal may be the reason. */
+static void write_stripes(rg_draft *draft, rg_str *bytes)
+{
+    while (bytes->length) {
+        int64_t room = STRIPE - (int64_t)(draft->written % STRIPE);
+        int64_t length = rg_min((int64_t)bytes->length, room);
+        ssize_t written = write(draft->descriptor, bytes->data, (size_t)length);
+        if (written >= 0) {
+            *bytes = (rg_str){bytes->data + written, bytes->length - (size_t)written};
+            draft->written += (uint64_t)written;
+        } else if (errno != EINTR) {
+            fail(draft);
+        }
+        if (written != length)
+            return;
+    }
+}
+
 static void write_all(rg_draft *draft, rg_str bytes)
 {
     const rg_draft_options *options = &draft->options;
@@ -95,14 +113,7 @@ static void write_all(rg_draft *draft, rg_str bytes)
             rg_fail_as(draft->error, RG_FAULT_CANCELLED, "cancelled");
             return;
         }
-        int64_t length = rg_min((int64_t)bytes.length, STRIPE - (int64_t)(draft->written % STRIPE));
-        ssize_t written = write(draft->descriptor, bytes.data, (size_t)length);
-        if (written >= 0) {
-            bytes = (rg_str){bytes.data + written, bytes.length - (size_t)written};
-            draft->written += (uint64_t)written;
-        } else if (errno != EINTR) {
-            fail(draft);
-        }
+        write_stripes(draft, &bytes);
     }
 }
 
