@@ -29,8 +29,8 @@ T = TypeVar("T")
 
 ONE_NODE = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) { y = Relu(x) }'
 STARTUP_ROUNDS = 21
-COST_ROUNDS = 5
-COST_SECONDS = 1.0  # a tool that has used this much is not run again
+COST_ROUNDS = 11
+COST_SECONDS = 6.0  # a tool that has used this much is not run again
 
 
 def say(text: str) -> None:
