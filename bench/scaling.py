@@ -13,6 +13,7 @@ import onnx
 HEAD = '<ir_version: 9, opset_import: ["" : 18]>'
 TENSOR = "float[B,4,6]"
 BLOCK_NODES = 10
+ROUNDS = 3
 
 
 def block(source: str, name: str, factor: int) -> str:
@@ -112,7 +113,7 @@ def main() -> int:
             last = None
             for nodes in args.sizes:
                 generate(shape, nodes, model)
-                cost = min(measure(args.regraft, model) for _ in range(3 if nodes < 1e6 else 1))
+                cost = min(measure(args.regraft, model) for _ in range(ROUNDS))
                 growth = [f"{cost[i] / last[i]:.1f}" if last else "" for i in (0, 1)]
                 cells = [shape, f"{nodes:,}", f"{cost[0]:.2f}", growth[0], f"{cost[1]:.0f}"]
                 print("|", " | ".join([*cells, growth[1]]), "|", flush=True)
