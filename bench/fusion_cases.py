@@ -131,12 +131,6 @@ CASES = {
         "float[1,256,28,28] x, float[64,256,1,1] wa, float[64,64,3,3] wb, float[256,64,1,1] wc",
         RESIDUAL,
     ),
-    "FusedConv without an activation": Case(
-        "fused-conv",
-        RUNTIME,
-        "float[1,112,14,14] x, float[672,112,1,1] wa, float[112,672,1,1] wb",
-        "a = Conv(x, wa) h = HardSwish(a) b = Conv(h, wb) y = Add(b, x)",
-    ),
     "MatMulIntegerToFloat": Case(
         "integer-matmul-to-float",
         (*RUNTIME, "--skip=dynamic-quantize-matmul"),

@@ -48,38 +48,25 @@
       where:
         - name, parameters = "Clip", [low + 0, high + 0]
 
+# FusedConv can add a skip connection too, but onnxruntime then keeps it out of its blocked layout.
 - rule: fused-conv
-  doc: FusedConv adds a tensor to its result, and then applies an activation.
+  doc: FusedConv applies an activation to its result.
   phase: finish
-  cases:
-    - match: |
-        y = Conv(x, w, b, **rest)
-        y + z
-      where:
-        - uses(y) == 1
-        - shape(z) == shape(y)
-        - producer(w) != "DequantizeLinear" # runtimes make that Conv one on integers
-      emit: ms.FusedConv(x, w, b, z, **rest)
-    - match: |
-        y = Conv(x, w, b, **rest) | ms.FusedConv(x, w, b, z, activation=none, **rest)
-        Activated(y, name, parameters)
-      where:
-        - uses(y) == 1
-        - producer(w) != "DequantizeLinear"
-      emit: ms.FusedConv(x, w, b, z, activation=name, activation_params=parameters or none, **rest)
+  match: |
+    y = Conv(x, w, b, **rest)
+    Activated(y, name, parameters)
+  where:
+    - uses(y) == 1
+    - producer(w) != "DequantizeLinear" # runtimes make that Conv one on integers
+  emit: ms.FusedConv(x, w, b, activation=name, activation_params=parameters or none, **rest)
   fires:
-    - Conv(f32[N,2,5], f32[3,2,3]) + f32[N,3,3] => ms.FusedConv(_, _, none, _)
     - Relu(Conv(f32[N,2,5,5], f32[3,2,3,3], strides=[2,1])) => ms.FusedConv(_, _, activation="Relu", strides=[2,1])
-    - LeakyRelu(f32[N,3,3] + Conv(f32[N,2,5], f32[3,2,3], f32[3]), alpha=0.25)
-      => ms.FusedConv(_, _, _, _, activation="LeakyRelu", activation_params=[0.25])
+    - LeakyRelu(Conv(f32[N,2,5], f32[3,2,3], f32[3]), alpha=0.25)
+      => ms.FusedConv(_, _, _, activation="LeakyRelu", activation_params=[0.25])
     - HardSigmoid(Conv(f32[N,2,5], f32[3,2,3])) => ms.FusedConv(_, _, activation="HardSigmoid", **_)
     - Clip(Conv(f32[N,2,5], f32[3,2,3]), 0, 6) => ms.FusedConv(_, _, activation="Clip", activation_params=[0, 6])
   skips:
     - y = Conv(f32[1,2,5], f32[3,2,3]); Relu(y), y because uses(y) == 1
-    - y = Conv(f32[1,2,5], f32[3,2,3]); y + f32[1,3,3], y because uses(y) == 1
-    - Conv(f32[N,2,5], f32[3,2,3]) + f32[M,3,3] because shape(z) == shape(y)
-    - Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5)) + f32[1,3,3] because producer(w) != "DequantizeLinear"
-    - Tanh(ms.FusedConv(f32[1,2,5], f32[3,2,3], activation="Relu")) because none
     - Relu(Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5))) because producer(w) != "DequantizeLinear"
     - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh"]
 

@@ -141,7 +141,7 @@ def test_products_absorb_their_activation(regraft, activation, dtype):
     before = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["": 17]>
         g ({dtype}[N,2,4,4] x, {dtype}[2,2,3,3] w, {dtype}[32,3] m) => ({dtype}[N,3] y) {{
-            c = Conv<pads=[1,1,1,1]>(x, w)  s = Add(x, c)  a = {activation}(s)
+            c = Conv<pads=[1,1,1,1]>(x, w)  a = {activation}(c)
             f = Flatten(a)  p = Gemm<alpha=0.1>(f, m)  y = {activation}(p)
         }}""")
     after = fuse(regraft, before, RUNTIME)
@@ -173,11 +173,13 @@ def test_products_that_share_a_quantized_input_keep_sharing_it(regraft):
     assert count_operators(after) == {"DynamicQuantizeLinear": 1, "MatMulIntegerToFloat": 2}
 
 
-@pytest.mark.parametrize("dtype", ["float", "float16"])
-def test_a_convolution_absorbs_a_skip_connection(regraft, dtype):
-    before = onnx.parser.parse_model(f"""
+def test_a_skip_connection_stays_out_of_its_convolution(regraft):
+    """onnxruntime would keep that FusedConv out of its blocked layout, which slows a ResNet."""
+    before = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["": 17]>
-        g ({dtype}[N,2,4,4] x, {dtype}[2,2,3,3] w) => ({dtype}[N,2,4,4] y) {{
-            c = Conv<pads=[1,1,1,1]>(x, w)  y = Add(x, c)
-        }}""")
-    assert count_operators(fuse(regraft, before, RUNTIME)) == {"FusedConv": 1}
+        g (float[N,2,4,4] x, float[2,2,3,3] w) => (float[N,2,4,4] y) {
+            c = Conv<pads=[1,1,1,1]>(x, w)  r = Relu(c)
+            d = Conv<pads=[1,1,1,1]>(r, w)  s = Add(x, d)  y = Relu(s)
+        }""")
+    after = fuse(regraft, before, RUNTIME)
+    assert count_operators(after) == {"FusedConv": 1, "Conv": 1, "Add": 1, "Relu": 1}
