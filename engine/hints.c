@@ -45,6 +45,43 @@ static bool emits_declared(const search *s, const rg_ruleset *rules, const rg_cl
     return rg_declared_calls(s->rw.scratch, rules, &clause->rule->cases).count > 0;
 }
 
+static rg_release last_release(const rg_target *target)
+{
+    rg_release last = target->release;
+    for (rg_release next; (next = rg_target_next_release(target, last)).order;)
+        last = next;
+    return last;
+}
+
+/* Hints at the target, or else at the first of its later releases that would do. */
+static bool try_releases(search *s, const rg_target *target, const rg_target *chosen,
+                         rg_held_back site)
+{
+    rg_release last = last_release(target);
+    bool has_later = last.order > target->release.order;
+    if (has_later && !would_fire(s, rg_target_at(s->rw.arena, target, last), site))
+        return false;
+    while (target == chosen || !would_fire(s, target, site)) {
+        rg_release next = rg_target_next_release(target, target->release);
+        if (!next.order)
+            return false;
+        target = rg_target_at(s->rw.arena, target, next);
+    }
+    count_hint(s, (rg_hint){site.clause->rule->name, .target = target->name});
+    return true;
+}
+
+/* A target that extends the chosen one keeps the release that was asked for. */
+static const rg_target *in_place_of(const search *s, const rg_target *chosen,
+                                    const rg_target *target)
+{
+    if (rg_streq(target->family, chosen->family))
+        return chosen;
+    return rg_target_extends(target, chosen) && chosen->release.order > target->release.order
+               ? rg_target_at(s->rw.arena, target, chosen->release)
+               : target;
+}
+
 /* Only targets that extend the chosen one are worth a hint, unless the rule is for operators of the
  * user's own. Those may also be waiting for a target that is yet to be written. */
 static bool try_targets(search *s, const rg_ruleset *rules, const rg_target *chosen,
@@ -53,11 +90,9 @@ static bool try_targets(search *s, const rg_ruleset *rules, const rg_target *cho
     bool is_own = emits_declared(s, rules, site.clause);
     for (size_t i = 0; i < rules->targets.count; i++) {
         const rg_target *target = rules->targets.items[i];
-        if (target != chosen && (is_own || rg_target_is(target, rg_str_of(chosen->name))) &&
-            would_fire(s, target, site)) {
-            count_hint(s, (rg_hint){site.clause->rule->name, .target = target->name});
+        if ((is_own || rg_target_extends(target, chosen)) &&
+            try_releases(s, in_place_of(s, chosen, target), chosen, site))
             return true;
-        }
     }
     if (!is_own || !would_fire(s, NULL, site))
         return false;

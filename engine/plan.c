@@ -3,17 +3,6 @@
 #include "engine/language/analysis.h"
 #include "engine/passes/pass.h"
 
-static bool choose_target(rg_plan *plan, const rg_ruleset *rules, const char *name, rg_error *error)
-{
-    plan->target = rg_ruleset_target(rules, name);
-    if (plan->target)
-        return true;
-    rg_text known = {.arena = plan->arena};
-    for (size_t i = 0; i < rules->targets.count; i++)
-        rg_text_printf(&known, "%s%s", i ? ", " : "", rules->targets.items[i]->name);
-    return rg_fail(error, "unknown target '%s'; the targets are %s", name, rg_text_string(&known));
-}
-
 static bool switch_named(rg_plan *plan, const rg_ruleset *rules, rg_names names, bool on,
                          rg_error *error)
 {
@@ -52,8 +41,9 @@ bool rg_plan_make(rg_plan *plan, rg_arena *arena, const rg_ruleset *rules,
     *plan = (rg_plan){arena, .by_schema.arena = arena};
     plan->is_on = RG_NEW_ARRAY(arena, bool, rg_ruleset_count(rules));
     memset(plan->is_on, options->only.count == 0, rg_ruleset_count(rules));
-    if (!choose_target(plan, rules, options->target ? options->target : "onnx", error) ||
-        !switch_named(plan, rules, options->only, true, error) ||
+    plan->target =
+        rg_ruleset_choose_target(rules, arena, options->target ? options->target : "onnx", error);
+    if (!plan->target || !switch_named(plan, rules, options->only, true, error) ||
         !switch_named(plan, rules, options->skip, false, error))
         return false;
 

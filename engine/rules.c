@@ -206,6 +206,55 @@ const rg_target *rg_ruleset_target(const rg_ruleset *set, const char *name)
     return NULL;
 }
 
+static void fail_to_find_target(const rg_ruleset *set, rg_arena *arena, const char *name,
+                                rg_error *error)
+{
+    rg_suggestion suggestion = {.word = name};
+    rg_text known = {.arena = arena};
+    for (size_t i = 0; i < set->targets.count; i++) {
+        rg_suggestion_consider(&suggestion, set->targets.items[i]->name);
+        rg_text_printf(&known, "%s%s", i ? ", " : "", set->targets.items[i]->name);
+    }
+    rg_fail(error, "unknown target '%s'%s", rg_escape(arena, name),
+            suggestion.best ? rg_suggestion_text(arena, &suggestion)
+                            : rg_sprintf(arena, "; the targets are %s", rg_text_string(&known)));
+}
+
+static bool read_release(const rg_target *target, rg_arena *arena, const char *text,
+                         rg_release *release, rg_error *error)
+{
+    rg_release example = target->release;
+    if (!example.order)
+        example = rg_target_next_release(target, example);
+    if (!example.order)
+        return rg_fail(error, "target %s has no releases", target->name);
+    if (!rg_release_parse(rg_strdup(arena, rg_str_of(text)), release))
+        return rg_fail(error, "'%s' is not a release number; write one as in %s@%s",
+                       rg_escape(arena, text), target->name, example.text);
+    return release->order >= target->release.order ||
+           rg_fail(error, "target %s starts at release %s, and %s is older", target->name,
+                   target->release.text, text);
+}
+
+const rg_target *rg_ruleset_choose_target(const rg_ruleset *set, rg_arena *arena, const char *name,
+                                          rg_error *error)
+{
+    const rg_target *target = rg_ruleset_target(set, name);
+    if (target) /* its own name may have an @ in it */
+        return target;
+    const char *at = strrchr(name, '@');
+    const char *family = at ? rg_strdup(arena, (rg_str){name, (size_t)(at - name)}) : name;
+    target = at ? rg_ruleset_target(set, family) : NULL;
+    if (!target) {
+        fail_to_find_target(set, arena, family, error);
+        return NULL;
+    }
+    rg_release release;
+    return read_release(target, arena, at + 1, &release, error)
+               ? rg_target_at(arena, target, release)
+               : NULL;
+}
+
 const struct rg_declared *rg_ruleset_declared(const rg_ruleset *set)
 {
     return set->declared;

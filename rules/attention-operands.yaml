@@ -107,7 +107,9 @@
       where:
         - shape(k)[1] == shape(v)[1] and shape(k)[3] * heads == shape(q)[2]
       emit: Attention(q, MergeHeads(k), MergeHeads(v), mask, scale=scale, q_num_heads=heads, kv_num_heads=shape(k)[1])
-    - match: Attend("onnxruntime", q, Merged(Repeated(k)), Merged(Repeated(v)), mask, scale, heads)
+    - match: |
+        Attend("onnxruntime", q, Merged(Repeated(k)), Merged(Repeated(v)), mask, scale, heads)
+        | Attend("onnxruntime", q, Repeated(k), Repeated(v), mask, scale, heads)
       where:
         - _, shared, tokens, size = shape(k)
         - shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size] # with a cache it takes one batch entry
@@ -122,8 +124,13 @@
       => Attention(*_, q_num_heads=4, kv_num_heads=2) on onnx/23
     - k = Reshape(Transpose(Gather(f32[B,2,S,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       ms.MultiHeadAttention(f32[B,S,32], k, k, none, none, f32[B,1,S,S], num_heads=4)
-      => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2)
+      => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
+    - k = Gather(f32[B,2,S,8], [0,0,1,1], axis=1);
+      ms.MultiHeadAttention(f32[B,S,32], k, k, none, none, f32[B,4,S,S], num_heads=4)
+      => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
   skips:
+    - k = Gather(f32[B,2,S,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[B,S,32], k, k, num_heads=4)
+      because target on onnxruntime@1.29
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,1,0,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       Attention(f32[B,S,32], k, k, q_num_heads=4, kv_num_heads=4)
       because rank(x) == 4 and heads == times * shape(x)[1] and elements(order) == [i // times for i in range(heads)]
@@ -133,9 +140,9 @@
       because shape(k)[1] == shape(v)[1] and shape(k)[3] * heads == shape(q)[2] on onnx/23
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       ms.MultiHeadAttention(f32[B,S,32], k, k, num_heads=4)
-      because shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size]
+      because shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size] on onnxruntime@1.30
     - k = Reshape(Transpose(Gather(f32[B,2,S,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]);
-      ms.MultiHeadAttention(f32[B,S,16], k, k, num_heads=4) because size % 8 == 0
+      ms.MultiHeadAttention(f32[B,S,16], k, k, num_heads=4) because size % 8 == 0 on onnxruntime@1.30
 
 - rule: attention-cache
   doc: Attention appends its keys and values to a cache itself.
@@ -250,12 +257,14 @@
       emit: ms.Attention(Permuted(x, p), w, BiasOrZeros(b, w), attention_bias=mask, scale=scale, num_heads=heads)
   fires:
     - x = f32[B,S,6]; ms.MultiHeadAttention(MatMul(x, const(f32[6,4])) + const(f32[4]), MatMul(x, const(f32[6,4])),
-      const(f32[4]) + MatMul(x, const(f32[6,4])), none, none, f32[B,1,S,S], num_heads=2)
+      const(f32[4]) + MatMul(x, const(f32[6,4])), none, none, f32[B,2,S,S], num_heads=2)
       => ms.Attention(_, _, _, none, none, _, num_heads=2)
     - q, k, v = Split(Transpose(MatMul(f32[S,B,6], const(f32[6,12])), perm=[1,0,2]), axis=2, split=[4,4,4]);
       ms.MultiHeadAttention(q, k, v, num_heads=2, scale=0.25)
       => ms.Attention(Transpose(_, **_), _, _, num_heads=2, scale=0.25)
   skips:
+    - k = MatMul(f32[B,S,4], const(f32[4,4])); ms.MultiHeadAttention(k, k, k, none, none, f32[B,1,S,S], num_heads=2)
+      because target on onnxruntime@1.21.0
     - w = const(f32[4,4]); k = MatMul(f32[2,3,4], w); ms.MultiHeadAttention(MatMul(f32[2,3,4], w), k, k, num_heads=2)
       because x
     - k = MatMul(f32[2,3,4], f32[4,4]); ms.MultiHeadAttention(k, k, k, num_heads=2) because is_const(w, b)

@@ -2,7 +2,8 @@
 # attention-operands.yaml then lets it absorb what stands around it.
 #
 # For a query whose keys are all masked by -inf, a plain Softmax and onnxruntime's operators give
-# NaN. PyTorch's sdpa export and the standard Attention give zeros. Each case keeps what was there.
+# NaN, and PyTorch's sdpa export gives zeros. The standard Attention should give zeros, but gives NaN
+# in some releases of onnxruntime, so no rule relies on either. Each case keeps what was there.
 
 # ---- The operators ----
 
@@ -18,13 +19,18 @@
   doc: The size of one axis, as a tensor of one element.
   emit: Gather(Shape(x), [axis])
 
+- define: MaskForHeads(mask, q, k, heads)
+  doc: The mask with four axes, an element for each query and each key, and at least that many heads.
+  emit: |
+    *_, layers, rows, columns = [1, 1, 1, *shape(mask)]
+    has_heads = heads == 1 or same(layers, heads)
+    has_rows, has_columns = same(rows, shape(q)[2]), same(columns, shape(k)[2])
+    sizes = [[1, heads], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
+    mask if has_heads and has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
+
 - define: FullMask(mask, q, k)
   doc: The mask with four axes, and an element for each query and each key, as onnxruntime needs it.
-  emit: |
-    *_, rows, columns = [1, 1, *shape(mask)]
-    has_rows, has_columns = same(rows, shape(q)[2]), same(columns, shape(k)[2])
-    sizes = [[1, 1], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
-    mask if has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
+  emit: MaskForHeads(mask, q, k, 1)
 
 - define: AboveLowest(mask)
   doc: The mask, one rounding nearer to 0. onnxruntime's standard Attention reads the lowest float as -inf.
@@ -41,10 +47,16 @@
               scale=scale, q_num_heads=shape(q)[1], kv_num_heads=shape(q)[1])
 
 - define: RuntimeAttention(q, k, v, mask, scale)
-  doc: onnxruntime's operator, from split heads to merged ones.
+  doc: onnxruntime's operator, from split heads to merged ones. Some releases need the mask once for each head.
   emit: |
-    ms.MultiHeadAttention(MergeHeads(q), MergeHeads(k), MergeHeads(v),
-                          attention_bias=mask and FullMask(mask, q, k), scale=scale, num_heads=shape(q)[1])
+    a, b, c, heads = MergeHeads(q), MergeHeads(k), MergeHeads(v), shape(q)[1]
+    ms.MultiHeadAttention(a, b, c, attention_bias=mask and FullMask(mask, q, k), scale=scale, num_heads=heads)
+    | ms.MultiHeadAttention(a, b, c, attention_bias=mask and MaskForHeads(mask, q, k, heads),
+                            scale=scale, num_heads=heads)
+
+- define: FusedAttention(q, k, v, mask, scale)
+  doc: The standard operator, or else onnxruntime's.
+  emit: StandardAttention(q, k, v, mask, scale) | RuntimeAttention(q, k, v, mask, scale)
 
 # ---- The exporters' spellings ----
 
@@ -132,6 +144,10 @@
     - MatMul(Softmax(MatMul(f32[B,2,S,4] * 3, f32[B,2,4,T] * 2) + f32[B,1,1,T]), f32[B,2,T,4])
       => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, _), scale=6, num_heads=2)), **_)
       on onnxruntime/17
+    - MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + f32[B,1,S,T]), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, [1,2,1,1]), **_)), **_) on onnxruntime/17
+    - mask = f32[B,1,S,T]; MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + mask), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime@1.21.1/17
     - MatMul(Softmax(ms.FusedMatMul(f32[B,2,S,4], f32[B,2,T,4], transB=1) + f32[S,1]), f32[B,2,T,4])
       => Transpose(View(Attention(_, _, _, Expand(_, _), **_)), **_) on onnx/23
     - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
@@ -153,23 +169,19 @@
     - match: Attending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
-      emit: SplitHeads(StandardAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
-    - match: Attending(q, pq, k, pk, v, mask, scale, true)
-      where:
-        - inputs_are_finite()
         - is_finite(mask)
-      emit: SplitHeads(RuntimeAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
+      emit: SplitHeads(FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
     - match: Attending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
         - rank(mask) == 4 and shape(mask)[1] == 1
       emit: |
         sees = Greater(ReduceMax(mask, axes=[3]), -inf)
-        y = RuntimeAttention(Permuted(q, pq), Permuted(k, pk), v, Where(sees, mask, 0), scale)
+        y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, Where(sees, mask, 0), scale)
         SplitHeads(y * Cast(Squeeze(sees, axes=[1]), to=dtype(v)), shape(v)[1])
   fires:
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
-      MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(Attention(_, _, _, _, **_)), **_) on onnx/23
+      MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(Attention(_, _, _, _, **_) * _), **_) on onnx/23
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -1e30));
       MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime/17
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
@@ -195,7 +207,7 @@
   match: Attending(a, pq, b, pk, v, mask, scale, true)
   emit: |
     q, k = Permuted(a, pq), Permuted(b, pk)
-    y = StandardAttention(q, k, v, mask, scale) | RuntimeAttention(q, k, v, mask, scale)
+    y = FusedAttention(q, k, v, mask, scale)
     SplitHeads(Where(IsNaN(y), TimesZero(MergeHeads(v), 1), y), shape(v)[1])
   fires:
     - p = Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) + Where(bool[B,1,3,1], 0.0, -inf));

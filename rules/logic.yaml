@@ -105,7 +105,7 @@
     - Not(Less(i64[8], 1)) => GreaterOrEqual(_, 1)
     - Not(Greater(i32[8], 1)) => LessOrEqual(_, 1)
     - Not(GreaterOrEqual(i32[8], 1)) => Less(_, 1)
-    - Not(LessOrEqual(u8[8], 1)) => Greater(_, 1)
+    - Not(LessOrEqual(u8[8], 1)) => Greater(_, 1) on onnxruntime@1.21
   skips:
     - Not(Less(f32[8], 1)) because is_int(a)
 

@@ -1,15 +1,18 @@
-# What rules may emit: operators, each with the element types that it may work on.
+# What onnxruntime runs, release by release: opsets, and operators with their element types.
 #
-# The standard allows more types than runtimes implement. The `onnx` target lists those that
-# onnxruntime's CPU provider runs in every version of the operator that allows them.
+# The standard allows more than runtimes implement. So even the `onnx` target lists only what
+# onnxruntime's CPU provider runs, and counts in its releases. An entry holds for every release since
+# 1.20, and `releases` says what later ones add. tests/test_targets.py holds this against the runtime.
 
 - target: onnx
   doc: Standard operators only.
+  since: 1.20
+  up-to-opset: 21
   operators:
     Abs: &numbers [f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64]
     Acos: &floats [f16, f32]
     Acosh: *floats
-    Add: *numbers
+    Add: &wide [f16, f32, f64, i32, i64]
     AffineGrid: &reals [f16, f32, f64]
     And: [bool]
     ArgMax: [f16, f32, f64, i8, i32, i64, u8]
@@ -21,10 +24,10 @@
     Attention: *floats
     AveragePool: *floats
     BatchNormalization: *reals
-    Bernoulli: *floats
+    Bernoulli: { types: *floats, up-to-opset: 21 }
     BitCast: [f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64]
-    BitShift: &integers [i8, i16, i32, i64, u8, u16, u32, u64]
-    BitwiseAnd: *integers
+    BitShift: [i8, i16, i32, i64, u8, u32, u64]
+    BitwiseAnd: &integers [i8, i16, i32, i64, u8, u16, u32, u64]
     BitwiseNot: *integers
     BitwiseOr: *integers
     BitwiseXor: *integers
@@ -43,23 +46,22 @@
     Constant: *all
     ConstantOfShape: [i64]
     Conv: *floats
-    ConvInteger: [i8, u8]
+    ConvInteger: [u8]
     ConvTranspose: *floats
-    Cos: *reals
+    Cos: *floats
     Cosh: *floats
     CumProd: [f16, f32, f64, i32, i64, u32, u64]
-    CumSum: &wide [f16, f32, f64, i32, i64]
+    CumSum: *wide
     DFT: *reals
-    DeformConv: *reals
     DepthToSpace: *reals
-    DequantizeLinear: [f16, f32, i8, i16, i32, u8, u16]
+    DequantizeLinear: { types: [f16, f32, i8, i16, i32, u8, u16], up-to-opset: 27 }
     Det: *floats
-    Div: *numbers
+    Div: *wide
     Dropout: *reals
     DynamicQuantizeLinear: [f32]
     Einsum: [f16, bf16, f32, f64, i32, i64]
     Elu: *floats
-    Equal: *all-but-bf16
+    Equal: [f16, f32, f64, i32, i64, bool, string]
     Erf: *floats
     Exp: *reals
     Expand: *all-but-bf16
@@ -73,10 +75,10 @@
     Gelu: *floats
     Gemm: *reals
     GlobalAveragePool: *floats
-    GlobalLpPool: *floats
+    GlobalLpPool: { types: *floats, up-to-opset: 21 }
     GlobalMaxPool: *floats
-    Greater: *numbers
-    GreaterOrEqual: *numbers
+    Greater: *wide
+    GreaterOrEqual: *wide
     GridSample: *floats
     GroupNormalization: *floats
     HammingWindow: [i32, i64]
@@ -91,52 +93,52 @@
     IsNaN: *reals
     LRN: *floats
     LSTM: *reals
-    LayerNormalization: [f16, bf16, f32, f64]
+    LayerNormalization: *reals
     LeakyRelu: *floats
-    Less: *numbers
-    LessOrEqual: *numbers
+    Less: *wide
+    LessOrEqual: *wide
     LinearAttention: *floats
     Log: *reals
     LogSoftmax: *reals
     Loop: *all
-    LpNormalization: *reals
+    LpNormalization: { types: *reals, up-to-opset: 21 }
     LpPool: *floats
     MatMul: [f16, f32, f64, i32, i64, u32, u64]
     MatMulInteger: [i8, u8]
-    Max: [f16, f32, i8, i32, i64, u8, u32, u64]
+    Max: [f16, f32, i32, i64, u32, u64]
     MaxPool: [f16, f32, i8, u8]
-    MaxRoiPool: *floats
+    MaxRoiPool: { types: *floats, up-to-opset: 21 }
     MaxUnpool: *floats
     Mean: *floats
     MeanVarianceNormalization: *floats
     MelWeightMatrix: [i32, i64]
-    Min: [f16, f32, i8, i32, i64, u8, u32, u64]
+    Min: [f16, f32, i32, i64, u32, u64]
     Mish: *floats
     Mod: *numbers
-    Mul: *numbers
-    Multinomial: *floats
-    Neg: [f16, f32, f64, i8, i16, i32, i64]
+    Mul: *wide
+    Multinomial: { types: *floats, up-to-opset: 21 }
+    Neg: [f16, f32, f64, i8, i32, i64]
     NegativeLogLikelihoodLoss: *floats
     NonMaxSuppression: [i64]
     NonZero: [f16, f32, i32, i64, u8, bool]
     Not: [bool]
     OneHot: [f16, bf16, f32, i32, i64, string]
-    Optional: *all
-    OptionalGetElement: *all
-    OptionalHasElement: *all
+    Optional: { types: *all, up-to-opset: 27 }
+    OptionalGetElement: { types: *all, up-to-opset: 27 }
+    OptionalHasElement: { types: *all, up-to-opset: 27 }
     Or: [bool]
     PRelu: *floats
     Pad: [f16, f32, f64, i8, i32, i64, u8, u32, u64, bool]
     Pow: *wide
     QLinearConv: [i8, u8]
     QLinearMatMul: [i8, u8]
-    QuantizeLinear: [i8, i16, u8, u16]
+    QuantizeLinear: { types: [i8, i16, u8, u16], up-to-opset: 22 }
     RMSNormalization: *reals
     RNN: *floats
-    RandomNormal: *reals
-    RandomNormalLike: *all
-    RandomUniform: *reals
-    RandomUniformLike: *all
+    RandomNormal: { types: *reals, up-to-opset: 21 }
+    RandomNormalLike: { types: *all, up-to-opset: 21 }
+    RandomUniform: { types: *reals, up-to-opset: 21 }
+    RandomUniformLike: { types: *all, up-to-opset: 21 }
     Range: [f16, f32, f64, i16, i32, i64]
     Reciprocal: *reals
     ReduceL1: *wide
@@ -154,7 +156,7 @@
     Reshape: *all
     Resize: [f16, f32, i8, i32, u8]
     ReverseSequence: *all
-    RoiAlign: *reals
+    RoiAlign: { types: *reals, up-to-opset: 21 }
     RotaryEmbedding: *floats
     Round: *reals
     STFT: *reals
@@ -182,49 +184,110 @@
     SoftmaxCrossEntropyLoss: *floats
     Softplus: *floats
     Softsign: *floats
-    SpaceToDepth: [f16, f32, f64, i8, u8]
+    SpaceToDepth: *reals
     Split: *all
-    SplitToSequence: [f16, f32, f64, i32, i64, bool, string]
+    SplitToSequence: [f16, f32, f64, i32, i64, string]
     Sqrt: *reals
     Squeeze: *all
     StringConcat: [string]
     StringNormalizer: [string]
     StringSplit: [string]
-    Sub: *numbers
+    Sub: *wide
     Sum: *reals
     SwiGLU: *floats
-    Swish: *floats
+    Swish: { types: *floats, up-to-opset: 24 }
     Tan: *floats
     Tanh: *reals
-    TensorScatter: [f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool]
     TfIdfVectorizer: [i32, i64, string]
     ThresholdedRelu: *floats
     Tile: *all-but-bf16
-    TopK: [f16, f32, f64, i8, i16, i32, i64, u8]
+    TopK: *wide
     Transpose: *all
-    Trilu: [f16, f32, f64, i32, i64, bool]
+    Trilu: [f16, f32, f64, i64, bool]
     Unique: [f16, bf16, f32, f64, i8, i64, string]
     Unsqueeze: *all
     Upsample: [f16, f32, i8, i32, u8]
-    Where: [f16, f32, f64, i8, i32, i64, u8, u32, string]
+    Where: [f16, f32, f64, i32, i64, u8, string]
     Xor: [bool]
+  releases:
+    1.21:
+      up-to-opset: 22
+      operators:
+        Add: *numbers
+        Div: *numbers
+        Equal: *all-but-bf16
+        Greater: *numbers
+        GreaterOrEqual: *numbers
+        Less: *numbers
+        LessOrEqual: *numbers
+        Mul: *numbers
+        Neg: [f16, f32, f64, i8, i16, i32, i64]
+        Sub: *numbers
+    1.23:
+      up-to-opset: 23
+      operators:
+        SplitToSequence: [f16, f32, f64, i32, i64, bool, string]
+    1.24:
+      up-to-opset: 25
+      operators:
+        ConvInteger: [i8, u8]
+        Max: [f16, f32, i8, i32, i64, u8, u32, u64]
+        Min: [f16, f32, i8, i32, i64, u8, u32, u64]
+        QuantizeLinear: { types: [i8, i16, u8, u16], up-to-opset: 27 }
+    1.25:
+      up-to-opset: 26
+      operators:
+        DeformConv: *reals
+        LpNormalization: *reals
+        TensorScatter: [f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool]
+    1.26:
+      operators:
+        TopK: [f16, f32, f64, i8, i16, i32, i64, u8]
+    1.28:
+      operators:
+        SpaceToDepth: [f16, f32, f64, i8, u8]
+    1.29:
+      operators:
+        Cos: *reals
+        Trilu: [f16, f32, f64, i32, i64, bool]
+    1.30:
+      operators:
+        LayerNormalization: [f16, bf16, f32, f64]
+    1.31:
+      operators:
+        Where: [f16, f32, f64, i8, i32, i64, u8, u32, string]
+    1.32:
+      up-to-opset: 28
+      operators:
+        BitShift: *integers
 
 - target: onnxruntime
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
-    ms.Attention: *floats
+    ms.Attention: &biased-by-head
+      types: *floats
+      # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
+      if: &bias-is-read-right |
+        attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads
     ms.DynamicQuantizeMatMul: [f32]
     ms.FastGelu: *floats
     ms.FusedConv: *floats
     ms.FusedGemm: *floats
     ms.FusedMatMul: *floats
     ms.Gelu: *floats
-    ms.GroupQueryAttention: *floats
     ms.MatMulIntegerToFloat: [f32]
-    ms.MultiHeadAttention: *floats
+    ms.MultiHeadAttention: *biased-by-head
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats
+  releases:
+    1.21.1:
+      operators:
+        ms.Attention: *floats
+        ms.MultiHeadAttention: *floats
+    1.30:
+      operators:
+        ms.GroupQueryAttention: *floats # it has no `causal` attribute before, and is always causal
 
 - target: onnxruntime-compact
   doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
@@ -238,13 +301,20 @@
   doc: Also the com.microsoft operators of onnxruntime's CUDA provider.
   extends: onnx
   operators:
-    ms.Attention: &cuda-floats [f16, bf16, f32]
+    ms.Attention: &cuda-biased-by-head
+      types: &cuda-floats [f16, bf16, f32]
+      if: *bias-is-read-right
     ms.BiasGelu: &cuda-reals [f16, bf16, f32, f64]
     ms.FastGelu: *cuda-reals
     ms.FusedMatMul: *cuda-reals
     ms.Gelu: *cuda-reals
-    ms.MultiHeadAttention: *cuda-floats
+    ms.MultiHeadAttention: *cuda-biased-by-head
     ms.QuickGelu: *cuda-reals
     ms.RotaryEmbedding: *cuda-floats
     ms.SkipLayerNormalization: *cuda-floats
     ms.SkipSimplifiedLayerNormalization: *cuda-floats
+  releases:
+    1.21.1:
+      operators:
+        ms.Attention: *cuda-floats
+        ms.MultiHeadAttention: *cuda-floats

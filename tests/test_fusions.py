@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper
 
 from support.judge import assert_same_interface, assert_same_outputs, count_operators, run_model
+from support.releases import is_at_least, skip_before
 from support.transformer import Layer
 
 RUNTIME, STANDARD = "--target=onnxruntime", "--opset=23"
+INSTALLED = f"{RUNTIME}@{onnxruntime.__version__}"
 LLAMA = Layer("-inf", causal=True, sdpa=True, llama=True, shared=2)
 
-# Each layer, and the operator that its attention becomes for onnxruntime.
+# Each layer, and the operator that its attention becomes for the newest onnxruntime.
 LAYERS = {
     "bert": (Layer(), "Attention"),
     "no-mask": (Layer("none"), "Attention"),
@@ -40,6 +43,8 @@ LAYERS = {
 
 
 def fuse(regraft, before, option, feeds=None):
+    if option == STANDARD:
+        skip_before("1.23")
     after = regraft.optimize(before, option, "--strict")
     onnx.checker.check_model(after, full_check=True)
     assert_same_interface(before, after)
@@ -47,18 +52,20 @@ def fuse(regraft, before, option, feeds=None):
     return after
 
 
-@pytest.mark.parametrize("option", [RUNTIME, STANDARD])
+@pytest.mark.parametrize("option", [RUNTIME, INSTALLED, STANDARD])
 @pytest.mark.parametrize("name", LAYERS)
 def test_attention_is_one_node(regraft, name, option):
     layer, operator = LAYERS[name]
     after = fuse(regraft, layer.model(), option, layer.feeds())
     counts = count_operators(after)
-    assert counts[operator if option == RUNTIME else "Attention"] == 1
+    if operator == "GroupQueryAttention" and not (option == INSTALLED and is_at_least("1.30")):
+        operator = "MultiHeadAttention"
+    assert counts["Attention" if option == STANDARD else operator] == 1
     assert not counts.keys() & {"Softmax", "Erf", "Neg"}
     assert counts["RMSNormalization"] == 2 * (layer.llama and option == STANDARD)
     assert counts["RotaryEmbedding"] == 2 * layer.llama
     assert counts["IsNaN"] == (layer.sdpa and (layer.cache or layer.cross or layer.mask == "given"))
-    assert option == RUNTIME or {node.domain for node in after.graph.node} == {""}
+    assert option != STANDARD or {node.domain for node in after.graph.node} == {""}
     assert regraft.optimize(after, option) == after
 
 
@@ -104,6 +111,7 @@ def to_half(model):
 
 def test_the_lowest_half_float_absorbs_the_scores(regraft):
     """The float32 layer is the judge, since onnxruntime does not round the unfused scores."""
+    skip_before("1.23")
     after, feeds = regraft.optimize(to_half(Layer().model()), STANDARD, "--strict"), Layer().feeds()
     assert count_operators(after)["Attention"] == 1
     for got, want in zip(run_model(after, feeds), run_model(Layer().model(), feeds), strict=True):
@@ -115,6 +123,55 @@ def test_the_summary_names_the_options_that_would_fuse(regraft):
     for option in ("--target onnxruntime", "--opset 23"):
         [line] = [line for line in lines if line.startswith(f"{option} would allow")]
         assert "guarded-attention (1)" in line and "rotary-embedding (2)" in line
+
+
+@pytest.mark.parametrize("target", ["onnxruntime", "onnxruntime-compact", "onnxruntime@1.24"])
+def test_the_summary_names_the_release_that_would_fuse(regraft, target):
+    done = regraft("optimize", regraft.file(LLAMA.model()), "out.onnx", "--target", target)
+    family = target.partition("@")[0]
+    assert f"--target {family}@1.30 would allow grouped-attention (1)" in done.stdout
+
+
+@pytest.mark.parametrize("option", [RUNTIME, f"{RUNTIME}-cuda", INSTALLED, STANDARD])
+@pytest.mark.parametrize("projected", [False, True], ids=["given", "projected"])
+def test_masks_of_every_broadcast_form(regraft, option, projected):
+    sizes = itertools.product([1, 3], [1, 2], [1, 5], [1, 5])
+    shapes = sorted({shape[rank:] for shape in sizes for rank in range(5)})
+    operands = "".join(
+        f"{x}p = {f'MatMul(x, w{x})' if projected else 'Identity(x)'} {x}s = Reshape({x}p, split)"
+        f" {x} = Transpose<perm={[0, 2, 3, 1] if x == 'k' else [0, 2, 1, 3]}>({x}s) "
+        for x in "qkv"
+    )
+    for shape in shapes:
+        before = onnx.parser.parse_model(f"""
+            <ir_version: 8, opset_import: ["": 17]>
+            g (float[3,5,8] x, float{list(shape) or ""} mask) => (float[3,2,5,4] y)
+            <int64[4] split = {{3, 5, 2, 4}}> {{
+                {operands}  s = MatMul(q, k)  m = Add(s, mask)  p = Softmax(m)  y = MatMul(p, v)
+            }}""")
+        for seed, name in enumerate(["wq", "wk", "wv"]):
+            weight = np.random.default_rng(seed).standard_normal((8, 8), "float32") / 4
+            before.graph.initializer.append(numpy_helper.from_array(weight, name))
+        assert "Softmax" not in count_operators(fuse(regraft, before, option)), shape
+
+
+@pytest.mark.parametrize(
+    ("target", "heads"),
+    [
+        *((f"onnxruntime{rest}", 2) for rest in ["", "@1.21", "-cuda", "-compact@1.20.1"]),
+        *((f"onnxruntime{rest}", 1) for rest in ["@1.21.1", "-cuda@1.24", "-compact@2.0"]),
+    ],
+)
+def test_old_releases_get_the_mask_once_for_each_head(regraft, target, heads):
+    before = """
+        <ir_version: 8, opset_import: ["": 17]>
+        g (float[3,2,4,4] x, float[3,1,4,4] mask) => (float[3,2,4,4] y) {
+            s = MatMul(x, x)  m = Add(s, mask)  p = Softmax(m)  y = MatMul(p, x)
+        }"""
+    after = onnx.shape_inference.infer_shapes(regraft.optimize(before, "--target", target))
+    [bias] = [node.input[5] for node in after.graph.node if node.op_type == "MultiHeadAttention"]
+    [port] = [port for port in (*after.graph.input, *after.graph.value_info) if port.name == bias]
+    assert [dim.dim_value for dim in port.type.tensor_type.shape.dim] == [3, heads, 4, 4]
 
 
 def test_cuda_gets_no_operator_of_the_cpu_alone(regraft):

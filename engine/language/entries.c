@@ -3,8 +3,6 @@
 
 #include "engine/language/declaration.h"
 #include "engine/language/loader.h"
-#include "engine/language/resolve.h"
-#include "ir/print.h"
 
 /* ---- Definitions ---- */
 
@@ -105,61 +103,6 @@ static bool read_declaration(rg_loader *l, const rg_yaml *entry)
            rg_ruleset_declare(l->set, declaration, (int)opset, l->error);
 }
 
-/* ---- Targets ---- */
-
-static bool read_dtypes(rg_loader *l, const rg_yaml *node, rg_dtypes *dtypes)
-{
-    rg_sources names = {0};
-    if (!rg_read_texts(l, node, &names))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i]->text;
-        rg_dtype dtype = rg_dtype_named(rg_str_of(name));
-        if (!dtype && !rg_streq(name, "any"))
-            return rg_span_fail(l->arena, l->error, rg_span_of(names.items[i]),
-                                "'%s' is not an element type such as f32, or 'any'%s", name,
-                                rg_habit_hint(l->arena, rg_str_of(name)));
-        *dtypes |= dtype ? rg_dtypes_of(dtype) : ~(rg_dtypes)0;
-    }
-    return true;
-}
-
-static bool read_operators(rg_loader *l, const rg_yaml *mapping, rg_target *target)
-{
-    if (!rg_yaml_is_empty(mapping) && mapping->kind != RG_YAML_MAPPING)
-        return RG_FAIL_AT(l, mapping, "expected lines such as 'Gemm: [f16, f32]'");
-    for (size_t i = 0; mapping && i < mapping->items.count; i += 2) {
-        const rg_source *key = mapping->items.items[i]->source;
-        const char *domain, *op_type;
-        rg_split_spelling(l->arena, rg_str_of(key->text), &domain, &op_type);
-        rg_dtypes *dtypes = RG_NEW(l->arena, rg_dtypes);
-        if (!rg_require_operator(l->set, l->arena, rg_span_of(key), key->text, l->error) ||
-            !read_dtypes(l, mapping->items.items[i + 1], dtypes))
-            return false;
-        rg_map_put(&target->operators, rg_str_of(rg_op_spelling(l->arena, domain, op_type)),
-                   dtypes);
-    }
-    return true;
-}
-
-static bool read_target(rg_loader *l, const rg_yaml *entry)
-{
-    static const char *const keys[] = {"target", "doc", "extends", "operators", NULL};
-    const rg_yaml *extends = rg_yaml_get(entry, "extends");
-    rg_target *target = RG_NEW(l->arena, rg_target);
-    target->operators.arena = l->arena;
-    target->extends = extends ? extends->source : NULL;
-    if (!rg_require_keys(l, entry, keys) ||
-        !rg_read_name(l, rg_yaml_get(entry, "target"), &target->name, &target->span) ||
-        !rg_read_doc(l, entry, &target->doc) ||
-        !read_operators(l, rg_yaml_get(entry, "operators"), target))
-        return false;
-
-    const rg_target *earlier = rg_ruleset_target(l->set, target->name);
-    rg_vec_push(l->arena, &l->set->targets, target);
-    return !earlier || rg_may_replace(l, earlier->span, target->span, target->name);
-}
-
 /* ---- Files ---- */
 
 static bool read_version(rg_loader *l, const rg_yaml *entry)
@@ -179,7 +122,7 @@ static bool read_entry(rg_loader *l, const rg_yaml *entry)
     } kinds[] = {{"rule", rg_read_rule},
                  {"define", read_define},
                  {"operator", read_declaration},
-                 {"target", read_target},
+                 {"target", rg_read_target},
                  {"version", read_version}};
 
     bool is_mapping = entry->kind == RG_YAML_MAPPING && entry->items.count > 0;

@@ -61,15 +61,11 @@ static bool read_setting(rg_arena *arena, rg_span span, rg_example *example, rg_
         return read_opset(arena, span, name, &example->opset, error);
     if (slash)
         *slash = '\0';
-    example->target = rg_ruleset_target(set, name);
-    if (example->target)
-        return !slash || read_opset(arena, span, slash + 1, &example->opset, error);
-
-    rg_suggestion suggestion = {.word = name};
-    for (size_t i = 0; i < set->targets.count; i++)
-        rg_suggestion_consider(&suggestion, set->targets.items[i]->name);
-    return rg_span_fail(arena, error, span, "unknown target '%s'%s", name,
-                        rg_suggestion_text(arena, &suggestion));
+    rg_error cause;
+    example->target = rg_ruleset_choose_target(set, arena, name, &cause);
+    if (!example->target)
+        return rg_span_fail(arena, error, span, "%s", cause.message);
+    return !slash || read_opset(arena, span, slash + 1, &example->opset, error);
 }
 
 static bool split(rg_arena *arena, rg_span graph, rg_example *example, bool fires, rg_error *error)

@@ -41,7 +41,8 @@ bool rg_read_clauses(rg_loader *l, const rg_yaml *list, rg_clauses *clauses,
  * by shipping that name too. */
 bool rg_may_replace(rg_loader *l, rg_span earlier, rg_span span, const char *name);
 
-/* Reads a `- rule:` entry into the set. */
+/* Each reads an entry of its kind into the set. */
 bool rg_read_rule(rg_loader *l, const rg_yaml *entry);
+bool rg_read_target(rg_loader *l, const rg_yaml *entry);
 
 #endif

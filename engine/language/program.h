@@ -97,6 +97,11 @@ bool rg_ruleset_read(rg_ruleset *set, const rg_rule_file *file, rg_error *error)
 const rg_rule *rg_ruleset_rule(const rg_ruleset *set, const char *name);
 const rg_target *rg_ruleset_target(const rg_ruleset *set, const char *name);
 
+/* The target for a name as users write it, perhaps with a release: "onnxruntime@1.30". That makes a
+ * copy in `arena`. NULL, with the cause in the error, when there is no such target or release. */
+const rg_target *rg_ruleset_choose_target(const rg_ruleset *set, rg_arena *arena, const char *name,
+                                          rg_error *error);
+
 /* NULL, with a suggestion in the error, when the set has no rule with that name. */
 const rg_rule *rg_ruleset_require_rule(const rg_ruleset *set, rg_arena *arena, const char *name,
                                        rg_error *error);

@@ -528,21 +528,49 @@ bool rg_resolve_example(const rg_ruleset *set, rg_arena *arena, rg_clause *claus
                            : resolve_result(&r, clause->result, EMITTING);
 }
 
+/* Its names are the operator's inputs and attributes, in any version. */
+static bool resolve_condition(const resolver *outer, const rg_listing *listing)
+{
+    resolver r = start_clause(outer, listing->condition);
+    rg_expr *condition = listing->condition->result;
+    int count;
+    const rg_schema *versions =
+        rg_ruleset_schemas(r.set, listing->domain, listing->op_type, &count);
+    for (const rg_schema *schema = versions; schema < versions + count; schema++)
+        for (int i = 0; i < schema->input_count + schema->attr_count; i++) {
+            rg_expr name = {RG_EXPR_NAME, condition->span,
+                            .name = i < schema->input_count
+                                        ? schema->inputs[i].name
+                                        : schema->attrs[i - schema->input_count].fallback.name};
+            if (!assign_slot(&r, &name))
+                return false;
+            r.bound[name.slot] = true;
+        }
+    return resolve_result(&r, condition, COMPUTING);
+}
+
+/* Only an earlier target can be a base, which rules out cycles. */
+static bool resolve_base(const resolver *r, rg_target *target)
+{
+    rg_ruleset earlier = *r->set;
+    earlier.targets.count = r->set->resolved_targets;
+    rg_error cause;
+    target->base = rg_ruleset_choose_target(&earlier, r->arena, target->extends->text, &cause);
+    if (!target->base)
+        return rg_span_fail(r->arena, r->error, rg_span_of(target->extends), "%s", cause.message);
+    if (target->release.order < target->base->release.order)
+        target->release = target->base->release;
+    target->is_pinned = target->base->is_pinned;
+    return true;
+}
+
 static bool resolve_target(const resolver *r, rg_target *target)
 {
     target->set = r->set;
-    if (!target->extends)
-        return true;
-    /* Only an earlier target can be a base, which rules out cycles. */
-    rg_suggestion suggestion = {target->extends->text, .known.arena = r->arena};
-    for (rg_target *const *earlier = r->set->targets.items; *earlier != target; earlier++) {
-        rg_suggestion_consider(&suggestion, (*earlier)->name);
-        if (rg_streq((*earlier)->name, suggestion.word))
-            target->base = *earlier;
-    }
-    return target->base || rg_span_fail(r->arena, r->error, rg_span_of(target->extends),
-                                        "no target named '%s' comes before this one%s",
-                                        suggestion.word, rg_suggestion_text(r->arena, &suggestion));
+    for (size_t i = 0; i < target->conditional.count; i++)
+        if (!resolve_condition(r, target->conditional.items[i]))
+            return false;
+    return !target->extends || resolve_base(r, target);
 }
 
 bool rg_ruleset_resolve(rg_ruleset *set, rg_error *error)

@@ -73,6 +73,15 @@ static bool choose_schema(request *r)
     return DECLINE(r, RG_MISS_TARGET, "opset %d has no %s", (int)opset, r->op_type);
 }
 
+/* The model outlives the rule set, which holds the signatures of declared operators. */
+static const char *lasting(const request *r, const char *name)
+{
+    return r->is_declared ? rg_strdup(r->attempt->draft->graph->model->arena, rg_str_of(name))
+                          : name;
+}
+
+/* ---- The target ---- */
+
 /* The element type that targets list an operator under. */
 static rg_dtype working_dtype(const rg_node *node)
 {
@@ -88,43 +97,76 @@ static const char *point_to_target(const rg_attempt *attempt, const char *spelli
     const rg_ruleset *set = attempt->target->set;
     for (size_t i = 0; i < set->targets.count; i++) {
         const rg_target *target = rg_ruleset_target(set, set->targets.items[i]->name);
-        if (rg_target_allows(target, spelling, dtype))
+        if (rg_target_types(target, spelling) & rg_dtypes_of(dtype))
             return rg_sprintf(attempt->arena, ", but target %s has", target->name);
     }
     return ", nor has any other: a `target` entry must list it under `operators`";
 }
 
+/* One of the node's inputs or attributes, for a target's condition. */
+static rg_object parameter_of(rg_infer *in, const char *name)
+{
+    int index = rg_schema_input_index(in->schema, name);
+    if (index < 0)
+        return rg_parameter_value(in, name);
+    if (in->schema->inputs[index].arity != RG_VARIADIC)
+        return rg_object_of_value(rg_node_input(in->node, index));
+
+    int count = (int)rg_max(in->node->input_count - index, 0);
+    rg_object *items = RG_NEW_ARRAY(in->arena, rg_object, count);
+    for (int i = 0; i < count; i++)
+        items[i] = rg_object_of_value(rg_node_input(in->node, index + i));
+    return rg_object_of_list(items, count);
+}
+
+static bool meets_condition(rg_attempt *attempt, const rg_node *node, const rg_clause *condition)
+{
+    rg_infer in = rg_infer_begin(node, attempt->arena, attempt->ignored);
+    rg_attempt apart = *attempt;
+    apart.draft = NULL; /* a condition builds no nodes */
+    rg_scope scope = rg_scope_new(&apart, condition);
+    for (size_t i = 0; i < condition->names.count; i++)
+        scope.slots[i] = parameter_of(&in, condition->names.items[i]);
+    return rg_object_truth(apart.dims, rg_evaluate(&apart, &scope, condition->result)) == RG_TRUE;
+}
+
+/* Whatever runs the matched nodes runs another standard one of their kind. And a lowering brings in
+ * no new operator by keeping one that the model has. */
+static bool is_like_matched(const rg_attempt *attempt, const rg_node *node, rg_dtype dtype)
+{
+    for (size_t i = 0; i < attempt->matched.count; i++) {
+        const rg_node *matched = attempt->matched.items[i];
+        if (matched->schema == node->schema &&
+            (*node->domain ? attempt->draft->keeps_nodes
+                           : dtype && working_dtype(matched) == dtype))
+            return true;
+    }
+    return false;
+}
+
 static bool check_target(const request *r, const rg_node *node)
 {
-    const rg_attempt *attempt = r->attempt;
+    rg_attempt *attempt = r->attempt;
+    const rg_target *target = attempt->target;
     rg_dtype dtype = working_dtype(node);
     if (!dtype && r->is_declared && rg_node_input(node, 0)) /* its outputs need not be declared */
         dtype = rg_node_input(node, 0)->fact.type.dtype;
-    const char *spelling = rg_op_spelling(attempt->arena, node->domain, node->op_type);
-    if (!attempt->target || r->is_computed || rg_target_allows(attempt->target, spelling, dtype))
+    if (!target || r->is_computed || is_like_matched(attempt, node, dtype))
         return true;
 
-    /* Whatever runs the matched nodes runs another standard one of their kind. */
-    for (size_t i = 0; dtype && !*node->domain && i < attempt->matched.count; i++) {
-        const rg_node *matched = attempt->matched.items[i];
-        if (matched->schema == node->schema && working_dtype(matched) == dtype)
-            return true;
-    }
-    /* A lowering brings in no new operator by keeping one that the model has. */
-    for (size_t i = 0; *node->domain && attempt->draft->keeps_nodes && i < attempt->matched.count;
-         i++)
-        if (attempt->matched.items[i]->schema == node->schema)
-            return true;
-    return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s%s", attempt->target->name,
-                   spelling, rg_dtype_name(dtype),
-                   r->is_declared ? point_to_target(attempt, spelling, dtype) : "");
-}
-
-/* The model outlives the rule set, which holds the signatures of declared operators. */
-static const char *lasting(const request *r, const char *name)
-{
-    return r->is_declared ? rg_strdup(r->attempt->draft->graph->model->arena, rg_str_of(name))
-                          : name;
+    const char *spelling = rg_op_spelling(attempt->arena, node->domain, node->op_type);
+    int64_t opset = rg_graph_opset(node->graph, "");
+    const rg_listing *listing = rg_target_listing(target, spelling, opset);
+    if (!listing || !(listing->dtypes & rg_dtypes_of(dtype)))
+        return DECLINE(r, RG_MISS_TARGET, "target %s has no %s for %s%s", target->name, spelling,
+                       rg_dtype_name(dtype),
+                       r->is_declared ? point_to_target(attempt, spelling, dtype) : "");
+    if (!rg_listing_has_opset(listing, opset))
+        return DECLINE(r, RG_MISS_TARGET, "target %s has %s only up to opset %d", target->name,
+                       spelling, listing->last_opset);
+    return !listing->condition || meets_condition(attempt, node, listing->condition) ||
+           DECLINE(r, RG_MISS_TARGET, "target %s has %s only if %s", target->name, spelling,
+                   rg_span_line(attempt->arena, rg_expr_last(listing->condition->result)->span));
 }
 
 /* ---- Inputs ---- */
