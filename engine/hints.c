@@ -10,12 +10,13 @@ typedef struct search {
     rg_rewriter rw; /* without the watcher, who must not see trials */
     rg_arena *arena;
     rg_hints hints;
-    const rg_clauses *lowerings;
+    const rg_plan *plan;
+    rg_map in_vain; /* the cases for which every opset has been tried, to no avail */
 } search;
 
 static bool would_fire(search *s, const rg_target *target, rg_held_back site)
 {
-    rg_budget budget = {.lowerings = s->lowerings, .is_trial = true};
+    rg_budget budget = {.lowerings = &s->plan->lowerings, .is_trial = true};
     bool fires = rg_try_case(&s->rw, target, site.clause, site.node, &budget);
     rg_arena_clear(s->rw.scratch);
     return fires;
@@ -108,37 +109,49 @@ static rg_opset *standard_opset(const rg_model *model)
     return NULL;
 }
 
-/* Layers are alike, so the opset that an earlier site of the rule needed is the first to try. */
-static int64_t likely_opset(const search *s, const rg_rule *rule, int64_t otherwise)
-{
-    for (size_t i = 0; i < s->hints.count; i++)
-        if (s->hints.items[i].opset && rg_streq(s->hints.items[i].rule, rule->name))
-            return s->hints.items[i].opset;
-    return otherwise;
-}
-
 /* The graph's nodes stay bound to their own versions, while new ones take the opset on trial. */
-static bool try_opsets(search *s, const rg_target *target, rg_held_back site)
+static bool would_fire_in(search *s, int64_t version, rg_held_back site)
 {
     rg_opset *opset = standard_opset(s->rw.model);
-    int64_t newest = rg_schema_newest_opset("");
-    if (!opset || !rg_opset_is_reachable(s->rw.model, newest, &(rg_error){0}))
-        return false;
     int64_t own = opset->version;
-    opset->version = likely_opset(s, site.clause->rule, own + 1);
-    bool helps = own < newest && would_fire(s, target, site);
-    if (!helps) {
-        int64_t next = opset->version + 1;
-        opset->version = newest;
-        helps = next <= newest && would_fire(s, target, site);
-        for (opset->version = next; helps && opset->version < newest; opset->version++)
-            if (would_fire(s, target, site))
-                break;
-    }
-    if (helps)
-        count_hint(s, (rg_hint){site.clause->rule->name, .opset = (int)opset->version});
+    if (version <= own || !rg_is_runnable_in(&s->plan->survey, version))
+        return false;
+    opset->version = version;
+    bool fires = would_fire(s, s->plan->target, site);
     opset->version = own;
-    return helps;
+    return fires;
+}
+
+/* Layers are alike. So the opset that an earlier site of the rule needed is the first to try, and
+ * where none helped an earlier site, the others are tried only if the highest does. 0 for none. */
+static int64_t find_opset(search *s, rg_held_back site, int64_t own, int64_t newest)
+{
+    for (size_t i = 0; i < s->hints.count; i++) {
+        rg_hint hint = s->hints.items[i];
+        if (rg_streq(hint.rule, site.clause->rule->name) && would_fire_in(s, hint.opset, site))
+            return hint.opset;
+    }
+    while (!rg_is_runnable_in(&s->plan->survey, newest))
+        newest--;
+    if (rg_map_get(&s->in_vain, RG_KEY(site.clause)) && !would_fire_in(s, newest, site))
+        return 0;
+    for (int64_t version = own + 1; version <= newest; version++)
+        if (would_fire_in(s, version, site))
+            return version;
+    rg_map_put(&s->in_vain, RG_KEY(site.clause), site.clause);
+    return 0;
+}
+
+static bool try_opsets(search *s, rg_held_back site)
+{
+    const rg_opset *own = standard_opset(s->rw.model);
+    int64_t newest = rg_schema_newest_opset("");
+    if (!own || !rg_opset_is_reachable(s->rw.model, newest, &(rg_error){0}))
+        return false;
+    int64_t opset = find_opset(s, site, own->version, newest);
+    if (opset)
+        count_hint(s, (rg_hint){site.clause->rule->name, .opset = (int)opset});
+    return opset != 0;
 }
 
 /* Opsets from the earliest, then targets; within each, the rules that would do most. */
@@ -155,7 +168,7 @@ rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *
                        const rg_held_backs *sites, rg_arena *arena)
 {
     rg_engine_options options = {.growth_limit = rw->options->growth_limit};
-    search s = {*rw, arena, .lowerings = &plan->lowerings};
+    search s = {.rw = *rw, .arena = arena, .plan = plan, .in_vain.arena = rw->arena};
     s.rw.options = &options;
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */
@@ -165,7 +178,7 @@ rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *
         if (site.node->is_linked && has_target != site.node &&
             try_targets(&s, rules, plan->target, site))
             has_target = site.node;
-        if (site.node->is_linked && has_opset != site.node && try_opsets(&s, plan->target, site))
+        if (site.node->is_linked && has_opset != site.node && try_opsets(&s, site))
             has_opset = site.node;
     }
     if (s.hints.count)

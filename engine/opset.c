@@ -6,15 +6,19 @@
 /* The table of changes covers these opsets. A test holds the second against ONNX's newest. */
 enum { OLDEST_OPSET = 11, NEWEST_OPSET = 29 };
 
+/* From this opset on, Reshape can take a size of 0 as it is. */
+enum { ALLOWZERO_OPSET = 14 };
+
 /* A node on its way from one version of its operator to another. */
 typedef struct raising {
     rg_rewriter *rw;
     rg_node *node;
     rg_infer in;         /* under the old version */
     const rg_schema *to; /* the new one */
+    int64_t opset;       /* that the model is raised to */
     rg_values inputs;
     RG_VEC(rg_attr) attrs;
-    rg_value *result_shape; /* if set, the result is reshaped to this */
+    rg_value *unflattened; /* if set, the result gets the shape of this value */
     bool is_changed;
 } raising;
 
@@ -63,45 +67,114 @@ static rg_node *add_node(raising *r, const char *op_type, rg_values inputs)
 #define VALUES(...) \
     ((rg_values){(rg_value *[]){__VA_ARGS__}, sizeof((rg_value *[]){__VA_ARGS__}) / sizeof(void *)})
 
-/* A Constant node, because a function's body has no initializers. */
-static rg_value *constant_of(raising *r, const rg_attr *attr)
+static rg_value *add_op(raising *r, const char *op_type, rg_values inputs)
 {
-    rg_arena *arena = r->rw->model->arena;
-    const rg_tensor *tensor = NULL;
-    if (attr->kind == RG_ATTR_FLOAT)
-        tensor = rg_tensor_from_real(arena, RG_F32, attr->f);
-    else if (attr->kind == RG_ATTR_INTS)
-        tensor = rg_tensor_from_ints(arena, RG_I64, attr->ints);
-    else if (attr->kind == RG_ATTR_INT)
-        tensor = rg_tensor_view(arena, rg_tensor_from_ints(arena, RG_I64, RG_INTS(attr->i)),
-                                (rg_ints){0});
-    if (!tensor)
-        return NULL;
+    return add_node(r, op_type, inputs)->outputs[0];
+}
+
+/* A Constant node, because a function's body has no initializers. */
+static rg_value *add_constant(raising *r, const rg_tensor *tensor)
+{
     rg_node *node = add_node(r, "Constant", (rg_values){0});
     rg_node_set_attr(node, (rg_attr){"value", RG_ATTR_TENSOR, .tensor = tensor});
     return node->outputs[0];
 }
 
+static rg_value *add_ints(raising *r, rg_ints ints)
+{
+    return add_constant(r, rg_tensor_from_ints(r->rw->model->arena, RG_I64, ints));
+}
+
+static rg_value *constant_of(raising *r, const rg_attr *attr)
+{
+    rg_arena *arena = r->rw->model->arena;
+    if (attr->kind == RG_ATTR_FLOAT)
+        return add_constant(r, rg_tensor_from_real(arena, RG_F32, attr->f));
+    if (attr->kind != RG_ATTR_INT)
+        return attr->kind == RG_ATTR_INTS ? add_ints(r, attr->ints) : NULL;
+    const rg_tensor *list = rg_tensor_from_ints(arena, RG_I64, RG_INTS(attr->i));
+    return add_constant(r, rg_tensor_view(arena, list, (rg_ints){0}));
+}
+
 /* ---- What signatures do not tell ---- */
+
+static bool may_be_zero(rg_dim size)
+{
+    return !rg_dim_is_number(size) || size.number == 0;
+}
+
+/* Reshape reads a size of 0 as "copy the data's axis". That is right for the first size, if the
+ * flattened data has it in its first axis, and for the second, if it has it in its second. */
+static bool may_miscopy_zero(raising *r)
+{
+    rg_shape shape = rg_infer_shape(&r->in, 0);
+    int64_t axis = rg_infer_int(&r->in, "axis", 1);
+    axis += axis < 0 ? shape.rank : 0;
+    for (int i = 0; i < shape.rank; i++)
+        if (may_be_zero(shape.dims[i]) && i != (i >= axis))
+            return true;
+    return !rg_shape_has_rank(shape);
+}
+
+/* The data with `rank` axes, all of size 0 if it is empty, so that Reshape may copy any of them. */
+static rg_value *zeros_to_copy(raising *r, rg_value *flat, int rank)
+{
+    rg_value *axes = add_ints(r, RG_INTS(rank));
+    rg_value *size = add_op(r, "Size", VALUES(flat));
+    int64_t *numbers = RG_NEW_ARRAY(r->in.arena, int64_t, rank);
+    rg_value *starts = add_ints(r, (rg_ints){numbers, rank});
+    for (int i = 0; i < rank; i++)
+        numbers[i] = i ? 1 : -1;
+    rg_value *column = add_op(r, "Reshape", VALUES(flat, add_ints(r, (rg_ints){numbers, rank})));
+    return add_op(r, "Slice", VALUES(column, starts, add_op(r, "Expand", VALUES(size, axes))));
+}
+
+static rg_value *unflatten(raising *r, rg_value *flat)
+{
+    bool may_miscopy = may_miscopy_zero(r), has_allowzero = r->opset >= ALLOWZERO_OPSET;
+    if (may_miscopy && !has_allowzero)
+        flat = zeros_to_copy(r, flat, rg_infer_shape(&r->in, 0).rank);
+    rg_value *shape = add_op(r, "Shape", VALUES(r->unflattened));
+    rg_node *reshape = add_node(r, "Reshape", VALUES(flat, shape));
+    if (may_miscopy && has_allowzero)
+        rg_node_set_attr(reshape, int_attr("allowzero", 1));
+    return reshape->outputs[0];
+}
 
 /* These used to flatten the axes from `axis` on into one. */
 static bool flatten_for_softmax(raising *r)
 {
     if (r->node->op->means_newest(&r->in))
         return true;
-    rg_value *x = r->inputs.items[0];
-    rg_node *flatten = add_node(r, "Flatten", VALUES(x));
+    if (r->opset < ALLOWZERO_OPSET && !rg_shape_has_rank(rg_infer_shape(&r->in, 0)))
+        return rg_infer_fail(&r->in, "its input's rank is unknown, which needs opset %d or later",
+                             ALLOWZERO_OPSET);
+    r->unflattened = r->inputs.items[0];
+    rg_node *flatten = add_node(r, "Flatten", VALUES(r->unflattened));
     rg_node_set_attr(flatten, int_attr("axis", rg_infer_int(&r->in, "axis", 1)));
-    r->result_shape = add_node(r, "Shape", VALUES(x))->outputs[0];
     set_input(r, 0, flatten->outputs[0]);
     drop_attr(r, "axis");
     return true;
 }
 
+/* Equal parts used to be the default. onnxruntime refuses `num_outputs` for an axis of size 0, so
+ * where that may be, the parts get their sizes. */
 static bool count_split_outputs(raising *r)
 {
-    if (!rg_infer_given(&r->in, "split"))
-        set_attr(r, int_attr("num_outputs", r->node->output_count));
+    if (rg_infer_given(&r->in, "split"))
+        return true;
+    int64_t axis = rg_infer_int(&r->in, "axis", 0), parts = r->node->output_count;
+    int rank = rg_infer_shape(&r->in, 0).rank;
+    if (rank > 0 && !may_be_zero(rg_input_dim(&r->in, 0, (int)(axis < 0 ? axis + rank : axis)))) {
+        set_attr(r, int_attr("num_outputs", parts));
+        return true;
+    }
+    int64_t *each = RG_NEW_ARRAY(r->in.arena, int64_t, parts);
+    for (int64_t i = 0; i < parts; i++)
+        each[i] = axis;
+    rg_value *shape = add_op(r, "Shape", VALUES(r->inputs.items[0]));
+    rg_value *wholes = add_op(r, "Gather", VALUES(shape, add_ints(r, (rg_ints){each, (int)parts})));
+    set_input(r, 1, add_op(r, "Div", VALUES(wholes, add_ints(r, RG_INTS(parts)))));
     return true;
 }
 
@@ -198,11 +271,11 @@ static bool carry_meaning(raising *r)
 static bool carry_attribute(raising *r, const rg_attr_schema *old)
 {
     const char *name = old->fallback.name;
-    const rg_attr_schema *new = rg_schema_attr(r->to, name);
+    const rg_attr_schema *later = rg_schema_attr(r->to, name);
     const rg_attr *given = rg_node_attr(r->node, name);
-    if (new) {
-        bool keeps_default =
-            !old->has_default || (new->has_default &&rg_attr_equal(&old->fallback, &new->fallback));
+    if (later) {
+        bool keeps_default = !old->has_default || (later->has_default &&
+                                                   rg_attr_equal(&old->fallback, &later->fallback));
         if (!given && !keeps_default)
             set_attr(r, old->fallback);
         return true;
@@ -223,9 +296,9 @@ static bool carry_attribute(raising *r, const rg_attr_schema *old)
 static bool carry_signature(raising *r)
 {
     for (int i = 0; i < r->node->input_count; i++) {
-        const rg_port *old = rg_schema_input(r->in.schema, i), *new = rg_schema_input(r->to, i);
+        const rg_port *old = rg_schema_input(r->in.schema, i), *later = rg_schema_input(r->to, i);
         rg_dtype dtype = rg_infer_dtype(&r->in, i);
-        if (old && new &&dtype && old->dtypes & ~new->dtypes &rg_dtypes_of(dtype))
+        if (old && later && dtype && old->dtypes & ~later->dtypes & rg_dtypes_of(dtype))
             return rg_infer_fail(&r->in, "it no longer takes %s", rg_dtype_name(dtype));
     }
     for (int i = 0; i < r->in.schema->attr_count; i++)
@@ -258,16 +331,21 @@ static void rebuild(raising *r, int output_count)
     for (int i = 0; i < output_count; i++)
         results[i] = old->outputs[i] ? rg_node_add_output(node, i, NULL) : NULL;
     rg_rewriter_insert(r->rw, node, old);
-    if (r->result_shape)
-        results[0] = add_node(r, "Reshape", VALUES(results[0], r->result_shape))->outputs[0];
+    if (r->unflattened)
+        results[0] = unflatten(r, results[0]);
     rg_rewriter_replace_node(r->rw, old, results);
 }
 
-static bool raise_node(rg_rewriter *rw, rg_node *node, const rg_schema *to, rg_error *error)
+static bool raise_node(rg_rewriter *rw, rg_node *node, const rg_schema *to, int64_t opset,
+                       rg_error *error)
 {
     if (!node->schema || to->is_deprecated)
         return rg_fail(error, node->schema ? "it is deprecated" : "its own opset does not have it");
-    raising r = {rw, node, rg_infer_begin(node, rw->scratch, error), to};
+    raising r = {.rw = rw,
+                 .node = node,
+                 .in = rg_infer_begin(node, rw->scratch, error),
+                 .to = to,
+                 .opset = opset};
     for (int i = 0; i < node->input_count; i++)
         rg_vec_push(rw->scratch, &r.inputs, node->inputs[i].value);
     for (size_t i = 0; i < node->attrs.count; i++)
@@ -293,7 +371,7 @@ static bool raise_graph(rg_rewriter *rw, const rg_graph *graph, int64_t opset, r
         const rg_schema *to = rg_schema_find(node->domain, node->op_type, opset);
         if (*node->domain || node->callee || !to || to == node->schema)
             continue;
-        if (!raise_node(rw, node, to, error))
+        if (!raise_node(rw, node, to, opset, error))
             return rg_fail_within(error, "%s '%s' cannot be raised to opset %lld", node->op_type,
                                   rg_node_label(node), (long long)opset);
         rg_arena_clear(rw->scratch);

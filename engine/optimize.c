@@ -234,7 +234,8 @@ static bool raise_opset(driver *d)
 {
     struct rg_journal *journal = d->options.journal;
     d->options.journal = NULL;
-    bool is_raised = rg_raise_opset(&d->rw, d->options.opset, d->error);
+    bool is_raised = rg_require_runnable_in(&d->plan.survey, d->options.opset, d->error) &&
+                     rg_raise_opset(&d->rw, d->options.opset, d->error);
     d->options.journal = journal;
     return is_raised;
 }
@@ -244,6 +245,7 @@ static bool run(driver *d)
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->start)
             d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
+    d->plan.survey = rg_survey_model(d->plan.arena, d->rw.model, d->plan.target);
     if (d->options.opset && !raise_opset(d))
         return false;
     d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;

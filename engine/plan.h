@@ -5,6 +5,7 @@
 
 #include "engine/language/program.h"
 #include "engine/optimize.h"
+#include "engine/runnable.h"
 
 typedef struct rg_candidate {
     const rg_clause *clause;
@@ -16,6 +17,7 @@ typedef RG_VEC(rg_candidate) rg_candidates;
 typedef struct rg_plan {
     rg_arena *arena;
     const rg_target *target;
+    rg_survey survey;         /* of the model before any rewrite; the driver makes it */
     bool *is_on;              /* by entry */
     rg_candidates candidates; /* largest pattern first, then in the order of loading */
     rg_clauses lowerings;     /* the cases of phase `lower` */

@@ -10,7 +10,7 @@ from support.batch import Batch
 from support.judge import assert_same_interface, assert_same_outputs, count_operators, run_model
 from support.node_cases import read_values
 
-NEWEST_IN_ONNXRUNTIME = 25
+NEWEST_IN_ONNXRUNTIME = 28
 REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
 EMPTY = np.zeros(0, "float32")
 
@@ -90,7 +90,13 @@ def test_onnx_s_own_cases(regraft, node_cases):
             run_model(before, [feed])
         except Exception:  # onnxruntime lacks the operator or the type
             continue
-        after = raised(regraft, before, 22)
+        path = regraft.file(before)
+        if regraft("optimize", path, "out.onnx", "--opset=22", status=(0, 2)).returncode:
+            before.opset_import[0].version = 22
+            with pytest.raises(Exception, match="NOT_IMPLEMENTED"):
+                run_model(before, [feed])
+            continue
+        after = raised(regraft, path, 22)
         onnx.checker.check_model(after)
         assert_same_outputs(before, after, [feed])
         judged += 1
@@ -115,6 +121,18 @@ def test_subgraphs_and_functions_are_raised(regraft):
     assert_same_interface(before, after)
     assert_same_outputs(before, after)
     assert_same_outputs(before, raised(regraft, before, 18, "--verify", "model"))
+
+
+@pytest.mark.parametrize("opset", [13, 14, 23])
+@pytest.mark.parametrize("options", [[], ["--strict"]], ids=["alone", "optimized"])
+def test_empty_tensors_keep_their_shapes(regraft, opset, options):
+    nodes = [f"{op}<axis={axis}>(x)" for op in ("Softmax", "Hardmax") for axis in (0, 1, -2)]
+    lines = [f"y{i} = {node}" for i, node in enumerate(nodes)] + ["a, b = Split<axis=-1>(x)"]
+    outputs = ", ".join([*(f"y{i}" for i in range(len(nodes))), "a", "b"])
+    before = text(11, f"(float[A,B,C,D] x) => ({outputs}) {{ {' '.join(lines)} }}")
+    shapes = itertools.product([0, 2], [0, 3], [0, 1], [0, 4])
+    feeds = [{"x": np.random.default_rng(0).standard_normal(shape, "float32")} for shape in shapes]
+    assert_same_outputs(before, raised(regraft, before, opset, *options), feeds)
 
 
 def test_a_softmax_over_the_last_axis_stays_one_node(regraft):
@@ -177,7 +195,81 @@ def test_an_opset_that_only_a_function_imports_is_refused_alike(regraft, old, me
 def test_the_table_of_changes_reaches_onnx_s_newest_opset(regraft):
     """When this fails, read ONNX's changelog, extend engine/opset.c and raise NEWEST_OPSET."""
     before = text(11, "(float[2] x) => (float[2] y) { y = Relu(x) }")
-    raised(regraft, before, onnx.defs.onnx_opset_version())
+    newest = onnx.defs.onnx_opset_version()
+    (regraft.folder / "t.yaml").write_text(f"- {{target: t, extends: onnx, up-to-opset: {newest}}}")
+    raised(regraft, before, newest, "--rules=t.yaml", "--target=t")
+
+
+ROI = "[crop] y = RoiAlign(x, box, image)"
+QUANTIZE = "q = QuantizeLinear(x, scale)  y = DequantizeLinear(q, scale)"
+BRANCH = f"""y = If(c) <then_branch = a () => (float[1,1,1,1] t) {{ {ROI.replace("y =", "t =")} }},
+                       else_branch = b () => (float[1,1,1,1] e) {{ e = GlobalMaxPool(x) }}>"""
+
+
+def with_nodes(nodes, opset=17):
+    """An RMS normalization, which opset 23 would fuse, beside the nodes."""
+    return text(
+        opset,
+        f"""(float[1,1,4,4] x, bool c, float[4] g) => (float[_,_,_,_] y, float[1,1,4,4] z)
+        <float[1,4] box = {{0, 0, 3, 3}}, int64[1] image = {{0}}, float scale = {{0.1}}> {{
+            {nodes}  s = Mul(x, x)  m = ReduceMean<axes=[-1]>(s)  f = Add(m, scale)  r = Sqrt(f)
+            n = Div(x, r)  z = Mul(n, g)
+        }}""",
+        f"""<domain: "local", opset_import: ["": {opset}]> Crop (x, box, image) => (y) {{ {ROI} }}"""
+        * ("local." in nodes),
+    )
+
+
+@pytest.mark.parametrize(
+    ("nodes", "options", "opset", "lacked", "highest"),
+    [
+        (ROI, [], 23, "RoiAlign 'crop'", 21),
+        (ROI, ["--target=onnxruntime-cuda@1.32"], 22, "RoiAlign 'crop'", 21),
+        (BRANCH, [], 23, "RoiAlign 'crop'", 21),
+        ("y = local.Crop(x, box, image)", ["--skip=inline-functions"], 23, "RoiAlign 'crop'", 21),
+        (QUANTIZE, ["--target=onnxruntime"], 23, "QuantizeLinear 'q'", 22),
+        (QUANTIZE, [], 28, "QuantizeLinear 'q'", 27),
+        ("y = Relu(x)", [], 29, "any model", 28),
+        ("y = Relu(x)", ["--target=onnxruntime@1.22.1"], 23, "any model", 22),
+    ],
+)
+def test_an_opset_that_the_target_cannot_run(regraft, nodes, options, opset, lacked, highest):
+    before = with_nodes(nodes)
+    arguments = regraft.file(before), "out.onnx", *options
+    message = regraft("optimize", *arguments, "--opset", opset, status=2).stderr
+    assert f"cannot run {lacked} in opset {opset};" in message
+    assert f"the highest lower opset that works is {highest}" in message
+    assert not (regraft.folder / "out.onnx").exists()
+    assert_same_outputs(before, regraft.optimize(before, *options, "--opset", highest))
+
+
+def test_a_refusal_names_the_release_that_has_the_operator(regraft):
+    before = with_nodes(QUANTIZE)
+    message = regraft("optimize", regraft.file(before), "out.onnx", "--opset=23", status=2).stderr
+    assert "target onnx@1.24 runs this one" in message
+    assert_same_outputs(before, regraft.optimize(before, "--opset=23", "--target=onnx@1.24"))
+
+
+def test_an_operator_that_is_lacking_already_does_not_stop_raising(regraft):
+    graph = "(float[1,1,4,4] x) => (y) { y = GlobalLpPool(x) }"
+    raised(regraft, text(22, graph), 23)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "target", "opsets"),
+    [
+        ("y = Relu(x)", "onnx", [23]),
+        ("y = Relu(x)", "onnx@1.22", []),
+        (QUANTIZE, "onnx", [24]),
+        (QUANTIZE, "onnx@1.24", [23]),
+        (BRANCH, "onnx", []),
+        (f"{ROI.replace('y =', 'unused =')}  y = Relu(x)", "onnx", []),
+    ],
+)
+def test_only_an_opset_that_runs_is_hinted_at(regraft, nodes, target, opsets):
+    done = regraft("optimize", regraft.file(with_nodes(nodes)), "out.onnx", "--target", target)
+    hints = [line.split() for line in done.stdout.splitlines() if line.startswith("--opset")]
+    assert [int(words[1]) for words in hints] == opsets
 
 
 HINTED = """
