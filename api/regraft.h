@@ -136,12 +136,22 @@ typedef struct rg_save_options {
     rg_report *report; /* is told the path, the size and the time that writing took */
 } rg_save_options;
 
-/* The output appears whole or not at all, and may replace the input. */
+/* The output appears whole or not at all, and may replace the input. The data file is PATH.data,
+ * or PATH.1.data and so on while another model uses that. */
 RG_API rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options);
 
 /* The same into memory, where all weights are inline. */
 RG_API rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *options,
                                       rg_buffer **bytes);
+
+/* ---- Other files ---- */
+
+/* Fails if `path` leads to an ONNX model, or to the external data of `model`, which may be NULL, or
+ * of a model beside it. */
+RG_API rg_error *rg_file_check(const char *path, const rg_model *model);
+
+/* Writes a file such as a report, whole or not at all, unless rg_file_check fails for it. */
+RG_API rg_error *rg_file_save(const char *path, const rg_buffer *bytes);
 
 /* ---- Rules ---- */
 

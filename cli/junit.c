@@ -1,9 +1,7 @@
 #include "cli/junit.h"
 
-#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "cli/terminal.h"
 
 static void write_text(FILE *file, const char *text, size_t length)
 {
@@ -61,18 +59,23 @@ static size_t write_suite(FILE *file, const rg_rule_tests *tests, size_t start)
     return end;
 }
 
-bool cli_write_junit(const char *path, const rg_rule_tests *tests)
+cli_exit cli_write_junit(const char *path, const rg_rule_tests *tests)
 {
-    FILE *file = fopen(path, "we");
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
     if (file) {
         fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", file);
         for (size_t i = 0; rg_rule_tests_at(tests, i);)
             i = write_suite(file, tests, i);
         fputs("</testsuites>\n", file);
-        bool failed = ferror(file);
-        if (fclose(file) == 0 && !failed)
-            return true;
     }
-    cli_say(CLI_RED, "error", "%s: %s", path, strerror(errno));
-    return false;
+    cli_exit status = CLI_UNUSABLE;
+    fflush(stdout); /* which `path` may be */
+    if (file && fclose(file) == 0)
+        status = cli_conclude(rg_file_save(path, &(rg_buffer){text, size}));
+    else
+        cli_say(CLI_RED, "error", "out of memory");
+    free(text);
+    return status;
 }

@@ -2,9 +2,8 @@
 #ifndef RG_CLI_JUNIT_H
 #define RG_CLI_JUNIT_H
 
-#include "api/regraft.h"
+#include "cli/terminal.h"
 
-/* Complains and returns false if the file cannot be written. */
-bool cli_write_junit(const char *path, const rg_rule_tests *tests);
+cli_exit cli_write_junit(const char *path, const rg_rule_tests *tests);
 
 #endif

@@ -1,6 +1,9 @@
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli/backend.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/selection.h"
@@ -11,7 +14,8 @@ static const cli_option output_option = {
     .name = "--output",
     .letter = "-o",
     .value = "OUT.onnx",
-    .help = "Where to write the result; it may be the input",
+    .help = "Where to write the result; it may be the input,\n"
+            "or - for standard output",
 };
 
 static const cli_option weights_option = {
@@ -73,9 +77,12 @@ static rg_error *save(const cli_args *args, rg_model *model, const char *path, r
                                .weights = (rg_weights)cli_choice(args, &weights_option),
                                .monitor.is_cancelled = cli_is_interrupted,
                                .report = report};
+    bool takes_stdout = cli_is_stdout(path);
     cli_hold_interrupts();
     rg_error *error = rg_model_save(model, path, &options);
     cli_release_interrupts();
+    if (takes_stdout)
+        dup2(STDERR_FILENO, STDOUT_FILENO); /* so that nothing follows the model */
     return error;
 }
 
@@ -90,6 +97,8 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     rg_error *error = cli_load_rules(args, &rules);
     if (!error)
         error = rg_model_load(input, &model);
+    if (!error)
+        error = cli_check_report_files(args, model);
     if (!error)
         error = rewrite(args, *options, model, rules, &report);
     if (!error)
@@ -114,7 +123,12 @@ static cli_exit optimize(const cli_args *args)
         return cli_misuse(args->command, "the output is named twice: '%s' and '%s'", second, named);
     if (!named && !second)
         return cli_misuse(args->command, "the output is not named: add -o OUT.onnx");
-    if (!cli_check_reports(args))
+    const char *input = args->operands.items[0], *output = named ? named : second;
+    if (strcmp(output, "-") == 0)
+        output = CLI_STDOUT;
+    if (cli_is_rule_file(output, cli_values(args, &cli_rules_option)))
+        return cli_misuse(args->command, "the output '%s' would replace a rule file", output);
+    if (!cli_check_reports(args, input, output))
         return CLI_UNUSABLE;
     /* Short of running the whole model, a thread for each core costs more than it saves. */
     if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
@@ -123,7 +137,7 @@ static cli_exit optimize(const cli_args *args)
     rg_optimize_options options;
     cli_exit status = CLI_UNUSABLE;
     if (cli_options_read(args, &options))
-        status = optimize_file(args, &options, args->operands.items[0], named ? named : second);
+        status = optimize_file(args, &options, input, output);
     cli_options_free(&options);
     return status;
 }

@@ -1,8 +1,10 @@
 #include "cli/report.h"
 
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
+
+#include "cli/paths.h"
+#include "cli/selection.h"
 
 const cli_option cli_report_option = {
     .name = "--report",
@@ -19,27 +21,39 @@ static bool find_format(const char *path, rg_report_format *format)
     return *format == RG_REPORT_JSON || (ending && strcasecmp(ending, ".html") == 0);
 }
 
-bool cli_check_reports(const cli_args *args)
+static bool check_report(const cli_args *args, const char *path, const char *input,
+                         const char *output)
+{
+    const char *other = cli_is_same_file(path, input)    ? "the input"
+                        : cli_is_same_file(path, output) ? "the output"
+                        : cli_is_rule_file(path, cli_values(args, &cli_rules_option))
+                            ? "a rule file"
+                            : NULL;
+    if (other)
+        cli_misuse(args->command, "the report '%s' would replace %s", path, other);
+    else if (!find_format(path, &(rg_report_format){0}))
+        cli_misuse(args->command, "a report's name ends in .json or .html, unlike '%s'", path);
+    else
+        return true;
+    return false;
+}
+
+bool cli_check_reports(const cli_args *args, const char *input, const char *output)
 {
     cli_list paths = cli_values(args, &cli_report_option);
-    for (size_t i = 0; i < paths.count; i++) {
-        if (!find_format(paths.items[i], &(rg_report_format){0})) {
-            cli_misuse(args->command, "a report's name ends in .json or .html, unlike '%s'",
-                       paths.items[i]);
+    for (size_t i = 0; i < paths.count; i++)
+        if (!check_report(args, paths.items[i], input, output))
             return false;
-        }
-    }
     return true;
 }
 
-static cli_exit write_file(const char *path, const rg_buffer *text)
+rg_error *cli_check_report_files(const cli_args *args, const rg_model *model)
 {
-    FILE *file = fopen(path, "wb");
-    bool done = file && fwrite(text->data, 1, text->size, file) == text->size;
-    if (file && fclose(file) == 0 && done)
-        return CLI_DONE;
-    cli_say(CLI_RED, "error", "%s: cannot write: %s", path, strerror(errno));
-    return CLI_UNUSABLE;
+    cli_list paths = cli_values(args, &cli_report_option);
+    rg_error *error = NULL;
+    for (size_t i = 0; i < paths.count && !error; i++)
+        error = rg_file_check(paths.items[i], model);
+    return error;
 }
 
 cli_exit cli_write_reports(const cli_args *args, const rg_report *report)
@@ -51,7 +65,7 @@ cli_exit cli_write_reports(const cli_args *args, const rg_report *report)
         find_format(paths.items[i], &format);
         rg_buffer *text;
         rg_error *error = rg_report_render(report, format, &text);
-        status = error ? cli_conclude(error) : write_file(paths.items[i], text);
+        status = cli_conclude(error ? error : rg_file_save(paths.items[i], text));
         rg_buffer_free(text);
     }
     return status;

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/junit.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
 
@@ -119,9 +120,11 @@ static cli_exit test_rules(const cli_args *args)
 {
     rg_rule_tests *tests = NULL;
     const char *junit = cli_value(args, &junit_option);
+    if (junit && cli_is_rule_file(junit, args->operands))
+        return cli_misuse(args->command, "the results '%s' would replace a rule file", junit);
     rg_error *error = run_tests(args, &tests);
     cli_exit status = error ? cli_conclude(error) : print_results(tests);
-    if (!error && junit && !cli_write_junit(junit, tests))
+    if (!error && junit && cli_write_junit(junit, tests) != CLI_DONE)
         status = CLI_UNUSABLE;
     rg_rule_tests_free(tests);
     return status;

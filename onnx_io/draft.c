@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,19 +33,22 @@ static void discard(void *resource)
         unlink(draft->temporary);
 }
 
-bool rg_path_is_stream(const char *path)
+bool rg_path_is_temporary(const char *path)
 {
-    struct stat status;
-    return rg_streq(path, "/dev/stdout") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    return fnmatch("regraft-[0-9]*-[0-9]*.tmp", rg_path_name(path), 0) == 0;
+}
+
+static const char *temporary_path(const rg_draft *draft, int attempt)
+{
+    return rg_sprintf(draft->arena, "%s/regraft-%d-%d.tmp",
+                      rg_path_folder(draft->arena, draft->path), getpid(), attempt);
 }
 
 /* mkstemp would ignore the umask, which a library cannot read without changing it. */
 static bool create_temporary(rg_draft *draft, mode_t mode)
 {
-    const char *folder = rg_path_folder(draft->arena, draft->path);
     for (int attempt = 0;; attempt++) {
-        const char *name =
-            rg_sprintf(draft->arena, "%s/regraft-%d-%d.tmp", folder, getpid(), attempt);
+        const char *name = temporary_path(draft, attempt);
         draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (draft->descriptor >= 0)
             draft->temporary = name;
@@ -52,23 +57,33 @@ static bool create_temporary(rg_draft *draft, mode_t mode)
     }
 }
 
+/* Not everybody may give a file away, and not every file system has owners and modes. */
+static void inherit(int descriptor, const struct stat *old)
+{
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(descriptor, (uid_t)-1, old->st_gid);
+    fchmod(descriptor, old->st_mode & 0777);
+}
+
+/* Opening /dev/stdout anew would write over the start of a file that it is redirected to. */
+static bool open_stream(rg_draft *draft)
+{
+    int given = rg_path_descriptor(draft->arena, draft->path);
+    draft->descriptor =
+        given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, 0) : open(draft->path, O_WRONLY | O_CLOEXEC);
+    return draft->descriptor >= 0;
+}
+
 static bool create(rg_draft *draft, uint64_t size)
 {
-    if (rg_path_is_stream(draft->path)) {
-        draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
-        return draft->descriptor >= 0;
-    }
+    if (rg_path_is_stream(draft->arena, draft->path))
+        return open_stream(draft);
     struct stat old;
-    const char *sibling = draft->options.sibling;
-    bool inherits = stat(draft->path, &old) == 0 || (sibling && stat(sibling, &old) == 0);
+    bool inherits = stat(draft->path, &old) == 0;
     if (!create_temporary(draft, inherits ? 0600 : 0666))
         return false;
-
-    /* Not everybody may give a file away, and not every file system has owners and modes. */
-    if (inherits && fchown(draft->descriptor, old.st_uid, old.st_gid) != 0)
-        (void)!fchown(draft->descriptor, (uid_t)-1, old.st_gid);
     if (inherits)
-        fchmod(draft->descriptor, old.st_mode & 0777);
+        inherit(draft->descriptor, &old);
 
     /* Only for speed: a full disk is reported by the write that meets it. */
     if (size > PIECE)
@@ -96,6 +111,8 @@ static void write_stripes(rg_draft *draft, rg_str *bytes)
         if (written >= 0) {
             *bytes = (rg_str){bytes->data + written, bytes->length - (size_t)written};
             draft->written += (uint64_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){draft->descriptor, POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             fail(draft);
         }
@@ -181,6 +198,18 @@ bool rg_draft_close(rg_draft *draft)
     return closed == 0 || fail(draft);
 }
 
+void rg_draft_redirect(rg_draft *draft, const char *path)
+{
+    draft->path = path;
+    struct stat old;
+    int descriptor =
+        stat(path, &old) == 0 ? open(draft->temporary, O_RDONLY | O_CLOEXEC | O_NOFOLLOW) : -1;
+    if (descriptor >= 0) {
+        inherit(descriptor, &old);
+        close(descriptor);
+    }
+}
+
 bool rg_draft_publish(rg_draft *draft)
 {
     if (draft->temporary && rename(draft->temporary, draft->path) != 0)
@@ -189,14 +218,25 @@ bool rg_draft_publish(rg_draft *draft)
     return true;
 }
 
-bool rg_draft_publish_link(rg_draft *draft)
+rg_draft *rg_draft_link(const rg_draft *draft)
 {
-    /* link() does not replace a file, so the second name is made aside and then moved. */
-    const char *aside = rg_sprintf(draft->arena, "%s.link", draft->temporary);
-    if (link(draft->temporary, aside) != 0)
-        return rg_draft_publish(draft);
-    bool done = rename(aside, draft->path) == 0 || fail(draft);
-    if (!done)
-        unlink(aside);
-    return done;
+    rg_draft *twin = RG_COPY_ARRAY(draft->arena, rg_draft, draft, 1);
+    twin->temporary = NULL;
+    rg_arena_defer(draft->arena, discard, twin);
+    for (int attempt = 0; !twin->temporary; attempt++) {
+        const char *name = temporary_path(draft, attempt);
+        if (link(draft->temporary, name) == 0)
+            twin->temporary = name;
+        else if (errno != EEXIST)
+            return NULL;
+    }
+    return twin;
+}
+
+bool rg_draft_write_whole(rg_arena *arena, const char *path, rg_str bytes, rg_error *error)
+{
+    rg_draft *draft = rg_draft_open(arena, path, bytes.length, (rg_draft_options){0}, error);
+    if (draft)
+        rg_draft_add(draft, bytes);
+    return draft && rg_draft_close(draft) && rg_draft_publish(draft);
 }

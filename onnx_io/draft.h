@@ -11,7 +11,6 @@ typedef struct rg_draft_options {
     bool (*is_cancelled)(void *context);
     void *context;
     bool is_durable;        /* reaches the disk before it replaces anything */
-    const char *sibling;    /* a file whose permissions a new one takes; or NULL */
     const rg_map *deferred; /* the tensors whose addresses stand for their bytes; or NULL */
     const rg_model *model;  /* that those belong to */
 } rg_draft_options;
@@ -29,8 +28,8 @@ typedef struct rg_draft {
     rg_error *error;
 } rg_draft;
 
-/* A pipe or a device, which is written directly because it cannot be replaced. */
-bool rg_path_is_stream(const char *path);
+/* Its name is that of a draft, of this run or of another. */
+bool rg_path_is_temporary(const char *path);
 
 /* Takes the permissions of the file at `path`, if there is one. `size` is what will be written. */
 rg_draft *rg_draft_open(rg_arena *arena, const char *path, uint64_t size, rg_draft_options options,
@@ -40,11 +39,17 @@ rg_draft *rg_draft_open(rg_arena *arena, const char *path, uint64_t size, rg_dra
 void rg_draft_add(rg_draft *draft, rg_str bytes);
 bool rg_draft_close(rg_draft *draft);
 
+/* Gives a closed draft another path in its folder, and the permissions of the file there, if any.
+ */
+void rg_draft_redirect(rg_draft *draft, const char *path);
+
 /* Moves a closed draft to its path. */
 bool rg_draft_publish(rg_draft *draft);
 
-/* Gives a closed draft its path as a second name, or moves it there if the file system has no
- * links. */
-bool rg_draft_publish_link(rg_draft *draft);
+/* A closed draft under a second temporary name, or NULL if the file system has no links. */
+rg_draft *rg_draft_link(const rg_draft *draft);
+
+/* All the steps, for a file that is in memory. */
+bool rg_draft_write_whole(rg_arena *arena, const char *path, rg_str bytes, rg_error *error);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -40,8 +39,7 @@ static bool map_descriptor(int descriptor, rg_input *input, rg_error *error)
     if (data == MAP_FAILED)
         return rg_fail_with_errno(error);
     input->bytes = (rg_str){data, size};
-    input->device = status.st_dev;
-    input->inode = status.st_ino;
+    input->status = status;
     return true;
 }
 
@@ -91,6 +89,31 @@ const rg_input *rg_inputs_find(const rg_inputs *inputs, const void *address)
     return found ? *found : NULL;
 }
 
+bool rg_input_is_at(const rg_input *input, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && rg_is_same_inode(&status, &input->status);
+}
+
+const rg_input *rg_inputs_at(const rg_inputs *inputs, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (rg_is_same_inode(&status, &inputs->items[i]->status))
+            return inputs->items[i];
+    return NULL;
+}
+
+bool rg_input_is_modified(const rg_input *input)
+{
+    struct stat now;
+    return stat(input->real_path, &now) == 0 && rg_is_same_inode(&now, &input->status) &&
+           (now.st_size != input->status.st_size ||
+            rg_nanoseconds(now.st_mtim) != rg_nanoseconds(input->status.st_mtim));
+}
+
 static void advise(const rg_input *input, rg_str part, size_t cluster, int advice)
 {
     size_t lead = (size_t)(part.data - input->bytes.data) % cluster;
@@ -116,28 +139,4 @@ bool rg_is_lfs_pointer(rg_str bytes)
     static const char start[] = "version https://git-lfs.";
     return bytes.length >= sizeof start && bytes.length < 1024 &&
            memcmp(bytes.data, start, sizeof start - 1) == 0;
-}
-
-const char *rg_path_resolve(rg_arena *arena, const char *path)
-{
-    char resolved[PATH_MAX];
-    return realpath(path, resolved) ? rg_strdup(arena, rg_str_of(resolved)) : NULL;
-}
-
-const char *rg_path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *rg_path_folder(rg_arena *arena, const char *path)
-{
-    size_t length = (size_t)(rg_path_name(path) - path);
-    return length ? rg_strdup(arena, (rg_str){path, length > 1 ? length - 1 : 1}) : ".";
-}
-
-const char *rg_path_under(const char *path, const char *folder)
-{
-    size_t length = rg_streq(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }

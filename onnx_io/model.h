@@ -23,6 +23,9 @@ typedef struct rg_onnx_source {
 /* Zeroed for a model that was not read. */
 rg_onnx_source rg_onnx_source_of(const rg_model *model);
 
+/* Whether `path` leads to the file that the model was read from, or to one of its data files. */
+bool rg_onnx_is_source(const rg_model *model, const char *path);
+
 /* Where the weights of a written model go. */
 typedef enum rg_onnx_weights {
     RG_ONNX_WEIGHTS_AUTO,     /* external if the input's were, or if the model would pass 2 GB */
@@ -38,8 +41,9 @@ typedef struct rg_onnx_write_options {
 } rg_onnx_write_options;
 
 /* Every value must have its name (ir/names.h) and every graph be sorted. The output appears whole
- * or not at all, and may replace the input. `size`, unless NULL, receives the size of the model
- * with the external data that it uses. The model is not modified and stays usable. */
+ * or not at all, and may replace the input, but never a file that another model uses. `size`,
+ * unless NULL, receives the size of the model with the external data that it uses. The model is
+ * not modified and stays usable. */
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error);
 

@@ -6,7 +6,7 @@
 #include "onnx_io/from_proto.h"
 #include "onnx_io/model.h"
 
-enum { OLDEST_IR_VERSION = 3 };
+enum { OLDEST_IR_VERSION = 3, MOST_ATTEMPTS = 16 };
 
 /* Writers put ir_version, the varint numbered 1, first. */
 enum { IR_VERSION_TAG = 0x08 };
@@ -89,12 +89,26 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file,
     return model;
 }
 
+/* A run replaces a model before its data, so while `path` still leads to the file that was read,
+ * the data that was found belongs to it. Otherwise this starts again. */
+static rg_model *read_with_own_data(rg_arena *arena, const char *path, rg_error *error)
+{
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        const rg_input *file = rg_input_map(arena, path, error);
+        if (!file)
+            return NULL;
+        rg_model *model =
+            read_bytes(arena, file->bytes, file, path, rg_path_folder(arena, path), error);
+        if (rg_input_is_at(file, path))
+            return model;
+    }
+    rg_fail(error, "keeps being replaced while it is read");
+    return NULL;
+}
+
 rg_model *rg_onnx_read_file(rg_arena *arena, const char *path, rg_error *error)
 {
-    const rg_input *file = rg_input_map(arena, path, error);
-    rg_model *model = file ? read_bytes(arena, file->bytes, file, rg_strdup(arena, rg_str_of(path)),
-                                        rg_path_folder(arena, path), error)
-                           : NULL;
+    rg_model *model = read_with_own_data(arena, rg_strdup(arena, rg_str_of(path)), error);
     if (!model)
         rg_fail_within(error, "%s", rg_escape(arena, path));
     return model;
@@ -113,4 +127,10 @@ rg_onnx_source rg_onnx_source_of(const rg_model *model)
     const rg_model_origin *origin = model->origin;
     return origin ? (rg_onnx_source){origin->path, origin->size, origin->seconds}
                   : (rg_onnx_source){0};
+}
+
+bool rg_onnx_is_source(const rg_model *model, const char *path)
+{
+    const rg_model_origin *origin = model->origin;
+    return origin && rg_inputs_at(&origin->inputs, path);
 }

@@ -1,5 +1,6 @@
 #include "onnx_io/tensor_file.h"
 
+#include "onnx_io/neighbours.h"
 #include "onnx_io/tensor_proto.h"
 
 /* SequenceProto and OptionalProto number their fields, and the kinds of their contents, alike. */
@@ -149,10 +150,8 @@ static bool write_bytes(rg_arena *arena, const char *path, rg_str bytes, rg_erro
     if (bytes.length > RG_MAX_MESSAGE_BYTES)
         return rg_fail(error, "%s: cannot write: a .pb file holds at most 2 GB",
                        rg_escape(arena, path));
-    rg_draft *draft = rg_draft_open(arena, path, bytes.length, (rg_draft_options){0}, error);
-    if (draft)
-        rg_draft_add(draft, bytes);
-    return draft && rg_draft_close(draft) && rg_draft_publish(draft);
+    return rg_check_no_model_needs(arena, path, error) &&
+           rg_draft_write_whole(arena, path, bytes, error);
 }
 
 bool rg_datum_write_pb(rg_arena *scratch, const char *path, const char *name, rg_kind kind,

@@ -37,7 +37,7 @@ static rg_wire_status take_varint(rg_str *rest, uint64_t *number)
     return RG_WIRE_MALFORMED;
 }
 
-rg_wire_status rg_wire_take_field(rg_str *rest, rg_field *field)
+rg_wire_status rg_wire_take_head(rg_str *rest, rg_field *field, uint64_t *length)
 {
     uint64_t tag;
     rg_wire_status status = take_varint(rest, &tag);
@@ -48,17 +48,26 @@ rg_wire_status rg_wire_take_field(rg_str *rest, rg_field *field)
     *field = (rg_field){(uint32_t)(tag >> 3), (ProtobufCWireType)(tag & 7)};
     switch (field->type) {
     case PROTOBUF_C_WIRE_TYPE_VARINT:
+        *length = 0;
         return take_varint(rest, &field->varint);
     case PROTOBUF_C_WIRE_TYPE_32BIT:
-        return take_bytes(rest, 4, &field->payload);
+        *length = 4;
+        return RG_WIRE_OK;
     case PROTOBUF_C_WIRE_TYPE_64BIT:
-        return take_bytes(rest, 8, &field->payload);
+        *length = 8;
+        return RG_WIRE_OK;
     case LENGTH_PREFIXED:
-        status = take_varint(rest, &field->varint);
-        return status == RG_WIRE_OK ? take_bytes(rest, field->varint, &field->payload) : status;
+        return take_varint(rest, length);
     default:
         return RG_WIRE_MALFORMED;
     }
+}
+
+rg_wire_status rg_wire_take_field(rg_str *rest, rg_field *field)
+{
+    uint64_t length;
+    rg_wire_status status = rg_wire_take_head(rest, field, &length);
+    return status == RG_WIRE_OK ? take_bytes(rest, length, &field->payload) : status;
 }
 
 static void add_varint(rg_text *text, uint64_t number)

@@ -28,6 +28,9 @@ typedef enum rg_wire_status { RG_WIRE_OK, RG_WIRE_CUT_SHORT, RG_WIRE_MALFORMED }
 /* Takes one field off the front of `rest`. */
 rg_wire_status rg_wire_take_field(rg_str *rest, rg_field *field);
 
+/* The same without the payload, which has `length` bytes and need not be in `rest`. */
+rg_wire_status rg_wire_take_head(rg_str *rest, rg_field *field, uint64_t *length);
+
 /* Adds a field's tag, and its value or length. */
 void rg_wire_add_head(rg_text *text, uint32_t number, ProtobufCWireType type, uint64_t varint);
 void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes);

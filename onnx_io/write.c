@@ -1,7 +1,7 @@
-/* From a model to files: decides where the weights go, and replaces old files in a safe order. */
+/* From a model to files: decides where the weights go. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
+#include "onnx_io/destination.h"
 #include "onnx_io/model.h"
 #include "onnx_io/tensor_proto.h"
 #include "onnx_io/to_proto.h"
@@ -19,10 +19,10 @@ typedef struct extent {
 
 typedef struct saver {
     rg_arena *arena;
+    const rg_model *model;
     const rg_model_origin *origin;
     const char *path;
-    const char *folder; /* resolved */
-    bool replaces_input;
+    rg_destination destination;
     rg_onnx_weights mode;
     rg_draft_options draft_options;
     Onnx__ModelProto *proto;
@@ -30,7 +30,7 @@ typedef struct saver {
     RG_VEC(extent *) extents;               /* of the new data file, in order */
     rg_map extents_by_bytes;                /* so that tensors which share data go on sharing it */
     Onnx__StringStringEntryProto *location; /* one entry, shared by all tensors in that file */
-    uint64_t data_size, kept_size;
+    uint64_t data_size, kept_size, size;
     rg_error *error;
 } saver;
 
@@ -51,26 +51,6 @@ static bool check_fits(const Onnx__ModelProto *proto, rg_error *error)
            rg_fail(error,
                    "the model would have %zu bytes, and without external data ONNX holds 2 GB",
                    size);
-}
-
-static bool exists(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0;
-}
-
-/* The file of the input that `path` leads to, or NULL. */
-static const rg_input *input_at(const saver *s, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return NULL;
-    for (size_t i = 0; i < s->origin->inputs.count; i++) {
-        const rg_input *input = s->origin->inputs.items[i];
-        if (input->device == status.st_dev && input->inode == status.st_ino)
-            return input;
-    }
-    return NULL;
 }
 
 /* ---- Placing weights ---- */
@@ -114,12 +94,13 @@ static extent place_in_data_file(saver *s, rg_str bytes)
 
 static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input *file, rg_str bytes)
 {
-    const char *location = rg_path_under(file->real_path, s->folder);
+    const char *location = rg_path_under(file->real_path, s->destination.folder);
     if (!location)
         return rg_fail(s->error, "it cannot keep using %s, which is outside its folder",
                        rg_escape(s->arena, file->real_path));
     extent place = {bytes, (uint64_t)(bytes.data - file->bytes.data)};
     make_external(s, proto, new_entry(s, "location", location), place);
+    rg_destination_keep(&s->destination, file);
     s->kept_size += bytes.length;
     return true;
 }
@@ -151,7 +132,7 @@ static bool wants_external(const saver *s)
 {
     if (s->mode == RG_ONNX_WEIGHTS_INLINE || s->mode == RG_ONNX_WEIGHTS_EXTERNAL)
         return s->mode == RG_ONNX_WEIGHTS_EXTERNAL;
-    return !rg_path_is_stream(s->path) &&
+    return !s->destination.is_stream &&
            (s->origin->has_external_data || size_of(s->proto) > RG_MAX_MESSAGE_BYTES);
 }
 
@@ -159,22 +140,12 @@ static bool place_weights(saver *s, const rg_weights *weights)
 {
     if (!wants_external(s))
         return true;
-    if (rg_path_is_stream(s->path))
+    if (s->destination.is_stream)
         return rg_fail(s->error, "external data needs an output that is a file");
     for (size_t i = 0; i < weights->count; i++)
         if (!place_weight(s, weights->items[i]))
             return false;
     return true;
-}
-
-/* OUT.data, unless somebody still needs the file with that name. */
-static const char *choose_data_path(const saver *s)
-{
-    bool input_is_done = s->replaces_input && s->mode != RG_ONNX_WEIGHTS_KEEP;
-    const char *path = rg_sprintf(s->arena, "%s.data", s->path);
-    for (int i = 1; rg_path_is_stream(path) || (!input_is_done && input_at(s, path)); i++)
-        path = rg_sprintf(s->arena, "%s.%d.data", s->path, i);
-    return path;
 }
 
 /* ---- Files ---- */
@@ -189,10 +160,11 @@ static rg_draft *draft_model(saver *s, const char *data_path)
     return draft && rg_draft_close(draft) ? draft : NULL;
 }
 
-static rg_draft *draft_data(saver *s, const char *path)
+/* Its name is chosen later. Until then, it has the model's path and permissions. */
+static rg_draft *draft_data(saver *s)
 {
     static const char padding[PAGE];
-    rg_draft *draft = rg_draft_open(s->arena, path, s->data_size, s->draft_options, s->error);
+    rg_draft *draft = rg_draft_open(s->arena, s->path, s->data_size, s->draft_options, s->error);
     for (size_t i = 0; draft && i < s->extents.count; i++) {
         rg_draft_add(draft, (rg_str){padding, s->extents.items[i]->offset - draft->size});
         rg_draft_add(draft, s->extents.items[i]->bytes);
@@ -201,46 +173,58 @@ static rg_draft *draft_data(saver *s, const char *path)
 }
 
 /* Two files cannot be replaced in one step, and the old model must never meet the new data. So an
- * interim model, which uses the new data under its temporary name, stands in meanwhile. */
+ * interim model, which uses a twin of the new data under a temporary name, stands in meanwhile. */
 static bool replace_both(saver *s, rg_draft *model, rg_draft *data)
 {
-    rg_draft *interim = draft_model(s, data->temporary);
+    rg_draft *twin = rg_draft_link(data);
+    twin = twin ? twin : draft_data(s);
+    rg_draft *interim = twin ? draft_model(s, twin->temporary) : NULL;
     if (!interim || !rg_draft_publish(interim))
         return false;
-    if (rg_draft_publish_link(data) && rg_draft_publish(model))
+    if (rg_draft_publish(data) && rg_draft_publish(model))
         return true;
-    data->temporary = NULL; /* the interim model stays, and needs it */
+    twin->temporary = NULL; /* the interim model stays, and needs it */
     return false;
 }
 
-static bool write_files(saver *s, uint64_t *size)
+static bool claim(saver *s)
 {
-    const char *data_path = s->extents.count ? choose_data_path(s) : "";
-    rg_draft *data = s->extents.count ? draft_data(s, data_path) : NULL;
-    rg_draft *model = data || !s->extents.count ? draft_model(s, data_path) : NULL;
-    if (!model)
-        return false;
-    if (size)
-        *size = model->size + s->data_size + s->kept_size;
-    if (data && exists(s->path) && exists(data_path))
-        return replace_both(s, model, data);
-    return (!data || rg_draft_publish(data)) && rg_draft_publish(model);
+    bool done = rg_destination_claim(&s->destination, &s->draft_options, s->error) &&
+                (!s->extents.count || rg_destination_choose_data_path(&s->destination, s->error));
+    return done || fail_at_path(s);
 }
 
-static bool inspect_path(saver *s)
+/* Each returns the published model, or NULL. Other runs wait from the claim on, so the weights are
+ * written before it. */
+static const rg_draft *write_model(saver *s)
 {
-    s->folder = rg_path_resolve(s->arena, rg_path_folder(s->arena, s->path));
-    if (!s->folder)
-        return rg_fail_with_errno(s->error);
-    const rg_input *input = input_at(s, s->path);
-    if (input && input != s->origin->file)
-        return rg_fail(s->error, "it holds the input's external data");
+    rg_draft *model = draft_model(s, "");
+    return model && claim(s) && rg_draft_publish(model) ? model : NULL;
+}
 
-    /* Replacing another link to the input leaves the input as it is, with need of its data. */
-    const char *name = input ? rg_path_under(input->real_path, s->folder) : NULL;
-    s->replaces_input = name && rg_streq(name, rg_path_name(s->path));
-    s->draft_options.is_durable = s->replaces_input;
-    s->draft_options.sibling = s->path;
+static const rg_draft *write_model_and_data(saver *s)
+{
+    rg_draft *data = draft_data(s);
+    if (!data || !claim(s))
+        return NULL;
+    rg_draft_redirect(data, s->destination.data_path);
+    rg_draft *model = draft_model(s, data->path);
+    if (!model)
+        return NULL;
+    bool done = rg_path_exists(s->path) && rg_path_exists(data->path)
+                    ? replace_both(s, model, data)
+                    : rg_draft_publish(data) && rg_draft_publish(model);
+    return done ? model : NULL;
+}
+
+static bool write_files(saver *s)
+{
+    s->draft_options.is_durable = s->destination.replaces_input;
+    const rg_draft *model = s->extents.count ? write_model_and_data(s) : write_model(s);
+    if (!model)
+        return false;
+    rg_destination_remove_old_data(&s->destination);
+    s->size = model->size + s->data_size + s->kept_size;
     return true;
 }
 
@@ -253,27 +237,40 @@ static const rg_map *list_deferred(rg_arena *arena, const rg_weights *weights)
     return deferred;
 }
 
+static bool save(void *context)
+{
+    saver *s = context;
+    rg_weights weights = {0};
+    s->location = new_entry(s, "location", "");
+    s->proto = rg_model_to_proto(s->arena, s->model, &weights);
+    s->draft_options.deferred = list_deferred(s->arena, &weights);
+    bool is_planned =
+        rg_destination_open(s->arena, s->path, s->origin, &s->destination, s->error) &&
+        place_weights(s, &weights) && check_fits(s->proto, s->error);
+    return is_planned ? write_files(s) : fail_at_path(s);
+}
+
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error)
 {
     static const rg_model_origin no_origin;
     rg_arena *arena = rg_arena_child(model->arena);
-    saver s = {arena,
-               model->origin ? model->origin : &no_origin,
-               path,
+    saver s = {.arena = arena,
+               .model = model,
+               .origin = model->origin ? model->origin : &no_origin,
+               .path = path,
                .mode = options.weights,
                .extents_by_bytes = {.arena = arena},
                .error = error};
-    s.draft_options = (rg_draft_options){&s.origin->inputs, options.is_cancelled, options.context};
-    s.location = new_entry(&s, "location", "");
-
-    rg_weights weights = {0};
-    s.proto = rg_model_to_proto(arena, model, &weights);
-    s.draft_options.deferred = list_deferred(arena, &weights);
-    s.draft_options.model = model;
-    bool is_planned = inspect_path(&s) && place_weights(&s, &weights) && check_fits(s.proto, error);
-    bool done = is_planned ? write_files(&s, size) : fail_at_path(&s);
+    s.draft_options = (rg_draft_options){.inputs = &s.origin->inputs,
+                                         .is_cancelled = options.is_cancelled,
+                                         .context = options.context,
+                                         .model = model};
+    /* Under a guard of its own, so that the folder is unlocked even when memory runs out. */
+    bool done = rg_arena_guard(arena, save, &s, error);
     rg_arena_free(arena);
+    if (done && size)
+        *size = s.size;
     return done;
 }
 

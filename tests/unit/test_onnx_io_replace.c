@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "ir/elements.h"
@@ -16,7 +17,7 @@ static struct {
     rg_arena *arena;
     const char *path; /* NULL while nothing is watched */
     int renames, failing_rename;
-    bool lacks_links;
+    bool lacks_links, interrupts_reading;
 } watched;
 
 /* Every element of every weight equals the number of weights, so old and new cannot mix unseen. */
@@ -53,7 +54,7 @@ int rename(const char *old, const char *new)
         return -1;
     }
     int result = renameat(AT_FDCWD, old, AT_FDCWD, new);
-    if (watched.path && !watched.lacks_links)
+    if (watched.path)
         weights_in(watched.arena, watched.path);
     return result;
 }
@@ -97,7 +98,7 @@ static void every_step_leaves_a_whole_model(void **state)
 static void a_failed_step_leaves_a_whole_model(void **state)
 {
     for (int lacks_links = 0; lacks_links <= 1; lacks_links++)
-        for (int step = 1; step <= 3 - lacks_links; step++) {
+        for (int step = 1; step <= 3; step++) {
             watch_old_model(*state);
             watched.lacks_links = lacks_links;
             watched.failing_rename = step;
@@ -106,6 +107,37 @@ static void a_failed_step_leaves_a_whole_model(void **state)
             assert_contains(error.message, "cannot write");
             assert_int_equal(weights_in(*state, watched.path), step == 1 ? 1 : 2);
         }
+}
+
+static void a_replaced_data_file_cannot_be_kept(void **state)
+{
+    watch_old_model(*state);
+    rg_error error;
+    const rg_model *old = rg_onnx_read_file(*state, watched.path, &error);
+    assert_true(write_new_model(external, &error));
+    const char *other = rg_sprintf(*state, "%s.other", watched.path);
+    assert_false(rg_onnx_write_file(old, other, (rg_onnx_write_options){RG_ONNX_WEIGHTS_KEEP}, NULL,
+                                    &error));
+    assert_contains(error.message, "has been replaced");
+    assert_true(rg_onnx_write_file(old, other, external, NULL, &error));
+    assert_int_equal(weights_in(*state, other), 1);
+}
+
+/* The reader closes the model's file before it opens the data. */
+int close(int fd)
+{
+    if (watched.interrupts_reading) {
+        watched.interrupts_reading = false;
+        assert_true(write_new_model(external, &(rg_error){0}));
+    }
+    return (int)syscall(SYS_close, fd);
+}
+
+static void a_reader_never_gets_the_old_model_with_the_new_data(void **state)
+{
+    watch_old_model(*state);
+    watched.interrupts_reading = true;
+    assert_int_equal(weights_in(*state, watched.path), 2);
 }
 
 static bool count_down(void *context)
@@ -149,6 +181,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(every_step_leaves_a_whole_model),
         ARENA_TEST(a_failed_step_leaves_a_whole_model),
+        ARENA_TEST(a_replaced_data_file_cannot_be_kept),
+        ARENA_TEST(a_reader_never_gets_the_old_model_with_the_new_data),
         ARENA_TEST(cancelling_changes_nothing),
         ARENA_TEST(past_2_gb_weights_move_out),
     };
