@@ -5,8 +5,10 @@
 #include "ir/graph.h"
 
 /* Names the new values of all graphs and function bodies, and renames the values and nodes whose
- * names clash. Inputs and outputs of the main graph and pinned values keep theirs, and a node that
- * was read from a file wins over a new one. Deterministic; a second call does nothing. */
+ * names clash. Pinned values keep theirs, and so do the inputs and outputs of every graph but those
+ * of ONNX's control flow. Where one such name would hide another that is needed, an Identity is
+ * added, which is not bound. A node that was read from a file wins over a new one.
+ * Deterministic; a second call does nothing. */
 void rg_model_assign_names(rg_model *model);
 
 #endif
