@@ -75,8 +75,8 @@
   emit: Remainder(x, y) if truncates or dtype(x) in [u8, u16, u32, u64] else WithSignOf(Remainder(x, y), y)
   fires:
     - Mod(i32[8] * 7, const(i32[8], [-3,3,-2,2,5,-5,1,-1])) => Where(_, _, _)
-    - Mod(i16[8] * 7, -3) => _ + _
-    - Mod(u8[8] * 7, 3) => x - x / 3 * 3
+    - Mod(i16[8] * 7, -3) => _ + _ on onnxruntime@1.21
+    - Mod(u8[8] * 7, 3) => x - x / 3 * 3 on onnxruntime@1.21
     - Mod(i64[8] * 7, -3, fmod=1) => x - x / -3 * -3
     - Mod(f32[2,8], const(f32[8], [0.1,-0.1,inf,0,1,2,3,4]), fmod=1) => Where(_, _, _)
   skips:
