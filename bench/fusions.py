@@ -19,7 +19,8 @@ from fusion_cases import CASES
 from judge import census, distance, open_session
 from latency import measure
 
-OPTIONS = ["--target=onnxruntime", "--target=onnxruntime-compact", "--opset=23"]
+TARGETS = ["onnxruntime", "onnxruntime@1.30", "onnxruntime-compact"]
+OPTIONS = [*(f"--target={target}" for target in TARGETS), "--opset=23"]
 TRANSFORMERS = [name for name in NAMES if not name.startswith(("resnet", "mobilenet", "swin"))]
 TOLERANCES = {"vit_f16": 1e-2, "bert_int8": 5e-2}  # a rounding can change a quantized code
 

@@ -14,7 +14,7 @@ PEERS = list(peers.PEERS)
 REGRAFT_OPTIONS = {
     "regraft": [],
     "regraft-ort": ["--target", "onnxruntime"],
-    "regraft-23": ["--opset", "23"],
+    "regraft-23": ["--opset", "23", "--target", "onnx@1.24"],  # 1.23 lacks its QuantizeLinear
 }
 OURS = list(REGRAFT_OPTIONS)
 MEMORY_LIMIT = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2

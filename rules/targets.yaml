@@ -103,7 +103,10 @@
     Loop: *all
     LpNormalization: { types: *reals, up-to-opset: 21 }
     LpPool: *floats
-    MatMul: [f16, f32, f64, i32, i64, u32, u64]
+    MatMul:
+      types: &products [f16, f32, f64, i32, i64, u32, u64]
+      # Before 1.26, loading fuses a Transpose into the product, and then finds no kernel for f64.
+      if: dtype(A) != f64 or "Transpose" not in [producer(A), producer(B)]
     MatMulInteger: [i8, u8]
     Max: [f16, f32, i32, i64, u32, u64]
     MaxPool: [f16, f32, i8, u8]
@@ -242,6 +245,7 @@
         TensorScatter: [f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool]
     1.26:
       operators:
+        MatMul: *products
         TopK: [f16, f32, f64, i8, i16, i32, i64, u8]
     1.28:
       operators:

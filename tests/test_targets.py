@@ -7,6 +7,7 @@ import itertools
 from collections import defaultdict
 
 import onnx
+import onnxruntime
 import pytest
 import yaml
 from onnxruntime.capi.onnxruntime_pybind11_state import (
@@ -194,6 +195,15 @@ def test_operators_stop_loading_just_after_their_last_opset(node_cases):
                 lost[operator] = later.since_version - 1
     listed = {operator: last for operator, (_, last) in STANDARD.items() if last < NEWEST_OPSET}
     assert lost == listed
+
+
+def test_a_product_of_doubles_still_loads_with_the_runtime_s_optimizations(regraft):
+    before = model("""(double[2,4,4] a, double[2,4,4] b) => (double[2,4,4] y) {
+        y = Einsum<equation="bid,bjd->bij">(a, b) }""")
+    assert count_operators(regraft.optimize(before, "--target=onnx@1.26"))["MatMul"] == 1
+    assert count_operators(regraft.optimize(before)) == {"Einsum": 1}
+    after = regraft.optimize(before, f"--target=onnx@{onnxruntime.__version__}")
+    assert onnxruntime.InferenceSession(after.SerializeToString())
 
 
 # ---- Releases, opsets and conditions in a user's target ----
