@@ -113,6 +113,8 @@ static bool optimize_declared(rg_call *call, void *arguments)
                                 .only = rg_names_of(options.only),
                                 .skip = rg_names_of(options.skip),
                                 .growth_limit = options.growth_limit,
+                                .exactness =
+                                    options.exact ? RG_EXACT_EVERYWHERE : RG_EXACT_WHERE_SENSITIVE,
                                 .opset = options.opset,
                                 .progress = relay_progress,
                                 .progress_context = &watch};

@@ -214,6 +214,7 @@ typedef struct rg_optimize_options {
     rg_backend backend;   /* for the checks */
     bool strict;          /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
     int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
+    bool exact;           /* only rewrites and folds that keep every bit of the results */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can

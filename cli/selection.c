@@ -71,6 +71,12 @@ const cli_option cli_growth_option = {
             "of the weights, between 4K and 64K",
 };
 
+const cli_option cli_exact_option = {
+    .name = "--exact",
+    .help = "Make only the rewrites and folds that keep every bit\n"
+            "of the results",
+};
+
 static rg_error *load(cli_list paths, bool no_builtin_rules, rg_rules **rules)
 {
     rg_rules_options options = {.size = sizeof options, .no_builtin_rules = no_builtin_rules};
@@ -98,7 +104,8 @@ bool cli_options_read(const cli_args *args, rg_optimize_options *options)
     *options = (rg_optimize_options){.size = sizeof *options,
                                      .target = cli_value(args, &cli_target_option),
                                      .only = cli_values(args, &cli_only_option).items,
-                                     .skip = cli_values(args, &cli_skip_option).items};
+                                     .skip = cli_values(args, &cli_skip_option).items,
+                                     .exact = cli_has(args, &cli_exact_option)};
     if (!cli_number_parse(args, &cli_opset_option, &options->opset) ||
         !cli_bytes_parse(args, &cli_growth_option, &options->growth_limit))
         return false;

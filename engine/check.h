@@ -10,6 +10,7 @@
 typedef struct rg_rewrite {
     const char *rule;
     double tolerance;    /* the rule's own, or the error of the `~` constants that it matched */
+    bool is_exact;       /* the rule says that it keeps every bit */
     bool assumes_finite; /* it rests on the model's inputs having no infinity or NaN */
     rg_node *root;
     rg_nodes matched, added; /* `matched` may repeat a node; `added` is in dependency order */

@@ -5,14 +5,15 @@
  * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
+#include "engine/declarations.h"
 #include "engine/hints.h"
+#include "engine/inspect.h"
 #include "engine/language/analysis.h"
 #include "engine/opset.h"
 #include "engine/passes/pass.h"
 #include "engine/plan.h"
 #include "engine/rewrite/apply.h"
 #include "engine/rewrite/cost.h"
-#include "engine/warnings.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/propagate.h"
@@ -54,7 +55,7 @@ static rg_rewriter *rewriter_for(driver *d, size_t entry)
 static bool is_active(const driver *d, const rg_rule *rule, bool is_new)
 {
     return (d->is_opening && !is_new ? rule->phase == d->phase : rule->phase <= d->phase) &&
-           !rule->warning;
+           !rule->warning && !rule->keeping;
 }
 
 static void infer_again(driver *d, rg_node *node)
@@ -177,6 +178,9 @@ static bool sweep(driver *d)
     if (!d->has_own_limit)
         d->options.growth_limit = default_growth_limit(model->graph);
 
+    rg_sensitivity_survey(&d->rw.sensitivity, model);
+    rg_find_kept(&d->rw, &d->plan);
+
     d->sweep.count = 0;
     if (!d->is_opening)
         d->held_back.count = 0;
@@ -253,8 +257,10 @@ static bool run(driver *d)
     if (!run_phases(d))
         return false;
     rg_find_warnings(&d->rw, &d->plan, d->tallies);
-    if (d->rw.changes)
+    if (d->rw.changes) {
         rg_model_assign_names(d->rw.model);
+        rg_correct_declarations(d->rw.model);
+    }
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->plan.is_on[i] && rg_passes[i]->finish)
             d->tallies[i].fired += rg_passes[i]->finish(rewriter_for(d, i));
@@ -282,8 +288,14 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
     driver d = {
         .options = *options,
         .has_own_limit = options->growth_limit != 0,
-        .rw = {model, &d.options, own, rg_arena_child(own), .expressions = {own}, .weights = {own},
-               .distinct_weights = {own}},
+        .rw = {.model = model,
+               .options = &d.options,
+               .arena = own,
+               .scratch = rg_arena_child(own),
+               .expressions = {own},
+               .weights = {own},
+               .distinct_weights = {own},
+               .sensitivity = {options->exactness, own}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
         .suspects = RG_NEW_ARRAY(own, suspect, rg_ruleset_count(rules)),
         .learned = SIZE_MAX,

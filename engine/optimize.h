@@ -6,6 +6,7 @@
 #include "engine/check.h"
 #include "engine/pin.h"
 #include "engine/rules.h"
+#include "engine/sensitivity.h"
 
 typedef struct rg_names {
     const char *const *items;
@@ -24,6 +25,7 @@ typedef struct rg_engine_options {
     /* The bytes of constants that one fold or rewrite may add; -1 for none at all. The default is
      * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;
+    rg_exactness exactness;
     rg_pins pins;
     int opset;                        /* to raise the model to; 0 keeps its own */
     rg_judge judge;                   /* optional */

@@ -37,6 +37,7 @@ void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
     rg_graph_insert(node, next);
     rg_rewriter_set_place(rw, node, rg_rewriter_place(rw, next));
     rg_journal_add(rw->options->journal, node);
+    rg_sensitivity_add(&rw->sensitivity, node);
     node->marks = 0;
     rg_rewriter_touch(rw, node, true);
     rw->changes++;
@@ -80,6 +81,7 @@ static void redirect_nodes(rg_value *from, rg_value *to)
 void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
 {
     share_facts(rw, from, to);
+    rg_sensitivity_replace(&rw->sensitivity, from, to);
     rg_journal_replace(rw->options->journal, from, to);
     rg_rewriter_touch_readers(rw, from);
     if (!rg_value_can_replace(from, to)) {
@@ -87,6 +89,7 @@ void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
         to = through_identity(rw, to, from->producer);
         to->fact = from->fact;
         to->fact.constant = NULL;
+        rg_sensitivity_replace(&rw->sensitivity, from, to);
     }
     /* A new value goes by the old one's name, so that the two models can be compared there. */
     if (!to->name && !rg_value_is_output(from) && !from->is_pinned) {

@@ -16,6 +16,8 @@ typedef struct rg_rewriter {
     rg_map expressions, weights; /* what has been seen, by its hash, for merging equal ones */
     rg_map distinct_weights;
     RG_VEC(size_t) places; /* by node id; see rg_rewriter_place */
+    rg_sensitivity sensitivity;
+    rg_map kept; /* from the nodes that a `keep` rule has matched to that rule */
 } rg_rewriter;
 
 /* Has the node visited again; if `stale`, inferred again too. */

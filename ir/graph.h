@@ -77,7 +77,8 @@ struct rg_node {
     const struct rg_schema *schema;
     const struct rg_op *op;
     const rg_function *callee;
-    bool is_invalid; /* inference has found fault with it */
+    bool is_invalid;  /* inference has found fault with it */
+    bool is_disputed; /* runtimes differ on what it gives: see ops/op.h */
     const void *origin;
 };
 

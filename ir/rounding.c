@@ -48,10 +48,20 @@ static void round_run(survey *s, const double *run, int64_t count)
     s->worst = worst;
 }
 
+static double least_normal_of(rg_dtype dtype)
+{
+    return ldexp(1, 1 - ilogb(rg_dtype_largest(dtype)));
+}
+
 rg_rounding rg_survey_rounding(rg_arena *scratch, const rg_tensor *exact, rg_dtype dtype)
 {
-    double epsilon = rg_dtype_epsilon(dtype), largest = rg_dtype_largest(dtype);
-    survey s = {dtype, epsilon, ldexp(1, 1 - ilogb(largest)), largest, 0, 0, true, true};
+    double epsilon = rg_dtype_epsilon(dtype);
+    survey s = {.dtype = dtype,
+                .epsilon = epsilon,
+                .least_normal = least_normal_of(dtype),
+                .largest_finite = rg_dtype_largest(dtype),
+                .stays_finite = true,
+                .is_close_to_each = true};
     double *piece = rg_alloc_raw(scratch, (size_t)rg_min(PIECE, exact->count), sizeof *piece);
     for (int64_t start = 0; start < exact->count; start += PIECE) {
         int64_t count = rg_min(PIECE, exact->count - start);
@@ -61,4 +71,37 @@ rg_rounding rg_survey_rounding(rg_arena *scratch, const rg_tensor *exact, rg_dty
                 round_run(&s, piece + at, rg_min(RG_RUN, count - at));
     }
     return (rg_rounding){s.stays_finite, s.is_close_to_each, s.worst <= epsilon * s.largest};
+}
+
+static int64_t channel_of(const rg_tensor *tensor, rg_ints factors, int64_t at)
+{
+    int64_t channel = 0, stride = 1;
+    for (int back = 1; back <= factors.count; back++) {
+        int64_t size = tensor->dims[tensor->rank - back], own = factors.items[factors.count - back];
+        channel += own == 1 ? 0 : at % size * stride;
+        stride *= own;
+        at /= size;
+    }
+    return channel;
+}
+
+bool rg_channel_underflows(rg_arena *scratch, const rg_tensor *exact, rg_ints factors,
+                           rg_dtype dtype)
+{
+    enum { ZERO, TINY, NORMAL };
+    int64_t channels = 0, normal = 0;
+    rg_element_count(factors, &channels);
+    uint8_t *largest = RG_NEW_ARRAY(scratch, uint8_t, channels);
+    double run[RG_RUN], least_normal = least_normal_of(dtype);
+    for (int64_t start = 0; start < exact->count && normal < channels; start += RG_RUN) {
+        int64_t count = rg_min(RG_RUN, exact->count - start);
+        rg_load_reals(exact, start, 1, count, run);
+        for (int64_t i = 0; i < count; i++) {
+            uint8_t *known = &largest[channel_of(exact, factors, start + i)];
+            uint8_t size = fabs(run[i]) >= least_normal ? NORMAL : run[i] != 0 ? TINY : ZERO;
+            normal += size == NORMAL && *known != NORMAL;
+            *known = size > *known ? size : *known;
+        }
+    }
+    return channels && memchr(largest, TINY, (size_t)channels);
 }

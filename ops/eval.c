@@ -151,6 +151,12 @@ static bool finish_outputs(rg_eval *ev)
     return true;
 }
 
+static bool require_agreement(rg_eval *ev)
+{
+    return !rg_infer_is_disputed(ev->in) ||
+           rg_eval_unsupported(ev, "runtimes differ on its result");
+}
+
 bool rg_eval_node(const rg_node *node, const rg_datum *inputs, rg_datum *outputs,
                   rg_eval_options options, rg_arena *results, rg_error *error)
 {
@@ -165,6 +171,7 @@ bool rg_eval_node(const rg_node *node, const rg_datum *inputs, rg_datum *outputs
     ev.steps_left = options.at_any_cost ? NULL : &(double){MOST_STEPS};
     bool done = node->op && node->op->eval
                     ? prepare_inputs(&ev, inputs) && rg_infer_run(&in) &&
+                          (!options.only_agreed || require_agreement(&ev)) &&
                           allocate_outputs(&ev, options.most_elements) && node->op->eval(&ev) &&
                           finish_outputs(&ev)
                     : rg_eval_unsupported(&ev, "the operator cannot be evaluated");

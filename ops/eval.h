@@ -64,7 +64,8 @@ bool rg_eval_unsupported(rg_eval *ev, const char *format, ...) RG_PRINTF(2, 3);
 const rg_fact *rg_datum_fact(rg_arena *arena, rg_datum datum);
 
 typedef struct rg_eval_options {
-    bool widen; /* see rg_infer */
+    bool widen;       /* see rg_infer */
+    bool only_agreed; /* a node that is disputed (ops/op.h) is unsupported */
     uint64_t seed;
     struct rg_frame *frame;
     bool at_any_cost;      /* see rg_eval_spend */

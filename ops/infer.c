@@ -24,6 +24,12 @@ rg_infer rg_infer_begin(const rg_node *node, rg_arena *arena, rg_error *error)
     return in;
 }
 
+bool rg_infer_is_disputed(rg_infer *in)
+{
+    const rg_op *op = in->node->op;
+    return op && op->is_disputed && op->is_disputed(in);
+}
+
 /* ---- Inputs ---- */
 
 bool rg_infer_has_input(const rg_infer *in, int index)

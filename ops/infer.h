@@ -32,6 +32,9 @@ rg_infer rg_infer_begin(const rg_node *node, rg_arena *arena, rg_error *error);
 /* Checks the signature, then runs the record's `infer` if there is one. */
 bool rg_infer_run(rg_infer *in);
 
+/* See `is_disputed` in ops/op.h. */
+bool rg_infer_is_disputed(rg_infer *in);
+
 /* ---- Inputs ---- */
 
 bool rg_infer_has_input(const rg_infer *in, int index);

@@ -172,7 +172,10 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
                               rg_escape(frame->scratch, node->callee->name));
 
     const rg_executor *executor = r->options->executor;
-    rg_eval_options options = {r->options->widen, seed_for(r, node), frame, !r->options->is_frugal};
+    rg_eval_options options = {.widen = r->options->widen,
+                               .seed = seed_for(r, node),
+                               .frame = frame,
+                               .at_any_cost = !r->options->is_frugal};
     if (r->options->most_unforeseen && !has_foreseen_size(node))
         options.most_elements = r->options->most_unforeseen;
     if (executor)

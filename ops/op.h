@@ -18,7 +18,16 @@ typedef enum rg_trait {
     RG_COMMUTATIVE = 1 << 3,    /* the order of its inputs does not matter */
     RG_HEAVY = 1 << 4,          /* products and convolutions: the first part of a rewrite's cost */
     RG_AXES_OF_OUTPUT = 1 << 5, /* `axis` or `axes` counts in the output's rank, not the input's */
-    RG_DEQUANTIZES = 1 << 6,    /* folding it would undo quantization */
+    RG_QUANTIZATION = 1 << 6,   /* a quantizer has placed it, so it is not folded or merged */
+
+    /* What it does to floats. */
+    RG_SELECTS = 1 << 7,    /* each element is one of its inputs' or its own, but for the sign */
+    RG_EXACT = 1 << 8,      /* IEEE 754 fixes its result, so every runtime gives the same bits */
+    RG_LEVELS_OFF = 1 << 9, /* many inputs give one round number, such as 0 or 1 */
+    RG_STEPS = 1 << 10,     /* its result jumps where an input crosses a round number */
+    RG_SAMPLES = 1 << 11,   /* the same for all inputs but the first, in which they name places */
+    RG_RANKS = 1 << 12,     /* its result jumps at a tie, or between the levels of a quantizer */
+    RG_POLE = 1 << 13,      /* it divides by an input or takes its logarithm: tiny values count */
 } rg_trait;
 
 typedef struct rg_op {
@@ -42,6 +51,10 @@ typedef struct rg_op {
      * Rules match and emit it only then. */
     bool (*means_newest)(rg_infer *in);
 
+    /* Optional: whether the specification and onnxruntime give this node different results.
+     * Nothing is then inferred from it, and it is not folded or rewritten. */
+    bool (*is_disputed)(rg_infer *in);
+
     /* Optional: purity that depends on the node, as Dropout's does. Replaces RG_PURE. */
     bool (*is_pure)(const rg_node *node);
 
@@ -61,6 +74,9 @@ void rg_graph_bind(rg_graph *graph);
 void rg_model_bind(rg_model *model);
 
 bool rg_node_has(const rg_node *node, rg_trait trait);
+
+/* Whether the node does no arithmetic: it has RG_MOVES_DATA or RG_SELECTS, and no reduction. */
+bool rg_node_only_selects(const rg_node *node);
 
 /* Whether the node is that standard operator. */
 bool rg_node_is(const rg_node *node, const char *op_type);

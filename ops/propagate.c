@@ -101,7 +101,12 @@ static rg_type declared_type(const rg_value *value)
     return value->declared;
 }
 
-static bool adopt(const rg_node *node, rg_value *output, rg_fact inferred, rg_arena *scratch)
+static rg_type without_shape(rg_type type)
+{
+    return (rg_type){type.kind, type.dtype};
+}
+
+static bool adopt(const rg_node *node, rg_value *output, rg_fact inferred)
 {
     bool changed = rg_value_refine(output, inferred);
     if (inferred.constant && !output->fact.constant && !output->is_pinned) {
@@ -113,11 +118,9 @@ static bool adopt(const rg_node *node, rg_value *output, rg_fact inferred, rg_ar
                                                       : rg_tensor_copy(arena, inferred.constant));
         changed = true;
     }
-    if (!output->fact.type.dtype || !rg_shape_has_rank(output->fact.type.shape)) {
-        rg_type declared = without_sizes(scratch, declared_type(output), !node->op);
-        if (!node->graph->owner || !output->fact.type.dtype)
-            changed |= rg_value_refine(output, (rg_fact){.type = declared});
-    }
+    /* Runtimes refuse a file whose declared element types are wrong, but not a stale shape. */
+    if (!output->fact.type.dtype)
+        changed |= rg_value_refine(output, (rg_fact){.type = without_shape(declared_type(output))});
     return changed;
 }
 
@@ -144,12 +147,15 @@ rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
     rg_infer in = rg_infer_begin(node, scratch, error);
     in.may_learn = node->is_linked && !node->graph->owner && !node->graph->function;
     node->is_invalid = node->schema && !(rg_infer_run(&in) && settle_input_ranks(&in));
+    node->is_disputed = node->schema && !node->is_invalid && rg_infer_is_disputed(&in);
 
     bool changed = false;
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            changed |= adopt(node, node->outputs[i],
-                             node->is_invalid ? (rg_fact){0} : in.outputs[i], scratch);
+    for (int i = 0; i < node->output_count; i++) {
+        rg_fact fact = node->is_invalid ? (rg_fact){0} : in.outputs[i];
+        if (node->is_disputed)
+            fact = (rg_fact){.type = without_shape(fact.type)};
+        changed |= node->outputs[i] && adopt(node, node->outputs[i], fact);
+    }
     return node->is_invalid ? RG_INFERRED_INVALID : changed ? RG_INFERRED_MORE : RG_INFERRED_SAME;
 }
 

@@ -29,6 +29,7 @@
 - rule: times-one
   doc: Multiplying or dividing by one, or raising to it, changes nothing.
   phase: clean
+  exact: true
   match: x * c | x / c | Pow(x, c)
   where:
     - is_neutral(c, 1, x)
@@ -101,6 +102,7 @@
 
 - rule: absorb-negation
   doc: A sum, or a product with a constant, takes over the sign of its operand.
+  exact: true
   cases:
     - match: Plus(x, -y, sign)
       emit: Plus(x, y, -sign)

@@ -3,6 +3,7 @@
 - rule: same-type
   doc: Casting to the type that a tensor has changes nothing.
   phase: clean
+  exact: true
   match: out = Cast(x, **_) | CastLike(x, _, **_)
   where:
     - dtype(out) == dtype(x)
@@ -16,6 +17,7 @@
 - rule: castlike-to-cast
   doc: Once the other tensor's type is known, the tensor itself is not needed.
   phase: clean
+  exact: true
   match: CastLike(x, like, **rest)
   emit: Cast(x, to=dtype(like), **rest)
   fires:
@@ -24,6 +26,7 @@
 - rule: merge-casts
   doc: A cast that keeps every value can be left out before another.
   phase: clean
+  exact: true
   match: out = Cast(wide, **rest); wide = Cast(x, to=_); out
   where:
     - lossless(x, wide)
@@ -43,6 +46,7 @@
 
 - rule: cast-of-fill
   doc: Casting a tensor that repeats one value is repeating that value, cast.
+  exact: true
   match: Cast(ConstantOfShape(sizes, value=value), to=t)
   emit: Expand(Cast(Squeeze(value) if value else 0.0, to=t), sizes)
   fires:

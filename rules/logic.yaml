@@ -81,6 +81,7 @@
 - rule: or-equal
   doc: Greater or equal is one comparison, and so is less or equal.
   phase: recognize
+  exact: true
   cases:
     - match: Or(Greater(a, b), Equal(a, b))
       emit: GreaterOrEqual(a, b)
@@ -112,6 +113,7 @@
 - rule: is-nan
   doc: NaN alone differs from itself.
   phase: recognize
+  exact: true
   match: Not(Equal(x, x))
   emit: IsNaN(x)
   fires:

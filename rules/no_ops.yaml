@@ -20,6 +20,7 @@
 - rule: idle-dropout
   doc: Dropout does nothing unless it is training.
   phase: clean
+  exact: true
   match: Dropout(x, ratio=_, training_mode=training, seed=_)
   where:
     - not training

@@ -280,3 +280,25 @@ rg_difference rg_compare(rg_arena *arena, rg_datum before, rg_datum after, const
     }
     return total;
 }
+
+static bool same_bits(const pair *p, int64_t at)
+{
+    double before = rg_tensor_real(p->before, at), after = rg_tensor_real(p->after, at);
+    return same_real(before, after) && (before != 0 || !signbit(before) == !signbit(after));
+}
+
+rg_difference rg_compare_bits(rg_arena *arena, rg_datum before, rg_datum after)
+{
+    rg_difference total = rg_compare(arena, before, after, &(rg_noise){0}, 0);
+    total.may_be_rounding = false;
+    for (size_t t = 0; !total.where && t < tensor_count(before); t++) {
+        pair p = {tensor_at(before, t), tensor_at(after, t)};
+        for (int64_t at = 0; rg_dtype_is_float(p.before->dtype) && at < p.before->count; at++)
+            if (!same_bits(&p, at))
+                return (rg_difference){
+                    INFINITY,
+                    .where = rg_sprintf(arena, "%s, though the rule says that it is exact",
+                                        describe_element(arena, &p, at))};
+    }
+    return total;
+}

@@ -42,4 +42,7 @@ static inline bool rg_difference_agrees(rg_difference difference)
 rg_difference rg_compare(rg_arena *arena, rg_datum before, rg_datum after, const rg_noise *noise,
                          double tolerance);
 
+/* Allows no difference, not even in the sign of a zero. One NaN is as good as another. */
+rg_difference rg_compare_bits(rg_arena *arena, rg_datum before, rg_datum after);
+
 #endif

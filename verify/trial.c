@@ -152,8 +152,9 @@ static bool judge(const contest *c, rg_trial *trial)
     trial->reason = NULL;
     for (size_t i = 0; i < c->count; i++) {
         rg_difference difference = trial->outputs[i] =
-            rg_compare(c->arena, c->before[i], c->after[i], &c->noises[i],
-                       tolerance_of(c, c->before[i].tensor));
+            c->pairing->is_exact ? rg_compare_bits(c->arena, c->before[i], c->after[i])
+                                 : rg_compare(c->arena, c->before[i], c->after[i], &c->noises[i],
+                                              tolerance_of(c, c->before[i].tensor));
         const char *name = c->pairing->before->graph->outputs.items[i]->use.value->name;
         name = name ? rg_sprintf(c->arena, "'%s'", rg_escape(c->arena, name))
                     : rg_sprintf(c->arena, "%zu", i);

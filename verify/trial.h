@@ -20,6 +20,7 @@ typedef struct rg_runner {
 typedef struct rg_pairing {
     const rg_model *before, *after;
     double tolerance; /* see rg_compare */
+    bool is_exact;    /* every bit must stay */
 
     /* The seed, executor, progress and limits of every run. With `check_facts`, a feed that
      * contradicts the old model's facts is rejected. */

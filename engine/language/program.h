@@ -56,11 +56,12 @@ typedef struct rg_rule {
     const char *name, *doc;
     rg_span span; /* of its name */
     rg_extent extent;
-    const char
-        *warning; /* `warn`: the rule reports what it matches, and its cases have no result */
+    const char *warning; /* `warn`: the rule reports what it matches, and has no replacement */
+    const char *keeping; /* `keep`: why other rules must leave what it matches; likewise */
     rg_clauses cases;
     rg_phase phase;
     bool is_enabling;
+    bool is_exact;           /* it says that it keeps every bit */
     double tolerance;        /* relative; 0 for a rule that is exact up to rounding */
     rg_sources fires, skips; /* parsed only when they are run */
     RG_VEC(rg_model_test) models;

@@ -12,19 +12,23 @@ static bool read_case(rg_loader *l, const rg_yaml *mapping, rg_clause *clause)
            (!rg_yaml_get(mapping, "emit") || rg_read_block(l, mapping, "emit", &clause->result));
 }
 
-/* Either each case has a replacement, or the rule has a warning and none does. */
-static bool read_warning(rg_loader *l, const rg_yaml *entry, rg_rule *rule)
+/* Either each case has a replacement, or the rule has `warn` or `keep` and none does. */
+static bool read_message(rg_loader *l, const rg_yaml *entry, rg_rule *rule)
 {
-    const rg_yaml *warn = rg_yaml_get(entry, "warn"), *cases = rg_yaml_get(entry, "cases");
+    const rg_yaml *warn = rg_yaml_get(entry, "warn"), *keep = rg_yaml_get(entry, "keep");
+    const rg_yaml *cases = rg_yaml_get(entry, "cases");
+    if (warn && keep)
+        return RG_FAIL_AT(l, keep, "a rule has either 'warn' or 'keep'");
     for (size_t i = 0; i < rule->cases.count; i++) {
         const rg_yaml *mapping = cases ? cases->items.items[i] : entry;
-        if (!warn && !rule->cases.items[i]->result)
+        if (!warn && !keep && !rule->cases.items[i]->result)
             return RG_FAIL_AT(l, mapping, "'emit' is missing");
-        if (warn && rule->cases.items[i]->result)
-            return RG_FAIL_AT(l, mapping,
-                              "a rule with 'warn' changes nothing, so it has no 'emit'");
+        if ((warn || keep) && rule->cases.items[i]->result)
+            return RG_FAIL_AT(l, mapping, "a rule with '%s' changes nothing, so it has no 'emit'",
+                              warn ? "warn" : "keep");
     }
-    return !warn || rg_read_prose(l, warn, &rule->warning);
+    return (!warn || rg_read_prose(l, warn, &rule->warning)) &&
+           (!keep || rg_read_prose(l, keep, &rule->keeping));
 }
 
 static bool read_cases(rg_loader *l, const rg_yaml *entry, rg_rule *rule)
@@ -135,17 +139,18 @@ static bool add_rule(rg_loader *l, rg_rule *rule)
 
 bool rg_read_rule(rg_loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"rule",  "doc",   "match",  "where",    "emit",
-                                       "warn",  "cases", "phase",  "enabling", "tolerance",
-                                       "fires", "skips", "models", NULL};
+    static const char *const keys[] = {"rule",  "doc",   "match",    "where",     "emit", "warn",
+                                       "cases", "phase", "enabling", "tolerance", "keep", "exact",
+                                       "fires", "skips", "models",   NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
     rule->extent = (rg_extent){entry->source, entry->last_line};
     return rg_require_keys(l, entry, keys) &&
            rg_read_name(l, rg_yaml_get(entry, "rule"), &rule->name, &rule->span) &&
            rg_read_doc(l, entry, &rule->doc) && read_cases(l, entry, rule) &&
-           read_warning(l, entry, rule) &&
+           read_message(l, entry, rule) &&
            read_phase(l, rg_yaml_get(entry, "phase"), &rule->phase) &&
            read_flag(l, rg_yaml_get(entry, "enabling"), &rule->is_enabling) &&
+           read_flag(l, rg_yaml_get(entry, "exact"), &rule->is_exact) &&
            read_tolerance(l, rg_yaml_get(entry, "tolerance"), &rule->tolerance) &&
            rg_read_texts(l, rg_yaml_get(entry, "fires"), &rule->fires) &&
            rg_read_texts(l, rg_yaml_get(entry, "skips"), &rule->skips) &&

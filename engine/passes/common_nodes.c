@@ -66,7 +66,7 @@ static rg_node *find_twin(const rg_rewriter *rw, const rg_node *node, key place)
 static size_t visit(rg_rewriter *rw, rg_node *node)
 {
     if (node->subgraphs.count || node->is_invalid || !rg_node_is_pure(node) ||
-        rg_node_only_names(node) || rg_node_is_unused(node))
+        rg_node_has(node, RG_QUANTIZATION) || rg_node_only_names(node) || rg_node_is_unused(node))
         return 0;
     key place = {node->graph, hash_of(node), (uint64_t)node->output_count};
     rg_node *twin = find_twin(rw, node, place);

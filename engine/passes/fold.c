@@ -5,6 +5,7 @@
  * Evaluation is in the model's own types, so a folded value is what a run would have computed. */
 #include "engine/passes/pass.h"
 #include "engine/rewrite/cost.h"
+#include "engine/rewrite/exactness.h"
 #include "ops/deferred.h"
 #include "ops/eval.h"
 
@@ -62,8 +63,8 @@ typedef struct cone {
 
 static bool can_evaluate(const rg_node *node)
 {
-    return node->op && node->op->eval && !node->subgraphs.count && rg_node_is_pure(node) &&
-           !rg_node_has(node, RG_DEQUANTIZES);
+    return node->op && node->op->eval && !node->is_disputed && !node->subgraphs.count &&
+           rg_node_is_pure(node) && !rg_node_has(node, RG_QUANTIZATION);
 }
 
 static bool reads_constants(const rg_node *node, unsigned or_marked)
@@ -179,18 +180,6 @@ static bool stays_small(rg_rewriter *rw, rg_node *node, const rg_datum *results)
 
 /* ---- Evaluating ---- */
 
-/* ONNX leaves it open what a float out of an integer type's range becomes, and runtimes differ. */
-static bool is_undefined_cast(const rg_node *node, const rg_tensor *from, const rg_tensor *to)
-{
-    if (!(rg_node_is(node, "Cast") || rg_node_is(node, "CastLike")) ||
-        !rg_dtype_is_float(from->dtype) || !rg_dtype_is_integer(to->dtype))
-        return false;
-    for (int64_t i = 0; i < from->count; i++)
-        if (!(fabs(rg_tensor_real(from, i) - rg_tensor_real(to, i)) < 1))
-            return true;
-    return false;
-}
-
 static rg_datum *evaluate_node(cone *c, const rg_node *node, rg_arena *results)
 {
     rg_datum *inputs = RG_NEW_ARRAY(c->arena, rg_datum, node->input_count);
@@ -202,9 +191,8 @@ static rg_datum *evaluate_node(cone *c, const rg_node *node, rg_arena *results)
                                              : *(rg_datum *)rg_map_get(&c->computed, RG_KEY(input));
     }
     rg_error ignored;
-    bool done =
-        rg_eval_node(node, inputs, outputs, (rg_eval_options){0}, results, &ignored) &&
-        !(node->input_count && is_undefined_cast(node, inputs[0].tensor, outputs[0].tensor));
+    rg_eval_options options = {.only_agreed = true};
+    bool done = rg_eval_node(node, inputs, outputs, options, results, &ignored);
     for (int i = 0; i < node->input_count; i++)
         if (inputs[i].tensor)
             rg_model_release(node->graph->model, inputs[i].tensor);
@@ -278,12 +266,22 @@ static bool fold_cone(rg_rewriter *rw, rg_node *node)
     return true;
 }
 
+static bool is_exact_enough(const rg_rewriter *rw, const rg_node *node)
+{
+    bool must_be_exact = rw->sensitivity.exactness == RG_EXACT_EVERYWHERE;
+    for (int i = 0; i < node->output_count; i++)
+        must_be_exact |= rg_is_ahead_of_jump(&rw->sensitivity, node->outputs[i]);
+    return !must_be_exact || rg_fold_is_exact(node);
+}
+
 static size_t fold(rg_rewriter *rw, rg_node *node)
 {
     node->marks &= ~RG_MARK_FOLDABLE;
     if (node->is_invalid || !node->op || rg_node_is(node, "Constant") || rg_node_only_names(node) ||
         rg_node_is_unused(node))
         return 0;
+    if (!is_exact_enough(rw, node))
+        return fold_inferred(rw, node);
     if (rg_node_is(node, "Identity") && reads_constants(node, 0)) { /* without a copy */
         rg_rewriter_replace_node(rw, node, &(rg_value *){rg_node_input(node, 0)});
         return 1;

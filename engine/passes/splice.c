@@ -31,6 +31,7 @@ void rg_splice_infer(rg_rewriter *rw, const rg_cloner *cloner, const rg_graph *b
     for (size_t i = 0; i < added->count; i++) {
         rg_node *copy = added->items[i];
         rg_node_infer_deeply(copy, rw->scratch);
+        rg_sensitivity_add(&rw->sensitivity, copy);
         for (size_t j = 0; j < copy->subgraphs.count; j++)
             rg_graph_walk(copy->subgraphs.items[j], queue, rw);
         queue(rw, copy);

@@ -2,6 +2,7 @@
 
 #include "engine/rewrite/cost.h"
 #include "engine/rewrite/evaluate.h"
+#include "engine/rewrite/exactness.h"
 #include "engine/rewrite/lowering.h"
 #include "engine/rewrite/match.h"
 #include "engine/rewrite/screen.h"
@@ -56,6 +57,47 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
            DECLINE(attempt, RG_MISS_EMIT, "it would read the value that it replaces");
 }
 
+/* Why the rewrite has to keep every bit, or NULL. A backend needs its lowerings even so. */
+static const char *need_for_exactness(const rg_attempt *attempt, const transaction *t)
+{
+    const rg_sensitivity *sensitivity = &t->rw->sensitivity;
+    if (sensitivity->exactness == RG_EXACT_EVERYWHERE)
+        return ", and only exact rewrites are allowed";
+    if (attempt->clause->rule->phase == RG_PHASE_LOWER)
+        return NULL;
+    for (size_t i = 0; i < attempt->matched.count; i++)
+        for (int j = 0; j < attempt->matched.items[i]->output_count; j++)
+            if (rg_is_ahead_of_jump(sensitivity, attempt->matched.items[i]->outputs[j]))
+                return " ahead of a jump, such as a Floor or a comparison";
+    for (size_t i = 0; i < t->from.count; i++)
+        if (rg_is_ahead_of_pole(sensitivity, t->from.items[i]))
+            return " ahead of a Log or a divisor";
+    return NULL;
+}
+
+static bool is_exact_enough(rg_attempt *attempt, const transaction *t)
+{
+    const char *need = need_for_exactness(attempt, t);
+    return !need || rg_rewrite_is_exact(attempt, &t->from, &t->to) ||
+           DECLINE(attempt, RG_MISS_COST, "it may round differently%s", need);
+}
+
+/* A rule that recognizes a pattern does the fusing that the pattern was kept for. */
+static bool spares_kept(rg_attempt *attempt, const transaction *t, const rg_cost *cost)
+{
+    rg_phase phase = attempt->clause->rule->phase;
+    if (phase == RG_PHASE_RECOGNIZE || phase == RG_PHASE_LOWER)
+        return true;
+    for (size_t i = 0; i < attempt->matched.count; i++) {
+        const rg_node *node = attempt->matched.items[i];
+        const rg_rule *keeper = rg_map_get(&t->rw->kept, RG_KEY(node));
+        if (keeper && rg_map_get(&cost->removed, RG_KEY(node)))
+            return DECLINE(attempt, RG_MISS_COST, "it would break up what %s keeps: %s",
+                           keeper->name, keeper->keeping);
+    }
+    return true;
+}
+
 static bool keeps_lowered(rg_attempt *attempt, const transaction *t)
 {
     if (!t->budget->lowerings || attempt->clause->rule->phase == RG_PHASE_LOWER)
@@ -86,7 +128,8 @@ static bool pays(rg_attempt *attempt, transaction *t)
         return true;
     if (cost.is_rebuild)
         return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
-    if (!keeps_lowered(attempt, t))
+    if (!keeps_lowered(attempt, t) || !spares_kept(attempt, t, &cost) ||
+        !is_exact_enough(attempt, t))
         return false;
     if (cost.bytes > rg_growth_limit(t->rw->options))
         return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
@@ -107,6 +150,7 @@ static bool passes_check(rg_attempt *attempt, transaction *t)
     rg_rewrite rewrite = {
         .rule = rule->name,
         .tolerance = fmax(rule->tolerance, attempt->roughness),
+        .is_exact = rule->is_exact,
         .assumes_finite = attempt->assumes_finite,
         .root = attempt->root,
         .matched = attempt->matched,
@@ -198,7 +242,11 @@ bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
 {
     rg_model *model = root->graph->model;
     rg_arena *arena = rg_arena_child(model->arena);
-    rg_rewriter rw = {model, &(rg_engine_options){.judge = judge}, arena, arena};
+    rg_rewriter rw = {.model = model,
+                      .options = &(rg_engine_options){.judge = judge},
+                      .arena = arena,
+                      .scratch = arena,
+                      .sensitivity = {RG_EXACT_NOWHERE}};
     rg_error error;
     bool fired =
         rg_try_case(&rw, rewrite->target, rewrite->clause, root, &(rg_budget){.is_waived = true}) &&

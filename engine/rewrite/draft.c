@@ -125,7 +125,7 @@ static bool defer_node(rg_draft *draft, const rg_node *node)
 static bool compute_node(rg_draft *draft, const rg_node *node, rg_error *error)
 {
     rg_arena *widened = rg_arena_child(draft->arena);
-    rg_eval_options options = {.widen = needs_widening(draft, node)};
+    rg_eval_options options = {.widen = needs_widening(draft, node), .only_agreed = true};
     rg_datum *inputs = RG_NEW_ARRAY(widened, rg_datum, node->input_count);
     rg_datum *outputs = RG_NEW_ARRAY(widened, rg_datum, node->output_count);
     for (int i = 0; i < node->input_count; i++) {
@@ -154,8 +154,21 @@ static bool is_read_elementwise(const rg_value *value)
     return false;
 }
 
+/* Whether one of the factors leaves a channel of a float16 weight with no normal number. */
+static bool flushes_channel(const rg_draft *draft, const rg_node *node)
+{
+    if (!(node->marks & RG_MARK_COMPUTED) ||
+        !(rg_node_is(node, "Mul") || rg_node_is(node, "Div")) ||
+        node->outputs[0]->fact.type.dtype != RG_F16)
+        return false;
+    const rg_tensor *a = exact_tensor(draft, rg_node_input(node, 0));
+    const rg_tensor *b = exact_tensor(draft, rg_node_input(node, 1));
+    return rg_channel_underflows(draft->arena, exact_tensor(draft, node->outputs[0]),
+                                 rg_tensor_dims(a->count < b->count ? a : b), RG_F16);
+}
+
 /* Rounding must not overflow, nor lose digits to underflow. An element that goes into a sum of
- * products is measured against the largest, and any other against itself. */
+ * products is measured against the largest of its channel, and any other against itself. */
 static bool check_rounding(const rg_draft *draft, const rg_tensor *exact, const rg_value *constant,
                            rg_error *error)
 {
@@ -164,7 +177,8 @@ static bool check_rounding(const rg_draft *draft, const rg_tensor *exact, const 
     if (!found.stays_finite)
         return rg_fail(error, "a new weight is not finite");
     return found.is_close_to_each ||
-           (found.is_close_to_largest && !is_read_elementwise(constant)) ||
+           (found.is_close_to_largest && !is_read_elementwise(constant) &&
+            !draft->flushes_channel) ||
            rg_fail(error, "a new weight underflows");
 }
 
@@ -203,6 +217,8 @@ bool rg_draft_compute(rg_draft *draft, rg_values *results, rg_error *error)
         if (nodes->items[i]->marks & RG_MARK_COMPUTED && !defer_node(draft, nodes->items[i]) &&
             !compute_node(draft, nodes->items[i], error))
             return false;
+    for (size_t i = 0; i < nodes->count; i++)
+        draft->flushes_channel = draft->flushes_channel || flushes_channel(draft, nodes->items[i]);
 
     /* From the last, so that a value is rounded only if a node that stays reads it. */
     for (size_t i = nodes->count; i-- > 0;) {

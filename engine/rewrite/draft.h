@@ -15,6 +15,7 @@ enum {
     RG_MARK_QUEUED = 4,
     RG_MARK_STALE = 8,
     RG_MARK_FOLDABLE = 16, /* it depends on constants alone */
+    RG_MARK_HIDDEN = 32,   /* see passes/hide_invalid.c */
 };
 
 typedef struct rg_draft {
@@ -24,6 +25,7 @@ typedef struct rg_draft {
     rg_values constants;  /* of the main graph, but not yet listed among its initializers */
     rg_map exact;         /* from literals and computed values to their unrounded tensors */
     bool lacked_operator; /* the target or the opset lacked one that was asked for */
+    bool flushes_channel; /* found while computing: a factor makes a weight's channel underflow */
 
     /* No node is computed. A lowering must happen even where that would copy a large weight, so it
      * leaves its constant nodes to folding. */

@@ -54,7 +54,7 @@ static bool choose_schema(request *r)
     const rg_draft *draft = r->attempt->draft;
     const rg_op *op = rg_op_find(r->domain, r->op_type);
     r->is_computed = !draft->sample && !draft->keeps_nodes && op && op->eval &&
-                     op->traits & RG_PURE && !(op->traits & RG_DEQUANTIZES) &&
+                     op->traits & RG_PURE && !(op->traits & RG_QUANTIZATION) &&
                      reads_only_constants(r);
 
     const rg_declared *declared =
@@ -380,6 +380,8 @@ static bool finish_node(const request *r, rg_node *node)
             rg_node_add_output(node, i, NULL);
     if (rg_node_infer(node, r->attempt->arena, r->attempt->ignored) == RG_INFERRED_INVALID)
         return DECLINE(r, RG_MISS_EMIT, "%s: %s", r->op_type, r->attempt->ignored->message);
+    if (node->is_disputed && !r->attempt->draft->sample)
+        return DECLINE(r, RG_MISS_EMIT, "runtimes differ on what this %s gives", r->op_type);
     for (size_t i = 0; i < r->named.count; i++)
         if (!check_left_out(r, node, &r->named.items[i]))
             return false;

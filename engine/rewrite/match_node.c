@@ -13,7 +13,7 @@ typedef struct visit {
 
 static bool is_matchable(rg_attempt *attempt, const rg_node *node)
 {
-    if (!node->schema || node->is_invalid || node->subgraphs.count)
+    if (!node->schema || node->is_invalid || node->is_disputed || node->subgraphs.count)
         return false;
     if (!node->op)
         return *node->domain || !rg_op_find(node->domain, node->op_type);
@@ -136,7 +136,9 @@ bool rg_pursue_node(rg_attempt *attempt, const rg_goal *goal)
         return rg_mismatch(attempt, goal, NULL);
     if (!is_matchable(attempt, node))
         return rg_mismatch(attempt, goal,
-                           "the node is invalid, or its opset gives it another meaning");
+                           node->is_disputed
+                               ? "runtimes differ on what the node gives"
+                               : "the node is invalid, or its opset gives it another meaning");
 
     visit v = {.in.node = node};
     rg_goal keywords = {pursue_keywords,        goal->next, goal->scope, call, goal->subject,

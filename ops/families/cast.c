@@ -87,11 +87,10 @@ static void cast_to_float8(const rg_infer *in, const rg_tensor *from, rg_tensor 
     }
 }
 
-/* A float out of an integer type's range casts to anything. For the types that processors have,
- * exported models do it and discard the result; below a byte there is no custom to follow. */
-static bool has_undefined_result(const rg_tensor *from, rg_dtype to)
+/* ONNX leaves it open what a float out of an integer type's range becomes, and runtimes differ. */
+static bool leaves_range(const rg_tensor *from, rg_dtype to)
 {
-    if (!rg_dtype_is_float(from->dtype) || !rg_dtype_is_integer(to) || rg_dtype_bits(to) >= 8)
+    if (!rg_dtype_is_float(from->dtype) || !rg_dtype_is_integer(to))
         return false;
     for (int64_t i = 0; i < from->count; i++)
         if (rg_round_to(to, rg_tensor_real(from, i)) != trunc(rg_tensor_real(from, i)))
@@ -99,6 +98,18 @@ static bool has_undefined_result(const rg_tensor *from, rg_dtype to)
     return false;
 }
 
+static rg_dtype target_type(const rg_infer *in)
+{
+    return in->node->input_count > 1 ? rg_infer_dtype(in, 1) : (rg_dtype)rg_infer_int(in, "to", 0);
+}
+
+static bool cast_is_disputed(rg_infer *in)
+{
+    const rg_tensor *from = rg_infer_constant(in, 0);
+    return from && leaves_range(from, target_type(in));
+}
+
+/* Exported models cast out of range and discard the result, but not to types below a byte. */
 static bool eval_cast(rg_eval *ev)
 {
     const rg_tensor *from = rg_eval_input(ev, 0);
@@ -108,7 +119,7 @@ static bool eval_cast(rg_eval *ev)
     else if (!rg_dtype_is_number(from->dtype) || !rg_dtype_is_number(to->dtype))
         return rg_eval_unsupported(ev, "a cast from %s to %s cannot be evaluated",
                                    rg_dtype_name(from->dtype), rg_dtype_name(to->dtype));
-    else if (has_undefined_result(from, to->dtype))
+    else if (rg_dtype_bits(to->dtype) < 8 && leaves_range(from, to->dtype))
         return rg_eval_unsupported(ev, "casting a float beyond the range of %s is undefined",
                                    rg_dtype_name(to->dtype));
     else if (rg_dtype_is_float(to->dtype) && rg_dtype_bits(to->dtype) == 8)
@@ -120,9 +131,7 @@ static bool eval_cast(rg_eval *ev)
 
 static bool cast_means_newest(rg_infer *in)
 {
-    rg_dtype to =
-        in->node->input_count > 1 ? rg_infer_dtype(in, 1) : (rg_dtype)rg_infer_int(in, "to", 0);
-    return in->schema->since < 19 || saturates_infinity(in, to);
+    return in->schema->since < 19 || saturates_infinity(in, target_type(in));
 }
 
 static bool infer_bit_cast(rg_infer *in)
@@ -150,11 +159,13 @@ static bool eval_bit_cast(rg_eval *ev)
 }
 
 const rg_op rg_cast_ops[] = {
-    {"Cast", .traits = RG_PURE | RG_ELEMENTWISE, .since = 6, .infer = infer_cast, .eval = eval_cast,
-     .means_newest = cast_means_newest},
+    {"Cast", .traits = RG_PURE | RG_EXACT | RG_STEPS | RG_ELEMENTWISE, .since = 6,
+     .infer = infer_cast, .eval = eval_cast, .means_newest = cast_means_newest,
+     .is_disputed = cast_is_disputed},
     /* Not elementwise: the second input's shape plays no part. */
-    {"CastLike", .traits = RG_PURE, .infer = infer_cast_like, .eval = eval_cast,
-     .means_newest = cast_means_newest},
-    {"BitCast", .traits = RG_PURE | RG_ELEMENTWISE, .infer = infer_bit_cast, .eval = eval_bit_cast},
+    {"CastLike", .traits = RG_PURE | RG_EXACT | RG_STEPS, .infer = infer_cast_like,
+     .eval = eval_cast, .means_newest = cast_means_newest, .is_disputed = cast_is_disputed},
+    {"BitCast", .traits = RG_PURE | RG_EXACT | RG_STEPS | RG_ELEMENTWISE, .infer = infer_bit_cast,
+     .eval = eval_bit_cast},
     {0},
 };

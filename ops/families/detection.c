@@ -253,8 +253,9 @@ static bool eval_roi_align(rg_eval *ev)
 }
 
 const rg_op rg_detection_ops[] = {
-    {"NonMaxSuppression", .traits = RG_PURE, .infer = infer_suppression, .eval = eval_suppression},
-    {"RoiAlign", .traits = RG_PURE, .infer = infer_roi_align, .eval = eval_roi_align,
+    {"NonMaxSuppression", .traits = RG_PURE | RG_RANKS, .infer = infer_suppression,
+     .eval = eval_suppression},
+    {"RoiAlign", .traits = RG_PURE | RG_SAMPLES, .infer = infer_roi_align, .eval = eval_roi_align,
      .means_newest = has_transform},
     {0},
 };

@@ -292,14 +292,14 @@ static bool eval_one_hot(rg_eval *ev)
 }
 
 const rg_op rg_generate_ops[] = {
-    {"Constant", .traits = RG_PURE, .infer = infer_constant, .eval = eval_constant},
-    {"ConstantOfShape", .traits = RG_PURE, .infer = infer_constant_of_shape,
+    {"Constant", .traits = RG_PURE | RG_SELECTS, .infer = infer_constant, .eval = eval_constant},
+    {"ConstantOfShape", .traits = RG_PURE | RG_SELECTS, .infer = infer_constant_of_shape,
      .eval = eval_constant_of_shape},
     {"Shape", .traits = RG_PURE, .infer = infer_shape, .eval = eval_contents},
     {"Size", .traits = RG_PURE, .infer = infer_size, .eval = eval_contents},
-    {"Range", .traits = RG_PURE, .infer = infer_range, .eval = eval_range},
-    {"EyeLike", .traits = RG_PURE, .infer = infer_eye_like, .eval = eval_eye_like},
-    {"OneHot", .traits = RG_PURE | RG_AXES_OF_OUTPUT, .infer = infer_one_hot, .eval = eval_one_hot,
-     .means_newest = one_hot_counts_from_end},
+    {"Range", .traits = RG_PURE | RG_STEPS, .infer = infer_range, .eval = eval_range},
+    {"EyeLike", .traits = RG_PURE | RG_SELECTS, .infer = infer_eye_like, .eval = eval_eye_like},
+    {"OneHot", .traits = RG_PURE | RG_STEPS | RG_AXES_OF_OUTPUT, .infer = infer_one_hot,
+     .eval = eval_one_hot, .means_newest = one_hot_counts_from_end},
     {0},
 };

@@ -129,7 +129,7 @@ static bool eval_grid_sample(rg_eval *ev)
 }
 
 const rg_op rg_grid_ops[] = {
-    {"GridSample", .traits = RG_PURE, .infer = infer_grid_sample, .eval = eval_grid_sample,
-     .means_newest = has_any_rank},
+    {"GridSample", .traits = RG_PURE | RG_SAMPLES, .infer = infer_grid_sample,
+     .eval = eval_grid_sample, .means_newest = has_any_rank},
     {0},
 };

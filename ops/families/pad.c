@@ -229,10 +229,10 @@ static bool eval_trilu(rg_eval *ev)
 }
 
 const rg_op rg_pad_ops[] = {
-    {"Pad", .traits = RG_PURE, .since = 2, .infer = infer_pad, .eval = eval_pad,
+    {"Pad", .traits = RG_PURE | RG_SELECTS, .since = 2, .infer = infer_pad, .eval = eval_pad,
      .default_ints = default_all_axes, .means_newest = pad_means_newest},
-    {"CenterCropPad", .traits = RG_PURE, .infer = infer_center_crop_pad,
+    {"CenterCropPad", .traits = RG_PURE | RG_SELECTS, .infer = infer_center_crop_pad,
      .eval = eval_center_crop_pad, .default_ints = default_all_axes},
-    {"Trilu", .traits = RG_PURE, .infer = infer_trilu, .eval = eval_trilu},
+    {"Trilu", .traits = RG_PURE | RG_SELECTS, .infer = infer_trilu, .eval = eval_trilu},
     {0},
 };

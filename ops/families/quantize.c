@@ -188,10 +188,11 @@ static bool eval_dynamic_quantize(rg_eval *ev)
 }
 
 const rg_op rg_quantize_ops[] = {
-    {"QuantizeLinear", .traits = RG_PURE, .infer = infer_quantize, .eval = eval_quantize},
-    {"DequantizeLinear", .traits = RG_PURE | RG_DEQUANTIZES, .infer = infer_dequantize,
+    {"QuantizeLinear", .traits = RG_PURE | RG_QUANTIZATION | RG_RANKS, .infer = infer_quantize,
+     .eval = eval_quantize},
+    {"DequantizeLinear", .traits = RG_PURE | RG_QUANTIZATION, .infer = infer_dequantize,
      .eval = eval_dequantize},
-    {"DynamicQuantizeLinear", .traits = RG_PURE, .infer = infer_dynamic_quantize,
+    {"DynamicQuantizeLinear", .traits = RG_PURE | RG_RANKS, .infer = infer_dynamic_quantize,
      .eval = eval_dynamic_quantize},
     {0},
 };

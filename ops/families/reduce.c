@@ -239,27 +239,27 @@ static bool eval_cumulative(rg_eval *ev)
 /* ---- Records ---- */
 
 /* clang-format off */
-#define RECORD(name, kind, ...) \
-    name, .traits = RG_PURE, .infer = infer_##kind, .eval = eval_##kind, \
+#define RECORD(name, kind, traits_, ...) \
+    name, .traits = RG_PURE | (traits_), .infer = infer_##kind, .eval = eval_##kind, \
     .detail = &(const rg_reduction){__VA_ARGS__}
 #define REDUCE(name, ...) RECORD(name, reduce, __VA_ARGS__), .default_ints = default_axes
 /* clang-format on */
 
 const rg_op rg_reduce_ops[] = {
-    {REDUCE("ReduceSum", RG_FN_ADD)},
-    {REDUCE("ReduceMean", RG_FN_ADD, .is_mean = true)},
-    {REDUCE("ReduceProd", RG_FN_MUL)},
-    {REDUCE("ReduceMin", RG_FN_MIN)},
-    {REDUCE("ReduceMax", RG_FN_MAX)},
-    {REDUCE("ReduceSumSquare", RG_FN_ADD, .prepare = RG_FN_SQUARE)},
-    {REDUCE("ReduceL1", RG_FN_ADD, .prepare = RG_FN_ABS)},
-    {REDUCE("ReduceL2", RG_FN_ADD, .prepare = RG_FN_SQUARE, .finish = RG_FN_SQRT)},
-    {REDUCE("ReduceLogSum", RG_FN_ADD, .finish = RG_FN_LOG)},
-    {REDUCE("ReduceLogSumExp", RG_FN_LOG_ADD_EXP)},
-    {RECORD("ArgMax", position, RG_FN_MAX)},
-    {RECORD("ArgMin", position, RG_FN_MIN)},
-    {RECORD("CumSum", cumulative, RG_FN_ADD)},
-    {RECORD("CumProd", cumulative, RG_FN_MUL)},
-    {RECORD("LogCumSumExp", cumulative, RG_FN_LOG_ADD_EXP)},
+    {REDUCE("ReduceSum", 0, RG_FN_ADD)},
+    {REDUCE("ReduceMean", 0, RG_FN_ADD, .is_mean = true)},
+    {REDUCE("ReduceProd", 0, RG_FN_MUL)},
+    {REDUCE("ReduceMin", RG_EXACT, RG_FN_MIN)},
+    {REDUCE("ReduceMax", RG_EXACT, RG_FN_MAX)},
+    {REDUCE("ReduceSumSquare", 0, RG_FN_ADD, .prepare = RG_FN_SQUARE)},
+    {REDUCE("ReduceL1", 0, RG_FN_ADD, .prepare = RG_FN_ABS)},
+    {REDUCE("ReduceL2", 0, RG_FN_ADD, .prepare = RG_FN_SQUARE, .finish = RG_FN_SQRT)},
+    {REDUCE("ReduceLogSum", RG_POLE, RG_FN_ADD, .finish = RG_FN_LOG)},
+    {REDUCE("ReduceLogSumExp", 0, RG_FN_LOG_ADD_EXP)},
+    {RECORD("ArgMax", position, RG_RANKS, RG_FN_MAX)},
+    {RECORD("ArgMin", position, RG_RANKS, RG_FN_MIN)},
+    {RECORD("CumSum", cumulative, 0, RG_FN_ADD)},
+    {RECORD("CumProd", cumulative, 0, RG_FN_MUL)},
+    {RECORD("LogCumSumExp", cumulative, 0, RG_FN_LOG_ADD_EXP)},
     {0},
 };

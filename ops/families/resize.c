@@ -396,8 +396,9 @@ static bool eval_resize(rg_eval *ev)
 }
 
 const rg_op rg_resize_ops[] = {
-    {"Resize", .traits = RG_PURE, .infer = infer_resize, .eval = eval_resize,
+    {"Resize", .traits = RG_PURE | RG_SAMPLES, .infer = infer_resize, .eval = eval_resize,
      .means_newest = has_options},
-    {"Upsample", .traits = RG_PURE, .since = 7, .infer = infer_resize, .eval = eval_resize},
+    {"Upsample", .traits = RG_PURE | RG_SAMPLES, .since = 7, .infer = infer_resize,
+     .eval = eval_resize},
     {0},
 };

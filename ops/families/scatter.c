@@ -228,8 +228,9 @@ static bool eval_tensor_scatter(rg_eval *ev)
 const rg_op rg_scatter_ops[] = {
     {"Scatter", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_scatter_elements,
      .eval = eval_scatter},
-    {"ScatterElements", .traits = RG_PURE, .infer = infer_scatter_elements, .eval = eval_scatter},
-    {"ScatterND", .traits = RG_PURE, .infer = infer_scatter_nd, .eval = eval_scatter},
+    {"ScatterElements", .traits = RG_PURE | RG_SELECTS, .infer = infer_scatter_elements,
+     .eval = eval_scatter},
+    {"ScatterND", .traits = RG_PURE | RG_SELECTS, .infer = infer_scatter_nd, .eval = eval_scatter},
     {"TensorScatter", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_tensor_scatter,
      .eval = eval_tensor_scatter},
     {0},

@@ -263,9 +263,10 @@ static bool eval_non_zero(rg_eval *ev)
 }
 
 const rg_op rg_search_ops[] = {
-    {"TopK", .traits = RG_PURE, .infer = infer_top_k, .eval = eval_top_k,
+    {"TopK", .traits = RG_PURE | RG_RANKS, .infer = infer_top_k, .eval = eval_top_k,
      .means_newest = has_k_input},
-    {"Unique", .traits = RG_PURE, .infer = infer_unique, .eval = eval_unique},
-    {"NonZero", .traits = RG_PURE, .infer = infer_non_zero, .eval = eval_non_zero},
+    {"Unique", .traits = RG_PURE | RG_STEPS, .infer = infer_unique, .eval = eval_unique},
+    {"NonZero", .traits = RG_PURE | RG_STEPS | RG_EXACT, .infer = infer_non_zero,
+     .eval = eval_non_zero},
     {0},
 };

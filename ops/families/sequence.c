@@ -142,6 +142,13 @@ static bool drops_split_axis(const rg_infer *in)
     return !rg_infer_has_input(in, 1) && !rg_infer_int(in, "keepdims", 1);
 }
 
+/* The standard ignores `keepdims` when `split` is given. onnxruntime heeds it beside a scalar. */
+static bool split_is_disputed(rg_infer *in)
+{
+    return rg_infer_has_input(in, 1) && !rg_infer_int(in, "keepdims", 1) &&
+           rg_infer_shape(in, 1).rank != 1;
+}
+
 /* The length that all parts have, if they have one. */
 static rg_dim common_part(const rg_infer *in, rg_dim whole)
 {
@@ -308,7 +315,8 @@ const rg_op rg_sequence_ops[] = {
     {"SequenceErase", MOVES, .infer = infer_erase, .eval = eval_erase},
     {"SequenceAt", MOVES, .infer = infer_at, .eval = eval_at},
     {"SequenceLength", .traits = RG_PURE, .infer = infer_scalar, .eval = eval_length},
-    {"SplitToSequence", MOVES, .infer = infer_split, .eval = eval_split},
+    {"SplitToSequence", MOVES, .infer = infer_split, .eval = eval_split,
+     .is_disputed = split_is_disputed},
     {"ConcatFromSequence", MOVES, .infer = infer_concat, .eval = eval_concat},
     {"Optional", MOVES, .infer = infer_optional, .eval = eval_optional},
     {"OptionalHasElement", .traits = RG_PURE, .infer = infer_scalar, .eval = eval_has_element},

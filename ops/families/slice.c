@@ -108,6 +108,18 @@ static bool infer_slice(rg_infer *in)
     return rg_infer_view(in, output);
 }
 
+/* Going backwards, onnxruntime reads the largest integer as "to the start", and not as "nothing".
+ */
+static bool slice_is_disputed(rg_infer *in)
+{
+    rg_shape ends = rg_infer_dims(in, "ends"), steps = rg_infer_dims(in, "steps");
+    for (int i = 0; i < ends.rank && i < steps.rank; i++)
+        if ((rg_dim_is(ends.dims[i], INT64_MAX) || rg_dim_is(ends.dims[i], INT32_MAX)) &&
+            !rg_dim_less(in->dims, rg_dim_of(0), steps.dims[i]))
+            return true;
+    return false;
+}
+
 static bool place_slice(rg_infer *in, rg_view *view)
 {
     slice s;
@@ -269,7 +281,8 @@ static bool eval_concat(rg_eval *ev)
 }
 
 const rg_op rg_slice_ops[] = {
-    {"Slice", .infer = infer_slice, RG_VIEW_OP(place_slice), .default_ints = default_slice_ints},
+    {"Slice", .infer = infer_slice, RG_VIEW_OP(place_slice), .default_ints = default_slice_ints,
+     .is_disputed = slice_is_disputed},
     {"Split", .since = 2, .infer = infer_split, RG_VIEW_OP(place_split),
      .default_ints = default_split},
     {"Concat", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_concat, .eval = eval_concat},

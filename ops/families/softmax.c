@@ -161,15 +161,15 @@ static bool eval_cross_entropy_loss(rg_eval *ev)
 }
 
 /* clang-format off */
-#define SOFTMAX(name, transform)                                                  \
-    {name, .traits = RG_PURE, .infer = rg_infer_along_axis, .eval = eval_softmax, \
+#define SOFTMAX(name, traits_, transform)                                                  \
+    {name, .traits = RG_PURE | (traits_), .infer = rg_infer_along_axis, .eval = eval_softmax, \
      .means_newest = softmax_means_newest, .detail = &(const recipe){transform}}
 /* clang-format on */
 
 const rg_op rg_softmax_ops[] = {
-    SOFTMAX("Softmax", rg_softmax),
-    SOFTMAX("LogSoftmax", rg_log_softmax),
-    SOFTMAX("Hardmax", hardmax),
+    SOFTMAX("Softmax", RG_LEVELS_OFF, rg_softmax),
+    SOFTMAX("LogSoftmax", 0, rg_log_softmax),
+    SOFTMAX("Hardmax", RG_RANKS, hardmax),
     {"LpNormalization", .traits = RG_PURE, .infer = rg_infer_along_axis,
      .eval = eval_lp_normalization},
     {"NegativeLogLikelihoodLoss", .traits = RG_PURE, .infer = infer_loss,

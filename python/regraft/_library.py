@@ -64,6 +64,7 @@ OptimizeOptions = _struct(
     backend=c_int,
     strict=c_bool,
     growth_limit=c_int64,
+    exact=c_bool,
 )
 TestOptions = _struct(
     "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p

@@ -87,6 +87,7 @@ def _to_options(
     shapes: Mapping[str, Sequence[int]] | None,
     opset: int | None,
     growth_limit: int | None,
+    exact: bool,
 ) -> Any:
     if growth_limit is not None and growth_limit < 0:
         raise InvalidError("growth_limit is negative")
@@ -99,6 +100,7 @@ def _to_options(
         shapes=to_shapes(shapes),
         opset=to_integer(opset or 0, bits=32),
         growth_limit=0 if growth_limit is None else to_integer(growth_limit) or -1,
+        exact=exact,
     )
 
 
@@ -123,6 +125,7 @@ def optimize(
     shapes: Mapping[str, Sequence[int]] | None = None,
     opset: int | None = None,
     growth_limit: int | None = None,
+    exact: bool = False,
     verify: Literal["rewrites", "off", "model"] = "rewrites",
     strict: bool = False,
     backend: Literal["cpu", "cuda"] = "cpu",
@@ -136,7 +139,7 @@ def optimize(
     raise to cancel the work.
     """
     monitor = Monitor(progress)
-    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit)
+    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit, exact)
     options.verify = to_enum("VERIFY", verify)
     options.strict = strict
     options.backend = to_enum("BACKEND", backend)
@@ -178,6 +181,7 @@ def explain(
     shapes: Mapping[str, Sequence[int]] | None = None,
     opset: int | None = None,
     growth_limit: int | None = None,
+    exact: bool = False,
     progress: Progress | None = None,
 ) -> list[Finding]:
     """Tells where a rule fires when the model is optimized, and then where it comes nearest.
@@ -185,7 +189,7 @@ def explain(
     With `at`, the name of a node or of its output, only the attempts that reach it are told.
     """
     monitor = Monitor(progress)
-    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit)
+    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit, exact)
     names = to_string(rule), None if at is None else to_string(at)
     with LoadedModel(model) as loaded, Handle(library.rg_explanation_free) as found:
         monitor.check(library.rg_explain(loaded, to_rules(rules), *names, options, found.out))

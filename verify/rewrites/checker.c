@@ -25,8 +25,11 @@ static const rg_node *first_without_kernel(rg_nodes nodes)
 
 static rg_judgment compare(const check *c, const rg_specimen *before, const rg_specimen *after)
 {
-    rg_pairing pairing = {before->model, after->model, c->region->rewrite->tolerance,
-                          c->checker->running};
+    rg_pairing pairing = {.before = before->model,
+                          .after = after->model,
+                          .tolerance = c->region->rewrite->tolerance,
+                          .is_exact = c->region->rewrite->is_exact,
+                          .running = c->checker->running};
     pairing.running.check_facts = pairing.running.is_frugal = true;
     return rg_experiment(&pairing, c->region->rewrite->assumes_finite, c->arena);
 }

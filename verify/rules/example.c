@@ -64,6 +64,7 @@ static bool rewrite(run *r, rg_variation variation, const rg_expr *waived)
     rg_engine_options options = {
         .target = r->example->target->name,
         .only = {&r->rule->name, 1},
+        .exactness = RG_EXACT_NOWHERE,
         .watcher = &(rg_watcher){note_miss, note_firing, r, waived},
     };
     rg_outcome outcome;
@@ -150,6 +151,7 @@ static const char *find_refutation(run *r)
     rg_checker checker = rg_checker_new(r->arena, r->arena);
     rg_engine_options options = {.target = r->example->target->name,
                                  .only = {&r->rule->name, 1},
+                                 .exactness = RG_EXACT_NOWHERE,
                                  .judge = rg_checker_judge(&checker),
                                  .watcher = &(rg_watcher){.waived = r->waived}};
     rg_engine_optimize(model, r->examiner->set, &options, r->arena, &(rg_outcome){0}, &r->error);
