@@ -170,6 +170,7 @@ rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *
     rg_engine_options options = {.growth_limit = rw->options->growth_limit};
     search s = {.rw = *rw, .arena = arena, .plan = plan, .in_vain.arena = rw->arena};
     s.rw.options = &options;
+    s.rw.finiteness = (rg_finiteness){.arena = rw->arena, .skips_weights = true};
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */
     const rg_node *has_target = NULL, *has_opset = NULL;

@@ -28,6 +28,7 @@ static bool matches(const inspection *self, const rg_clause *clause, rg_node *no
                           .target = self->plan->target,
                           .watcher = rw->options->watcher,
                           .ignored = &ignored,
+                          .rewriter = rw,
                           .clause = clause,
                           .root = node};
     bool found = (attempt.watcher || rg_pattern_may_match(clause, node)) &&

@@ -71,7 +71,8 @@ static void infer_again(driver *d, rg_node *node)
 
 static bool try_passes(driver *d, rg_node *node)
 {
-    for (size_t i = 0; i < rg_pass_count && node->is_linked; i++)
+    bool may_replace = !rg_rewriter_keeper(&d->rw, node) || rg_node_is_unused(node);
+    for (size_t i = 0; i < rg_pass_count && node->is_linked && may_replace; i++)
         if (d->plan.is_on[i] && rg_passes[i]->visit)
             d->tallies[i].fired += rg_passes[i]->visit(rewriter_for(d, i), node);
     return !node->is_linked;
@@ -201,6 +202,7 @@ static bool sweep(driver *d)
 static void forget_facts(driver *d)
 {
     rg_model_forget(d->rw.model);
+    d->rw.finiteness.known.count = 0;
     d->learned = SIZE_MAX;
     d->changes_when_fresh = d->rw.changes;
 }
@@ -295,7 +297,8 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
                .expressions = {own},
                .weights = {own},
                .distinct_weights = {own},
-               .sensitivity = {options->exactness, own}},
+               .sensitivity = {options->exactness, own},
+               .finiteness = {own}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
         .suspects = RG_NEW_ARRAY(own, suspect, rg_ruleset_count(rules)),
         .learned = SIZE_MAX,

@@ -30,6 +30,11 @@ void rg_rewriter_set_place(rg_rewriter *rw, const rg_node *node, size_t place)
     rw->places.items[node->id] = place;
 }
 
+const struct rg_rule *rg_rewriter_keeper(const rg_rewriter *rw, const rg_node *node)
+{
+    return rg_map_get(&rw->kept, RG_KEY(node));
+}
+
 void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next)
 {
     if (node->schema)
@@ -81,6 +86,7 @@ static void redirect_nodes(rg_value *from, rg_value *to)
 void rg_rewriter_replace(rg_rewriter *rw, rg_value *from, rg_value *to)
 {
     share_facts(rw, from, to);
+    rg_finiteness_replace(&rw->finiteness, from, to);
     rg_sensitivity_replace(&rw->sensitivity, from, to);
     rg_journal_replace(rw->options->journal, from, to);
     rg_rewriter_touch_readers(rw, from);

@@ -3,6 +3,7 @@
 #ifndef RG_ENGINE_REWRITER_H
 #define RG_ENGINE_REWRITER_H
 
+#include "engine/finiteness.h"
 #include "engine/journal.h"
 #include "engine/optimize.h"
 
@@ -17,6 +18,7 @@ typedef struct rg_rewriter {
     rg_map distinct_weights;
     RG_VEC(size_t) places; /* by node id; see rg_rewriter_place */
     rg_sensitivity sensitivity;
+    rg_finiteness finiteness;
     rg_map kept; /* from the nodes that a `keep` rule has matched to that rule */
 } rg_rewriter;
 
@@ -28,6 +30,9 @@ void rg_rewriter_touch_readers(rg_rewriter *rw, const rg_value *value);
  * a node that is inserted since shares the place of the one after it. */
 size_t rg_rewriter_place(const rg_rewriter *rw, const rg_node *node);
 void rg_rewriter_set_place(rg_rewriter *rw, const rg_node *node, size_t place);
+
+/* The rule that keeps the node as it is, or NULL. */
+const struct rg_rule *rg_rewriter_keeper(const rg_rewriter *rw, const rg_node *node);
 
 /* Links a new, bound node before `next`, and imports its domain if need be. */
 void rg_rewriter_insert(rg_rewriter *rw, rg_node *node, rg_node *next);

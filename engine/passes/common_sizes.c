@@ -36,7 +36,7 @@ static size_t merge_sizes(rg_rewriter *rw, rg_graph *graph)
     for (rg_node *node = graph->first, *next; node; node = next) {
         next = node->next;
         rg_value *value = node->output_count == 1 ? node->outputs[0] : NULL;
-        if (!value || !value->uses || rg_node_only_names(node) ||
+        if (!value || !value->uses || rg_node_only_names(node) || rg_rewriter_keeper(rw, node) ||
             !spell_contents(&key, &value->fact))
             continue;
         rg_value **first = (rg_value **)rg_map_slot(&firsts, rg_text_str(&key));

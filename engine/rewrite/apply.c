@@ -90,7 +90,7 @@ static bool spares_kept(rg_attempt *attempt, const transaction *t, const rg_cost
         return true;
     for (size_t i = 0; i < attempt->matched.count; i++) {
         const rg_node *node = attempt->matched.items[i];
-        const rg_rule *keeper = rg_map_get(&t->rw->kept, RG_KEY(node));
+        const rg_rule *keeper = rg_rewriter_keeper(t->rw, node);
         if (keeper && rg_map_get(&cost->removed, RG_KEY(node)))
             return DECLINE(attempt, RG_MISS_COST, "it would break up what %s keeps: %s",
                            keeper->name, keeper->keeping);

@@ -54,7 +54,7 @@ typedef struct rg_attempt {
     struct rg_draft *draft; /* while emitting */
     bool assumes_finite;    /* a guard has found that callers can give no infinity or NaN */
     bool is_replay;         /* on a copy of the matched nodes alone */
-    const struct rg_rewriter *rewriter; /* optional: it knows the order of the nodes */
+    struct rg_rewriter *rewriter; /* optional: it knows the nodes' order, and what is finite */
     int depth;
     int64_t steps;
 } rg_attempt;

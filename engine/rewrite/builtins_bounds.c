@@ -2,6 +2,7 @@
  * through the nodes that make it, as far as constants and integers. */
 #include "base/simd.h"
 #include "engine/rewrite/builtins.h"
+#include "engine/rewriter.h"
 #include "ir/elements.h"
 #include "ops/op.h"
 
@@ -37,10 +38,8 @@ static double magnitude_of_constant(const rg_tensor *tensor)
 static bool only_selects(const rg_node *node)
 {
     bool has_fill = rg_node_attr(node, "value") != NULL;
-    return (rg_node_has(node, RG_MOVES_DATA) && !has_fill && !rg_node_is(node, "BitCast") &&
-            !rg_node_attr(node, "reduction")) ||
-           rg_node_is(node, "Where") || rg_node_is(node, "Cast") || rg_node_is(node, "Neg") ||
-           rg_node_is(node, "Min") || rg_node_is(node, "Max");
+    return (rg_node_only_selects(node) && !has_fill && !rg_node_is(node, "EyeLike")) ||
+           rg_node_is(node, "Cast") || rg_node_is(node, "Min") || rg_node_is(node, "Max");
 }
 
 static double magnitude_of(survey *s, const rg_value *value, int depth);
@@ -99,20 +98,37 @@ RG_BUILTIN(call_is_finite)
     return rg_object_of_truth(isfinite(magnitude_of(&s, arguments[0].value, 0)));
 }
 
-/* The model takes only integers and bools, so that no caller can give it an infinity or a NaN.
- * A check then feeds the match none either, and a replay takes the answer on trust. */
+static bool is_matched(const rg_attempt *attempt, const rg_node *node)
+{
+    for (size_t i = 0; i < attempt->matched.count; i++)
+        if (attempt->matched.items[i] == node)
+            return true;
+    return false;
+}
+
+/* An addend may be a mask, and hold -inf. */
+static bool reads_finite(const rg_attempt *attempt, const rg_node *node)
+{
+    unsigned barred =
+        rg_node_is(node, "Add") ? RG_MAY_BE_INFINITY | RG_MAY_BE_NAN : RG_MAY_BE_SPECIAL;
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_value *input = node->inputs[i].value;
+        if (input && !is_matched(attempt, input->producer) &&
+            rg_finiteness_of(&attempt->rewriter->finiteness, input) & barred)
+            return false;
+    }
+    return true;
+}
+
+/* No NaN or infinity can reach the matched nodes, from a caller or from the model itself. A check
+ * then feeds them none either, and a replay takes the answer on trust. */
 RG_BUILTIN(call_inputs_are_finite)
 {
-    const rg_values *inputs = &attempt->root->graph->model->graph->inputs;
-    bool are_finite = true;
-    for (size_t i = 0; i < inputs->count && are_finite; i++) {
-        const rg_value *input = inputs->items[i];
-        rg_dtype dtype = input->fact.type.dtype;
-        are_finite = input->is_removed || input->fact.constant || dtype == RG_BOOL ||
-                     rg_dtype_is_integer(dtype);
-    }
+    bool are_finite = attempt->rewriter != NULL;
+    for (size_t i = 0; i < attempt->matched.count && are_finite && !attempt->is_replay; i++)
+        are_finite = reads_finite(attempt, attempt->matched.items[i]);
     attempt->assumes_finite |= are_finite;
-    return rg_object_of_truth(are_finite || attempt->is_replay);
+    return rg_object_of_truth(are_finite);
 }
 
 const rg_builtin rg_bounds_builtins[] = {
