@@ -96,6 +96,12 @@ CASES = {
         F (a, k) => (z) {
             z = mine.Apply <body = b (float[2] x) => (float[2] r) { r = Sub(x, k) }> (a)
         }""",
+    "in a function, with the name of the caller's input": """
+        g (float[2] x) => (float[2] y) { y = local.F(x) }
+        <domain: "local", opset_import: ["" : 18, "mine" : 1]>
+        F (a) => (z) {
+            z = mine.Apply <body = b (float[2] p) => (float[2] x) { x = Sub(p, a) }> (a)
+        }""",
 }
 
 

@@ -43,6 +43,8 @@ static extent measure_function(inliner *in, const rg_function *function, int dep
 static extent measure_node(const rg_node *node)
 {
     extent own = {1, 1 + node->output_count, .is_blocked = !means_same_in_model(node)};
+    /* The outputs of an unknown operator's subgraph keep their names, which the caller may have. */
+    own.is_blocked |= node->subgraphs.count && *node->domain;
     own.name_bytes = node->name ? (int64_t)strlen(node->name) : 0;
     for (int i = 0; i < node->output_count; i++)
         own.name_bytes += node->outputs[i] ? (int64_t)strlen(node->outputs[i]->name) : 0;
