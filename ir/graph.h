@@ -52,6 +52,7 @@ struct rg_value {
     bool is_sparse; /* an initializer that only onnx_io can read; `initializer` is NULL */
     bool is_pinned; /* named where the IR does not look: keeps its name, and is never constant */
     bool is_removed;
+    bool varies_in_rank; /* an input of a loop's body that may not keep its first rank */
 
     rg_type declared; /* what the file says, and what will be written */
     rg_fact fact;     /* what inference has established */

@@ -56,6 +56,14 @@ rg_type rg_type_from_proto(rg_arena *arena, rg_dims *dims, const Onnx__TypeProto
                      read_shape(arena, dims, proto->tensor_type->shape)};
 }
 
+bool rg_type_proto_is_negative(const Onnx__TypeProto *proto, int axis)
+{
+    const Onnx__TensorShapeProto *shape =
+        proto && proto->value_case == TENSOR ? proto->tensor_type->shape : NULL;
+    return shape && (size_t)axis < shape->n_dim && shape->dim[axis]->value_case == DIM_VALUE &&
+           shape->dim[axis]->dim_value < 0;
+}
+
 static dim_proto *write_dim(rg_arena *arena, rg_dims *dims, rg_dim dim, const dim_proto *origin)
 {
     dim_proto *proto =

@@ -13,4 +13,7 @@ rg_type rg_type_from_proto(rg_arena *arena, rg_dims *dims, const Onnx__TypeProto
 Onnx__TypeProto *rg_type_to_proto(rg_arena *arena, rg_dims *dims, rg_type type,
                                   const Onnx__TypeProto *origin);
 
+/* Whether it is the type of a tensor with a negative size on that axis. */
+bool rg_type_proto_is_negative(const Onnx__TypeProto *proto, int axis);
+
 #endif

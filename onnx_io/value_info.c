@@ -41,13 +41,29 @@ rg_value_infos rg_describe_inputs(rg_arena *arena, const rg_graph *graph)
     return infos;
 }
 
+/* We read a declared -1 as unknown, but ONNX's checker holds it against the size that it infers. */
+static rg_type without_negative_sizes(rg_arena *arena, const rg_output *output)
+{
+    const Onnx__ValueInfoProto *origin = output->origin;
+    rg_type type = output->declared;
+    rg_shape inferred = output->use.value->fact.type.shape;
+    if (!origin || type.shape.rank != inferred.rank)
+        return type;
+    type.shape = rg_shape_copy(arena, type.shape);
+    for (int axis = 0; axis < inferred.rank; axis++)
+        if (rg_dim_is_number(inferred.dims[axis]) && rg_type_proto_is_negative(origin->type, axis))
+            type.shape.dims[axis] = inferred.dims[axis];
+    return type;
+}
+
 rg_value_infos rg_describe_outputs(rg_arena *arena, const rg_graph *graph)
 {
     rg_value_infos infos = {0};
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const rg_output *output = graph->outputs.items[i];
         rg_vec_push(arena, &infos,
-                    describe(arena, output->use.value, output->declared, output->origin));
+                    describe(arena, output->use.value, without_negative_sizes(arena, output),
+                             output->origin));
     }
     return infos;
 }

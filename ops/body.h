@@ -50,4 +50,12 @@ void rg_trips_copy_state(const rg_trips *trips, rg_arena *arena, rg_datum *to);
 /* The values collected from one output, stacked along a new axis; NULL on failure. */
 const rg_tensor *rg_trips_stack(const rg_trips *trips, rg_arena *arena, int index, int64_t axis);
 
+/* ---- The inputs of a body ---- */
+
+/* The rank that an input has on the first trip, or -1 if that is not known. */
+int rg_body_first_rank(const rg_graph *body, int index);
+
+/* The output that the input takes on the next trip, or NULL if it is not carried. */
+const rg_value *rg_body_next_value(const rg_graph *body, int index);
+
 #endif

@@ -1,5 +1,7 @@
 #include "ops/propagate.h"
 
+#include "ops/body.h"
+
 /* Both describe the same size. Of equally good ones the old stays, so that refining ends. */
 static rg_dim better_dim(rg_dims *dims, rg_dim old, rg_dim new)
 {
@@ -159,11 +161,26 @@ rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
     return node->is_invalid ? RG_INFERRED_INVALID : changed ? RG_INFERRED_MORE : RG_INFERRED_SAME;
 }
 
+/* A body's declared inputs often describe only one trip, so its owner tells their ranks. */
+static void infer_input(rg_graph *graph, int index, rg_arena *scratch)
+{
+    rg_value *input = graph->inputs.items[index];
+    if (!graph->owner || rg_value_fixed_initializer(input)) {
+        rg_value_infer(input);
+        return;
+    }
+    rg_type type = without_shape(input->declared);
+    int rank = rg_body_first_rank(graph, index);
+    if (rank >= 0 && type.kind == RG_KIND_TENSOR && !input->varies_in_rank)
+        type.shape = rg_shape_new(scratch, rank);
+    rg_value_refine(input, (rg_fact){.type = type});
+}
+
 static void infer_graph(rg_graph *graph, rg_arena *scratch)
 {
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (!graph->inputs.items[i]->is_removed)
-            rg_value_infer(graph->inputs.items[i]);
+            infer_input(graph, (int)i, scratch);
     for (size_t i = 0; i < graph->initializers.count; i++)
         if (!graph->initializers.items[i]->is_removed &&
             !graph->initializers.items[i]->fact.constant)
@@ -172,10 +189,45 @@ static void infer_graph(rg_graph *graph, rg_arena *scratch)
         rg_node_infer_deeply(node, scratch);
 }
 
+static void forget_graph(const rg_graph *graph)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.items[i]->fact = (rg_fact){0};
+    RG_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                node->outputs[i]->fact = (rg_fact){0};
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            forget_graph(node->subgraphs.items[i]);
+    }
+}
+
+/* Returns whether there are any that a trip does not hand on with the rank that they had. */
+static bool find_varying_ranks(const rg_graph *body)
+{
+    bool found = false;
+    for (size_t i = 0; i < body->inputs.count; i++) {
+        rg_value *input = body->inputs.items[i];
+        const rg_value *next = rg_body_next_value(body, (int)i);
+        rg_shape shape = input->fact.type.shape;
+        if (!next || input->varies_in_rank || !rg_shape_has_rank(shape) ||
+            (rg_shape_has_rank(next->fact.type.shape) && next->fact.type.shape.rank == shape.rank))
+            continue;
+        input->varies_in_rank = found = true;
+    }
+    return found;
+}
+
+static void infer_body(rg_graph *body, rg_arena *scratch)
+{
+    for (infer_graph(body, scratch); find_varying_ranks(body); infer_graph(body, scratch))
+        forget_graph(body);
+}
+
 void rg_node_infer_deeply(rg_node *node, rg_arena *scratch)
 {
     for (size_t i = 0; i < node->subgraphs.count; i++)
-        infer_graph(node->subgraphs.items[i], scratch);
+        infer_body(node->subgraphs.items[i], scratch);
 
     rg_error ignored;
     rg_arena *arena = rg_arena_child(scratch);
@@ -194,21 +246,17 @@ void rg_model_infer(rg_model *model)
     }
 }
 
-static void forget_graph(const rg_graph *graph)
+static void forget_varying_ranks(void *context, rg_node *node)
 {
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        graph->inputs.items[i]->fact = (rg_fact){0};
-    RG_EACH_NODE (node, graph) {
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                node->outputs[i]->fact = (rg_fact){0};
-        for (size_t i = 0; i < node->subgraphs.count; i++)
-            forget_graph(node->subgraphs.items[i]);
-    }
+    (void)context;
+    for (size_t i = 0; i < node->subgraphs.count; i++)
+        for (size_t j = 0; j < node->subgraphs.items[i]->inputs.count; j++)
+            node->subgraphs.items[i]->inputs.items[j]->varies_in_rank = false;
 }
 
 void rg_model_forget(rg_model *model)
 {
     rg_dims_forget(model->dims);
     forget_graph(model->graph);
+    rg_graph_walk(model->graph, forget_varying_ranks, NULL);
 }

@@ -1,7 +1,7 @@
 /* Inference over graphs: keeps each value's `fact` up to date.
  *
- * Only the main graph's inputs are taken at their word. Other declared types fill in where
- * inference knows nothing, because files often carry stale ones. A dimension that stays unknown
+ * Only the main graph's inputs are taken at their word. Other declared shapes are often
+ * stale, and play no part. A dimension that stays unknown
  * gets a fresh symbol, so that it still equals itself further on. A node that inference finds
  * invalid says nothing about its outputs: it may lie in a branch that never runs. */
 #ifndef RG_OPS_PROPAGATE_H
