@@ -40,6 +40,7 @@ typedef struct driver {
     rg_tally *tallies; /* by entry of the rule set */
     suspect *suspects; /* likewise */
     rg_nodes sweep;
+    RG_VEC(rg_lesson) bounds; /* that have been forgotten */
     rg_held_backs held_back; /* in the latest sweep */
     size_t visits, learned, changes_when_fresh;
     rg_error *error;
@@ -199,8 +200,20 @@ static bool sweep(driver *d)
     return true;
 }
 
+/* Hints speak of the model as it was given, whose nodes may have shown that an axis is not empty. */
+static void keep_bounds(driver *d)
+{
+    const rg_dims *dims = d->rw.model->dims;
+    for (size_t i = 0; i < rg_dims_learned_count(dims); i++) {
+        rg_lesson lesson = rg_dims_lesson(dims, i);
+        if (lesson.kind == RG_LESSON_REACHES && rg_dim_name(lesson.subject))
+            rg_vec_push(d->rw.arena, &d->bounds, lesson);
+    }
+}
+
 static void forget_facts(driver *d)
 {
+    keep_bounds(d);
     rg_model_forget(d->rw.model);
     d->rw.finiteness.known.count = 0;
     d->learned = SIZE_MAX;
@@ -272,6 +285,9 @@ static bool run(driver *d)
 static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
 {
     *outcome = (rg_outcome){.ran_out_of_fuel = d->ran_out_of_fuel};
+    for (size_t i = 0; i < d->bounds.count; i++)
+        rg_dims_learn_least(d->rw.model->dims, d->bounds.items[i].subject,
+                            d->bounds.items[i].value.number);
     outcome->hints = rg_find_hints(&d->rw, rules, &d->plan, &d->held_back, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];

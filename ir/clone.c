@@ -157,6 +157,7 @@ rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
     model->origin = source->origin;
     model->release = source->release;
     model->declared = source->declared;
+    model->has_one_size_per_name = source->has_one_size_per_name;
     model->opsets = clone_opsets(arena, source->opsets);
 
     rg_cloner cloner = {.values = {.arena = rg_arena_child(arena)}};

@@ -61,7 +61,7 @@ static bool follows_from_term(rg_dims *dims, rg_dim dim, const rg_term *term, in
 {
     const rg_atom *atom = term->atoms[0];
     if (atom->kind == RG_ATOM_DIV)
-        return term->coefficient < 0 && atom->range.low >= 0 &&
+        return term->coefficient < 0 && rg_dim_least(atom->a) >= 0 && rg_dim_least(atom->b) >= 0 &&
                holds_with(dims, dim, term, atom->a, depth);
     if (atom->kind != RG_ATOM_MIN && atom->kind != RG_ATOM_MAX)
         return false;
@@ -115,9 +115,7 @@ rg_dim rg_dim_min(rg_dims *dims, rg_dim a, rg_dim b)
         return a;
     if (rg_dim_at_most(dims, b, a))
         return b;
-    rg_range x = rg_dim_range(a), y = rg_dim_range(b);
-    return rg_dim_operation(dims, RG_ATOM_MIN, a, b,
-                            (rg_range){rg_min(x.low, y.low), rg_min(x.high, y.high)});
+    return rg_dim_operation(dims, RG_ATOM_MIN, a, b);
 }
 
 rg_dim rg_dim_max(rg_dims *dims, rg_dim a, rg_dim b)
@@ -126,14 +124,12 @@ rg_dim rg_dim_max(rg_dims *dims, rg_dim a, rg_dim b)
         return b;
     if (rg_dim_at_most(dims, b, a))
         return a;
-    rg_range x = rg_dim_range(a), y = rg_dim_range(b);
-    return rg_dim_operation(dims, RG_ATOM_MAX, a, b,
-                            (rg_range){rg_max(x.low, y.low), rg_max(x.high, y.high)});
+    return rg_dim_operation(dims, RG_ATOM_MAX, a, b);
 }
 
 /* ---- Division ---- */
 
-static rg_dim divide_exactly(rg_dims *dims, rg_dim a, rg_dim b)
+rg_dim rg_dim_exact_div(rg_dims *dims, rg_dim a, rg_dim b)
 {
     rg_sum rest = rg_sum_of(a), divisor = rg_sum_of(b), quotient = {0};
     while (rest.count > 0 && !rest.is_unknown && !quotient.is_unknown) {
@@ -154,7 +150,7 @@ static void cancel_common_factor(rg_dims *dims, rg_dim *a, rg_dim *b)
     for (int i = -1; bottom.count > 0 && i < bottom.terms[0].degree; i++) {
         rg_dim factor = i < 0 ? rg_dim_of(rg_sum_gcd(&top, rg_sum_gcd(&bottom, 0)))
                               : bottom.terms[0].atoms[i]->alone;
-        rg_dim x = divide_exactly(dims, *a, factor), y = divide_exactly(dims, *b, factor);
+        rg_dim x = rg_dim_exact_div(dims, *a, factor), y = rg_dim_exact_div(dims, *b, factor);
         if (rg_dim_is_known(x) && rg_dim_is_known(y)) {
             *a = x;
             *b = y;
@@ -178,14 +174,6 @@ static rg_dim take_multiples(rg_dims *dims, rg_dim *a, int64_t divisor)
     return multiples;
 }
 
-static rg_range quotient_range(rg_range a, rg_range b)
-{
-    if (a.low < 0 || b.low < 0)
-        return (rg_range){INT64_MIN, INT64_MAX};
-    return (rg_range){a.low / rg_max(b.high, 1),
-                      a.high == INT64_MAX ? INT64_MAX : a.high / rg_max(b.low, 1)};
-}
-
 static bool is_below(rg_dims *dims, rg_dim a, rg_dim b)
 {
     return rg_dim_range(a).low >= 0 && rg_dim_less(dims, a, b);
@@ -197,7 +185,7 @@ rg_dim rg_dim_floor_div(rg_dims *dims, rg_dim a, rg_dim b)
         return RG_UNKNOWN_DIM;
     if (both_numbers(a, b))
         return rg_dim_of(rg_floor_div(a.number, b.number));
-    rg_dim exact = divide_exactly(dims, a, b);
+    rg_dim exact = rg_dim_exact_div(dims, a, b);
     if (rg_dim_is_known(exact))
         return exact;
 
@@ -207,8 +195,7 @@ rg_dim rg_dim_floor_div(rg_dims *dims, rg_dim a, rg_dim b)
         whole = take_multiples(dims, &a, b.number);
     if (is_below(dims, a, b))
         return whole;
-    rg_range range = quotient_range(rg_dim_range(a), rg_dim_range(b));
-    return rg_dim_add(dims, whole, rg_dim_operation(dims, RG_ATOM_DIV, a, b, range));
+    return rg_dim_add(dims, whole, rg_dim_operation(dims, RG_ATOM_DIV, a, b));
 }
 
 rg_dim rg_dim_ceil_div(rg_dims *dims, rg_dim a, rg_dim b)
@@ -223,14 +210,33 @@ rg_dim rg_dim_mod(rg_dims *dims, rg_dim a, rg_dim b)
 {
     if (both_numbers(a, b) || rg_dim_range(b).low < 0 || rg_dim_is(b, 0))
         return rg_dim_sub(dims, a, rg_dim_mul(dims, b, rg_dim_floor_div(dims, a, b)));
-    if (rg_dim_is_known(divide_exactly(dims, a, b)))
+    if (rg_dim_is_known(rg_dim_exact_div(dims, a, b)))
         return rg_dim_of(0);
     if (rg_dim_is_number(b))
         take_multiples(dims, &a, b.number);
     if (is_below(dims, a, b))
         return a;
-    int64_t high = rg_dim_range(b).high;
-    return rg_dim_operation(dims, RG_ATOM_MOD, a, b, (rg_range){0, high - (high < INT64_MAX)});
+    return rg_dim_operation(dims, RG_ATOM_MOD, a, b);
+}
+
+int rg_dim_factors(rg_dims *dims, rg_dim dim, rg_dim factors[RG_MAX_FACTORS])
+{
+    if (dim.kind != RG_DIM_SYMBOLIC)
+        return 0;
+    int count = 0;
+    const rg_term *term = dim.polynomial->terms;
+    for (int i = 0; i < term->degree; i++) {
+        rg_dim rest = rg_dim_exact_div(dims, dim, term->atoms[i]->alone);
+        if (rg_dim_is_known(rest)) {
+            factors[count++] = term->atoms[i]->alone;
+            dim = rest;
+        }
+    }
+    if (dim.kind == RG_DIM_SYMBOLIC) {
+        rg_sum sum = rg_sum_of(dim);
+        factors[count++] = rg_dim_exact_div(dims, dim, rg_dim_of(rg_sum_gcd(&sum, 0)));
+    }
+    return count;
 }
 
 /* ---- Broadcasting ---- */
@@ -240,29 +246,48 @@ static bool cannot_be_one(rg_dim dim)
     return rg_dim_range(dim).low > 1 || rg_dim_range(dim).high < 1;
 }
 
-/* Whether broadcasting with `other` certainly leaves `dim` as it is. */
-static bool absorbs(rg_dim dim, rg_dim other)
+static const rg_atom *as_broadcast(rg_dim dim)
 {
-    if (rg_dim_is(other, 1) || rg_dim_equal(dim, other))
-        return true;
     const rg_atom *atom = rg_dim_atom(dim);
-    if (atom && atom->kind == RG_ATOM_BROADCAST)
-        return absorbs(atom->a, other) || absorbs(atom->b, other);
+    return atom && atom->kind == RG_ATOM_BROADCAST ? atom : NULL;
+}
 
-    /* min(dim, c) is 1 where dim is 1, for any c of at least 1. */
+bool rg_dim_fits(rg_dims *dims, rg_dim size, rg_dim room)
+{
+    if (rg_dim_is(size, 1) || rg_dim_equal(size, room) ||
+        rg_dim_equal(rg_dim_learned_operation(dims, RG_ATOM_BROADCAST, size, room), room))
+        return true;
+    const rg_atom *atom = as_broadcast(size);
+    if (atom)
+        return rg_dim_fits(dims, atom->a, room) && rg_dim_fits(dims, atom->b, room);
+    atom = as_broadcast(room);
+    return atom && (rg_dim_fits(dims, size, atom->a) || rg_dim_fits(dims, size, atom->b));
+}
+
+/* Whether `other` is 1 wherever `dim` is. If the two broadcast at all, the result is then `dim`. */
+static bool absorbs(rg_dims *dims, rg_dim dim, rg_dim other)
+{
+    if (rg_dim_fits(dims, other, dim))
+        return true;
+    const rg_atom *atom = as_broadcast(other);
+    if (atom)
+        return absorbs(dims, dim, atom->a) && absorbs(dims, dim, atom->b);
+    atom = as_broadcast(dim);
+    if (atom && (absorbs(dims, atom->a, other) || absorbs(dims, atom->b, other)))
+        return true;
     atom = rg_dim_atom(other);
     return atom && atom->kind == RG_ATOM_MIN &&
-           ((rg_dim_equal(atom->a, dim) && rg_dim_range(atom->b).low >= 1) ||
-            (rg_dim_equal(atom->b, dim) && rg_dim_range(atom->a).low >= 1));
+           ((rg_dim_equal(atom->a, dim) && rg_dim_is_positive(atom->b)) ||
+            (rg_dim_equal(atom->b, dim) && rg_dim_is_positive(atom->a)));
 }
 
 rg_dim rg_dim_broadcast(rg_dims *dims, rg_dim a, rg_dim b)
 {
     if (rg_dim_is_number(b) && b.number != 1)
         return b;
-    if (cannot_be_one(a) || absorbs(a, b))
+    if (cannot_be_one(a) || absorbs(dims, a, b))
         return a;
-    if (cannot_be_one(b) || absorbs(b, a))
+    if (cannot_be_one(b) || absorbs(dims, b, a))
         return b;
-    return rg_dim_operation(dims, RG_ATOM_BROADCAST, a, b, (rg_range){0, INT64_MAX});
+    return rg_dim_operation(dims, RG_ATOM_BROADCAST, a, b);
 }

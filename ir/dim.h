@@ -33,6 +33,13 @@ static inline rg_dim rg_dim_of(int64_t number)
 /* The symbol with this name. */
 rg_dim rg_dim_symbol(rg_dims *dims, const char *name);
 
+/* A symbol for one axis, which is declared with the named symbol. Runtimes let axes of one name
+ * differ, so only the first gets `declared`. Any other is named `axis`, which must tell it apart. */
+rg_dim rg_dim_of_axis(rg_dims *dims, rg_dim declared, const char *axis);
+
+/* For a symbol of rg_dim_of_axis, the declared one. Anything else is returned as it is. */
+rg_dim rg_dim_as_declared(rg_dim symbol);
+
 /* A nameless symbol that equals only itself. */
 rg_dim rg_dim_fresh(rg_dims *dims);
 
@@ -64,6 +71,14 @@ bool rg_dim_differs(rg_dims *dims, rg_dim a, rg_dim b);
 bool rg_dim_less(rg_dims *dims, rg_dim a, rg_dim b);
 bool rg_dim_at_most(rg_dims *dims, rg_dim a, rg_dim b);
 
+/* A number that it is certainly not below, which may be INT64_MIN. */
+int64_t rg_dim_least(rg_dim dim);
+
+static inline bool rg_dim_is_positive(rg_dim dim)
+{
+    return rg_dim_least(dim) > 0;
+}
+
 /* The name of a lone named symbol, or NULL. */
 const char *rg_dim_name(rg_dim dim);
 
@@ -87,10 +102,28 @@ rg_dim rg_dim_mod(rg_dims *dims, rg_dim a, rg_dim b);
 /* The size that two sizes broadcast to, taking for granted that they do. */
 rg_dim rg_dim_broadcast(rg_dims *dims, rg_dim a, rg_dim b);
 
-/* Records that the model fails unless a == b. Existing expressions are not touched:
- * rg_dim_resolve rewrites one in the light of everything learned so far. */
+/* Whether `size` is certainly 1 or `room`. */
+bool rg_dim_fits(rg_dims *dims, rg_dim size, rg_dim room);
+
+/* Symbolic expressions of which one must be 0 for `dim` to be. Returns how many. */
+enum { RG_MAX_FACTORS = 7 };
+int rg_dim_factors(rg_dims *dims, rg_dim dim, rg_dim factors[RG_MAX_FACTORS]);
+
+/* What `dim` comes to whenever `zero` is 0. */
+rg_dim rg_dim_given_zero(rg_dims *dims, rg_dim dim, rg_dim zero);
+
+/* Record that the model fails unless a == b, or unless dim >= least. Existing expressions are not
+ * touched: rg_dim_resolve rewrites one in the light of everything learned so far. */
 void rg_dims_learn_equal(rg_dims *dims, rg_dim a, rg_dim b);
+void rg_dims_learn_least(rg_dims *dims, rg_dim dim, int64_t least);
+
+typedef struct rg_lesson {
+    enum { RG_LESSON_EQUALS, RG_LESSON_REACHES } kind;
+    rg_dim subject, value;
+} rg_lesson;
+
 size_t rg_dims_learned_count(const rg_dims *dims);
+rg_lesson rg_dims_lesson(const rg_dims *dims, size_t index);
 void rg_dims_forget(rg_dims *dims);
 rg_dim rg_dim_resolve(rg_dims *dims, rg_dim dim);
 

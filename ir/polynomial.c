@@ -1,4 +1,4 @@
-/* Canonical polynomials: their ring operations, ranges and interning. */
+/* Canonical polynomials: their ring operations and interning. */
 #include "ir/polynomial.h"
 
 #include <stdlib.h>
@@ -7,6 +7,7 @@ rg_dims *rg_dims_new(rg_arena *arena)
 {
     rg_dims *dims = RG_NEW(arena, rg_dims);
     dims->arena = dims->symbols.arena = dims->operations.arena = dims->polynomials.arena = arena;
+    dims->axes.arena = arena;
     return dims;
 }
 
@@ -17,6 +18,8 @@ static int compare_atoms(const rg_atom *a, const rg_atom *b)
 {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
+    if (!a->namesake != !b->namesake)
+        return a->namesake ? 1 : -1;
     if (a->kind == RG_ATOM_NAMED)
         return strcmp(a->name, b->name);
     if (a->kind == RG_ATOM_FRESH)
@@ -143,40 +146,14 @@ int64_t rg_sum_gcd(const rg_sum *sum, int64_t divisor)
     return divisor;
 }
 
-static int64_t multiply_bounds(int64_t a, int64_t b)
-{
-    bool unbounded = a == INT64_MIN || a == INT64_MAX || b == INT64_MIN || b == INT64_MAX;
-    int64_t product = 0;
-    if (a == 0 || b == 0 || (!unbounded && rg_checked_mul(a, b, &product)))
-        return product;
-    return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
-}
-
-static rg_range multiply_ranges(rg_range a, rg_range b)
-{
-    int64_t w = multiply_bounds(a.low, b.low), x = multiply_bounds(a.low, b.high);
-    int64_t y = multiply_bounds(a.high, b.low), z = multiply_bounds(a.high, b.high);
-    return (rg_range){rg_min(rg_min(w, x), rg_min(y, z)), rg_max(rg_max(w, x), rg_max(y, z))};
-}
-
-static int64_t add_bounds(int64_t a, int64_t b, int64_t none)
-{
-    int64_t sum;
-    return a != none && b != none && rg_checked_add(a, b, &sum) ? sum : none;
-}
-
 static rg_polynomial describe(const rg_sum *sum)
 {
     rg_polynomial polynomial = {.count = sum->count};
     for (const rg_term *term = sum->terms; term < sum->terms + sum->count; term++) {
-        rg_range range = {term->coefficient, term->coefficient};
         for (int i = 0; i < term->degree; i++) {
-            range = multiply_ranges(range, term->atoms[i]->range);
             polynomial.size += term->atoms[i]->size;
             polynomial.has_fresh |= term->atoms[i]->has_fresh;
         }
-        polynomial.range.low = add_bounds(polynomial.range.low, range.low, INT64_MIN);
-        polynomial.range.high = add_bounds(polynomial.range.high, range.high, INT64_MAX);
     }
     return polynomial;
 }
@@ -221,14 +198,29 @@ rg_dim rg_dim_symbol(rg_dims *dims, const char *name)
     void **slot = rg_map_slot(&dims->symbols, rg_str_of(name));
     if (!*slot) {
         name = rg_strdup(dims->arena, rg_str_of(name));
-        *slot = new_atom(dims, (rg_atom){RG_ATOM_NAMED, .name = name, .range = {0, INT64_MAX}});
+        *slot = new_atom(dims, (rg_atom){RG_ATOM_NAMED, .name = name});
+    }
+    return ((const rg_atom *)*slot)->alone;
+}
+
+rg_dim rg_dim_of_axis(rg_dims *dims, rg_dim declared, const char *axis)
+{
+    rg_atom *first = rg_dim_atom(declared);
+    if (!first->owner)
+        first->owner = rg_strdup(dims->arena, rg_str_of(axis));
+    if (rg_streq(first->owner, axis))
+        return declared;
+    void **slot = rg_map_slot(&dims->axes, rg_str_of(axis));
+    if (!*slot) {
+        axis = rg_strdup(dims->arena, rg_str_of(axis));
+        *slot = new_atom(dims, (rg_atom){RG_ATOM_NAMED, .name = axis, .namesake = first});
     }
     return ((const rg_atom *)*slot)->alone;
 }
 
 rg_dim rg_dim_fresh(rg_dims *dims)
 {
-    return new_atom(dims, (rg_atom){RG_ATOM_FRESH, .range = {0, INT64_MAX}})->alone;
+    return new_atom(dims, (rg_atom){RG_ATOM_FRESH})->alone;
 }
 
 static int64_t identity_of(rg_dim dim)
@@ -236,24 +228,41 @@ static int64_t identity_of(rg_dim dim)
     return dim.kind == RG_DIM_SYMBOLIC ? (int64_t)(intptr_t)dim.polynomial : dim.number;
 }
 
-static void **operation_slot(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b)
+typedef struct operation_key {
+    int64_t words[5];
+} operation_key;
+
+/* Puts the operands of a commutative operation in order. */
+static operation_key key_of(rg_atom_kind kind, rg_dim *a, rg_dim *b)
 {
-    int64_t key[] = {kind, a.kind, identity_of(a), b.kind, identity_of(b)};
-    return rg_map_slot(&dims->operations, RG_KEY(key));
+    if (kind != RG_ATOM_DIV && kind != RG_ATOM_MOD && compare_dims(*a, *b) > 0) {
+        rg_dim first = *b;
+        *b = *a;
+        *a = first;
+    }
+    return (operation_key){{kind, a->kind, identity_of(*a), b->kind, identity_of(*b)}};
 }
 
-rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b, rg_range range)
+rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b)
 {
     if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
         return RG_UNKNOWN_DIM;
-    if (kind != RG_ATOM_DIV && kind != RG_ATOM_MOD && compare_dims(a, b) > 0)
-        return rg_dim_operation(dims, kind, b, a, range);
-    rg_atom *atom = *operation_slot(dims, kind, a, b);
+    operation_key key = key_of(kind, &a, &b);
+    rg_atom *atom = rg_map_get(&dims->operations, RG_KEY(key));
     if (!atom) {
-        atom = new_atom(dims, (rg_atom){kind, .a = a, .b = b, .range = range});
-        *operation_slot(dims, kind, a, b) = atom;
+        atom = new_atom(dims, (rg_atom){kind, .a = a, .b = b});
+        rg_map_put(&dims->operations, RG_KEY(key), atom);
     }
     return rg_dim_is_known(atom->learned) ? atom->learned : atom->alone;
+}
+
+rg_dim rg_dim_learned_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b)
+{
+    if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
+        return RG_UNKNOWN_DIM;
+    operation_key key = key_of(kind, &a, &b);
+    const rg_atom *atom = rg_map_get(&dims->operations, RG_KEY(key));
+    return atom ? atom->learned : RG_UNKNOWN_DIM;
 }
 
 rg_atom *rg_dim_atom(rg_dim dim)
@@ -264,17 +273,16 @@ rg_atom *rg_dim_atom(rg_dim dim)
     return term->coefficient == 1 && term->degree == 1 ? term->atoms[0] : NULL;
 }
 
-rg_range rg_dim_range(rg_dim dim)
-{
-    if (dim.kind == RG_DIM_NUMBER)
-        return (rg_range){dim.number, dim.number};
-    return dim.kind == RG_DIM_SYMBOLIC ? dim.polynomial->range : (rg_range){INT64_MIN, INT64_MAX};
-}
-
 const char *rg_dim_name(rg_dim dim)
 {
     const rg_atom *atom = rg_dim_atom(dim);
     return atom ? atom->name : NULL;
+}
+
+rg_dim rg_dim_as_declared(rg_dim symbol)
+{
+    const rg_atom *atom = rg_dim_atom(symbol);
+    return atom && atom->namesake ? atom->namesake->alone : symbol;
 }
 
 bool rg_dim_has_fresh(rg_dim dim)

@@ -3,6 +3,7 @@
 #define RG_IR_POLYNOMIAL_H
 
 #include "base/map.h"
+#include "base/vec.h"
 #include "ir/dim.h"
 
 /* Past these an expression is unknown. They also bound every recursion over expressions. */
@@ -26,14 +27,15 @@ typedef enum rg_atom_kind {
 typedef struct rg_atom {
     rg_atom_kind kind;
     size_t id;
-    const char *name; /* of a named symbol */
-    rg_dim a, b;      /* of an operation */
-    rg_range range;
+    const char *name;               /* of a named symbol */
+    const char *owner;              /* the first axis that went by that name */
+    const struct rg_atom *namesake; /* of any later one: the first one's symbol */
+    rg_dim a, b;                    /* of an operation */
     int size;
     bool has_fresh;
     rg_dim alone;   /* the expression that consists of it */
     rg_dim learned; /* what it has been found to equal */
-    struct rg_atom *learned_before;
+    int64_t least;  /* what it has been found to reach, if positive */
 } rg_atom;
 
 /* Has no padding, and unused atoms are NULL, so that its bytes can be hashed. */
@@ -52,15 +54,14 @@ typedef struct rg_sum {
 typedef struct rg_polynomial {
     int count, size;
     bool has_fresh;
-    rg_range range;
     const rg_term *terms;
 } rg_polynomial;
 
 struct rg_dims {
     rg_arena *arena;
-    rg_map symbols, operations, polynomials;
-    size_t atom_count, learned_count;
-    rg_atom *last_learned;
+    rg_map symbols, axes, operations, polynomials;
+    size_t atom_count;
+    RG_VEC(rg_lesson) lessons;
 };
 
 rg_sum rg_sum_of(rg_dim dim);
@@ -77,10 +78,18 @@ int64_t rg_sum_gcd(const rg_sum *sum, int64_t divisor);
 bool rg_term_divide(const rg_term *term, const rg_term *divisor, rg_term *quotient);
 
 /* The interned atom for an operation that could not be simplified. */
-rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b, rg_range range);
+rg_dim rg_dim_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b);
+
+/* What such an atom has been found to equal, if anything. */
+rg_dim rg_dim_learned_operation(rg_dims *dims, rg_atom_kind kind, rg_dim a, rg_dim b);
 
 /* The atom that the expression consists of, or NULL. */
 rg_atom *rg_dim_atom(rg_dim dim);
+
+/* In the light of the bounds learned so far. */
 rg_range rg_dim_range(rg_dim dim);
+
+/* Unknown unless `b` divides `a` as a polynomial. */
+rg_dim rg_dim_exact_div(rg_dims *dims, rg_dim a, rg_dim b);
 
 #endif

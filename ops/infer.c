@@ -235,6 +235,12 @@ bool rg_infer_unify(rg_infer *in, rg_dim *dim, rg_dim other, const char *what)
     return true;
 }
 
+void rg_infer_require_positive(rg_infer *in, rg_dim size)
+{
+    if (in->may_learn && rg_dim_at_most(in->dims, rg_dim_of(0), size))
+        rg_dims_learn_least(in->dims, size, 1);
+}
+
 bool rg_infer_broadcast(rg_infer *in, rg_shape a, rg_shape b, rg_shape *result)
 {
     *result = (rg_shape){0};

@@ -90,6 +90,9 @@ bool rg_infer_require_rank(rg_infer *in, int index, int least, int most);
  */
 bool rg_infer_unify(rg_infer *in, rg_dim *dim, rg_dim other, const char *what);
 
+/* The operator fails if this size is 0. */
+void rg_infer_require_positive(rg_infer *in, rg_dim size);
+
 /* NumPy broadcasting. The result has no rank if either shape has none. */
 bool rg_infer_broadcast(rg_infer *in, rg_shape a, rg_shape b, rg_shape *result);
 

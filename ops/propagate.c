@@ -1,6 +1,7 @@
 #include "ops/propagate.h"
 
 #include "ops/body.h"
+#include "ops/empty_axes.h"
 
 /* Both describe the same size. Of equally good ones the old stays, so that refining ends. */
 static rg_dim better_dim(rg_dims *dims, rg_dim old, rg_dim new)
@@ -72,6 +73,17 @@ static rg_type without_sizes(rg_arena *arena, rg_type type, bool keep_numbers)
     return type;
 }
 
+static rg_shape with_own_symbols(const rg_value *input, rg_shape shape)
+{
+    rg_model *model = input->graph->model;
+    shape = rg_shape_copy(model->arena, shape);
+    for (int i = 0; i < shape.rank; i++)
+        if (rg_dim_name(shape.dims[i]))
+            shape.dims[i] = rg_dim_of_axis(model->dims, shape.dims[i],
+                                           rg_sprintf(model->arena, "%s[%d]", input->name, i));
+    return shape;
+}
+
 void rg_value_infer(rg_value *value)
 {
     rg_arena *arena = value->graph->model->arena;
@@ -88,6 +100,8 @@ void rg_value_infer(rg_value *value)
         type = without_sizes(arena, type, false);
     else if (type.kind != RG_KIND_TENSOR) /* one name serves for tensors of several sizes */
         type = without_sizes(arena, type, true);
+    else if (value->is_input && !value->graph->model->has_one_size_per_name)
+        type.shape = with_own_symbols(value, type.shape);
     if (value->initializer && !value->is_input)
         type = rg_type_of_tensor(arena, value->initializer);
     rg_value_refine(value, (rg_fact){.type = type});
@@ -144,12 +158,29 @@ static bool settle_input_ranks(rg_infer *in)
     return true;
 }
 
+/* What was learned of a size under its earlier expression holds for the present one too. */
+static void equate_with_earlier(const rg_infer *in)
+{
+    for (int i = 0; i < in->node->output_count; i++) {
+        const rg_value *output = in->node->outputs[i];
+        rg_type earlier = output ? output->fact.type : (rg_type){0};
+        rg_shape now = in->outputs[i].type.shape;
+        if (earlier.kind != RG_KIND_TENSOR || earlier.shape.rank != now.rank)
+            continue;
+        for (int axis = 0; axis < now.rank; axis++)
+            if (!rg_dim_equal(earlier.shape.dims[axis], now.dims[axis]))
+                rg_dims_learn_equal(in->dims, earlier.shape.dims[axis], now.dims[axis]);
+    }
+}
+
 rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
 {
     rg_infer in = rg_infer_begin(node, scratch, error);
     in.may_learn = node->is_linked && !node->graph->owner && !node->graph->function;
     node->is_invalid = node->schema && !(rg_infer_run(&in) && settle_input_ranks(&in));
     node->is_disputed = node->schema && !node->is_invalid && rg_infer_is_disputed(&in);
+    if (in.may_learn && !node->is_invalid)
+        equate_with_earlier(&in);
 
     bool changed = false;
     for (int i = 0; i < node->output_count; i++) {
@@ -235,15 +266,24 @@ void rg_node_infer_deeply(rg_node *node, rg_arena *scratch)
     rg_arena_free(arena);
 }
 
-void rg_model_infer(rg_model *model)
+void rg_model_infer_rounds(rg_model *model)
 {
-    enum { MOST_ROUNDS = 3 };
+    enum { MOST_ROUNDS = 4 };
     size_t learned = SIZE_MAX;
     for (int round = 0; round < MOST_ROUNDS && learned != rg_dims_learned_count(model->dims);
          round++) {
         learned = rg_dims_learned_count(model->dims);
         infer_graph(model->graph, model->arena);
     }
+}
+
+void rg_model_infer(rg_model *model)
+{
+    const rg_values *inputs = &model->graph->inputs;
+    bool is_from_scratch = inputs->count && !inputs->items[0]->fact.type.kind;
+    rg_model_infer_rounds(model);
+    if (is_from_scratch)
+        rg_model_rule_out_empty_axes(model);
 }
 
 static void forget_varying_ranks(void *context, rg_node *node)

@@ -12,6 +12,9 @@
 /* Infers a bound and sorted model, and again while equalities are being learned. */
 void rg_model_infer(rg_model *model);
 
+/* The same without ops/empty_axes.h, which is built on it. */
+void rg_model_infer_rounds(rg_model *model);
+
 /* Drops every fact and learned equality, leaving what a reader of the model's file would know. */
 void rg_model_forget(rg_model *model);
 

@@ -46,14 +46,36 @@ static bool is_natural(rg_dims *dims, rg_dim x)
     return rg_dim_at_most(dims, rg_dim_of(0), x);
 }
 
-static rg_dim ordinary_size(void *context, rg_dim symbol)
+typedef struct trial {
+    rg_dims *dims;
+    rg_dim expression;
+    rg_dtype dtype;
+    rg_dim longest; /* the one symbol that is long; if unknown, all are fairly so */
+    bool fits;
+} trial;
+
+static rg_dim tried_size(void *context, rg_dim symbol)
 {
-    (void)context, (void)symbol;
-    return rg_dim_of(1021);
+    const trial *t = context;
+    if (!rg_dim_is_known(t->longest))
+        return rg_dim_of(1 << 16);
+    if (!rg_dim_equal(symbol, t->longest))
+        return rg_dim_of(1);
+    return rg_dim_of(rg_dtype_bits(t->dtype) == 32 ? 1 << 29 : INT32_MAX);
 }
 
-/* `x` if it is taken to fit the type. One that overflows at ordinary sizes is no size: it is a
- * hash, or a sentinel such as INT64_MAX with something added. */
+static rg_dim try_sizes(void *context, rg_dim longest)
+{
+    trial *t = context;
+    t->longest = longest;
+    rg_dim result = rg_dim_substitute(t->dims, t->expression, tried_size, t);
+    t->fits &= rg_dim_is_number(result) && wrap(result.number, t->dtype) == result.number;
+    return longest;
+}
+
+/* `x` unless it may wrap around in this type, as a hash does, or a sentinel such as INT64_MAX with
+ * something added. It must fit with any one axis as long as docs/limits.md allows, and with all of
+ * them at 65,536. */
 static rg_dim fitted(rg_dims *dims, rg_dim x, rg_dtype dtype)
 {
     if (rg_dim_is_number(x))
@@ -61,9 +83,10 @@ static rg_dim fitted(rg_dims *dims, rg_dim x, rg_dtype dtype)
     if (!rg_dim_is_known(x) || rg_dtype_bits(dtype) < 32 ||
         (!rg_dtype_is_signed(dtype) && !is_natural(dims, x)))
         return RG_UNKNOWN_DIM;
-    rg_dim sample = rg_dim_substitute(dims, x, ordinary_size, NULL);
-    bool fits = rg_dim_is_number(sample) && wrap(sample.number, dtype) == sample.number;
-    return fits ? x : RG_UNKNOWN_DIM;
+    trial t = {.dims = dims, .expression = x, .dtype = dtype, .fits = true};
+    try_sizes(&t, RG_UNKNOWN_DIM);
+    rg_dim_substitute(dims, x, try_sizes, &t);
+    return t.fits ? x : RG_UNKNOWN_DIM;
 }
 
 static rg_dim verdict(bool certainly, bool certainly_not)

@@ -116,21 +116,24 @@
         - size % 8 == 0
       emit: |
         length = Cast(SizeOf(q, 1), to=i32)
-        ms.GroupQueryAttention(q, MergeHeads(k), MergeHeads(v), none, none, Expand(length - 1, SizeOf(q, 0)), length,
-                               attention_bias=mask, scale=scale, causal=0, num_heads=heads, kv_num_heads=shared)
+        y = ms.GroupQueryAttention(q, MergeHeads(k), MergeHeads(v), none, none, Expand(length - 1, SizeOf(q, 0)), length,
+                                   attention_bias=mask, scale=scale, causal=0, num_heads=heads, kv_num_heads=shared)
+        y if shape(q)[0] > 0 and tokens > 0 else none # it fails without tokens, and crashes on an empty batch
   fires:
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       Attention(f32[B,S,32], k, k, f32[S,T], q_num_heads=4, kv_num_heads=4)
       => Attention(*_, q_num_heads=4, kv_num_heads=2) on onnx/23
-    - k = Reshape(Transpose(Gather(f32[B,2,S,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
-      ms.MultiHeadAttention(f32[B,S,32], k, k, none, none, f32[B,1,S,S], num_heads=4)
+    - k = Reshape(Transpose(Gather(f32[2,2,3,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
+      ms.MultiHeadAttention(f32[2,3,32], k, k, none, none, f32[2,1,3,3], num_heads=4)
       => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
-    - k = Gather(f32[B,2,S,8], [0,0,1,1], axis=1);
-      ms.MultiHeadAttention(f32[B,S,32], k, k, none, none, f32[B,4,S,S], num_heads=4)
+    - k = Gather(f32[2,2,3,8], [0,0,1,1], axis=1);
+      ms.MultiHeadAttention(f32[2,3,32], k, k, none, none, f32[2,4,3,3], num_heads=4)
       => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
   skips:
-    - k = Gather(f32[B,2,S,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[B,S,32], k, k, num_heads=4)
+    - k = Gather(f32[2,2,3,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[2,3,32], k, k, num_heads=4)
       because target on onnxruntime@1.29
+    - k = Gather(f32[B,2,3,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[B,3,32], k, k, num_heads=4)
+      because emit on onnxruntime@1.30
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,1,0,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       Attention(f32[B,S,32], k, k, q_num_heads=4, kv_num_heads=4)
       because rank(x) == 4 and heads == times * shape(x)[1] and elements(order) == [i // times for i in range(heads)]
@@ -144,25 +147,37 @@
     - k = Reshape(Transpose(Gather(f32[B,2,S,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]);
       ms.MultiHeadAttention(f32[B,S,16], k, k, num_heads=4) because size % 8 == 0 on onnxruntime@1.30
 
+- define: CacheFor(past, x)
+  doc: The cache with the batch of x, which has elements. onnxruntime's Concat takes an empty cache of any batch.
+  emit: |
+    batch, heads, _, size = shape(x)
+    past if same(shape(past)[:2] + shape(past)[3:], [batch, heads, size]) else (
+      Reshape(past, Concat(SizeOf(x, 0), [heads, -1, size], axis=0)))
+
 - rule: attention-cache
   doc: Attention appends its keys and values to a cache itself.
   phase: recognize
+  enabling: true
   cases:
     - match: |
         keys = Concat(past_k, k, axis=2); values = Concat(past_v, v, axis=2)
         y = Attention(q, Merged(keys), Merged(values), mask, scale=scale, q_num_heads=heads, kv_num_heads=shared)
         y, keys, values
+      where:
+        - shape(k)[:3] == shape(v)[:3] and unless_empty(shape(k)[2]) > 0
       emit: |
-        out, all_k, all_v = Attention(q, MergeHeads(k), MergeHeads(v), mask, past_k, past_v,
+        out, all_k, all_v = Attention(q, MergeHeads(k), MergeHeads(v), mask, CacheFor(past_k, k), CacheFor(past_v, v),
                                       scale=scale, q_num_heads=heads, kv_num_heads=shared)
     - match: |
         keys = Concat(past_k, k, axis=2); values = Concat(past_v, v, axis=2)
         Attend("onnxruntime", q, Merged(keys), Merged(values), mask, scale, heads), keys, values
       where:
         - shape(k) == shape(v)
+        - same(beside(past_k, 2), beside(k, 2)) and same(beside(past_v, 2), beside(v, 2)) or prod(shape(k)) > 0
       emit: |
         out, all_k, all_v = ms.MultiHeadAttention(q, MergeHeads(k), MergeHeads(v), attention_bias=mask,
-                                                  past_key=past_k, past_value=past_v, scale=scale, num_heads=heads)
+                                                  past_key=CacheFor(past_k, k), past_value=CacheFor(past_v, v),
+                                                  scale=scale, num_heads=heads)
   fires:
     - k = Concat(f32[B,2,P,4], f32[B,2,S,4], axis=2); v = Concat(f32[B,2,P,4], f32[B,2,S,4], axis=2);
       Attention(f32[B,S,16], Reshape(Transpose(k, perm=[0,2,1,3]), shape=[0,0,8]),
@@ -172,7 +187,19 @@
       ms.MultiHeadAttention(f32[B,S,8], Reshape(Transpose(k, perm=[0,2,1,3]), shape=[0,0,8]),
       Reshape(Transpose(v, perm=[0,2,1,3]), shape=[0,0,8]), num_heads=2), k, v
       => y, k, v = ms.MultiHeadAttention(*_, **_)
+    - k = Concat(f32[N,2,P,4], f32[3,2,2,4], axis=2); v = Concat(f32[M,2,P,4], f32[3,2,2,4], axis=2);
+      ms.MultiHeadAttention(f32[3,2,8], *[Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0,0,8]) for x in [k, v]],
+      num_heads=2), k, v
+      => y, k, v = ms.MultiHeadAttention(_, _, _, none, none, none, Reshape(_, _), Reshape(_, _), **_)
   skips:
+    - k = Concat(f32[N,2,P,4], f32[B,2,2,4], axis=2); v = Concat(f32[N,2,P,4], f32[B,2,2,4], axis=2);
+      ms.MultiHeadAttention(f32[B,2,8], *[Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0,0,8]) for x in [k, v]],
+      num_heads=2), k, v
+      because same(beside(past_k, 2), beside(k, 2)) and same(beside(past_v, 2), beside(v, 2)) or prod(shape(k)) > 0
+    - k = Concat(f32[B,2,P,4], f32[B,2,S,4], axis=2); v = Concat(f32[B,2,S,4], f32[B,2,P,4], axis=2);
+      Attention(f32[B,S,8], *[Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0,0,8]) for x in [k, v]],
+      q_num_heads=2, kv_num_heads=2), k, v
+      because shape(k)[:3] == shape(v)[:3] and unless_empty(shape(k)[2]) > 0 on onnx/23
     - k = Concat(f32[B,2,P,4], f32[B,2,S,4], axis=2); v = Concat(f32[B,2,P,6], f32[B,2,S,6], axis=2);
       ms.MultiHeadAttention(f32[B,S,8], Reshape(Transpose(k, perm=[0,2,1,3]), shape=[0,0,8]),
       Reshape(Transpose(v, perm=[0,2,1,3]), shape=[0,0,12]), num_heads=2), k, v because shape(k) == shape(v)
@@ -203,6 +230,45 @@
       because shape(k)[1] == shape(v)[1] == shared on onnx/23
 
 # ---- Projections ----
+
+- define: Projection(x, w, b)
+  doc: Builds what Projected matches.
+  emit: MatMul(x, w) + b if b else MatMul(x, w)
+
+- rule: widen-before-attention
+  doc: Queries, keys and values that come from one tensor can be broadcast while they are one.
+  phase: recognize
+  cases:
+    - match: |
+        Attend(kind, Expand(Projected(x, wq, bq), to), Expand(Projected(x, wk, bk), to),
+               Expand(Projected(x, wv, bv), to), mask, scale, heads)
+      where:
+        - same(elements(to)[2:], [1])
+      emit: |
+        y = Expand(x, to)
+        Attend(kind, Projection(y, wq, bq), Projection(y, wk, bk), Projection(y, wv, bv), mask, scale, heads)
+    - match: |
+        q, k, v = Split(Projected(x, w, b), axis=2, split=widths, num_outputs=_)
+        Attend(kind, Expand(q, to), Expand(k, to), Expand(v, to), mask, scale, heads)
+      where:
+        - rank(x) == 3 and same(elements(to)[2:], [1])
+      emit: |
+        first, second, third = Split(Projection(Expand(x, to), w, b), axis=2, split=widths)
+        Attend(kind, first, second, third, mask, scale, heads)
+  fires:
+    - x = f32[1,S,4]; to = Shape(f32[B,1,1]);
+      ms.MultiHeadAttention(*[Expand(MatMul(x, const(f32[4,4])), to) for i in range(3)], num_heads=2)
+      => x = Expand(_, _); ms.MultiHeadAttention(MatMul(x, _), MatMul(x, _), MatMul(x, _), **_)
+    - q, k, v = Split(MatMul(f32[1,S,4], const(f32[4,12])) + const(f32[12]), axis=2, split=[4,4,4]);
+      to = Shape(f32[B,1,1]); ms.MultiHeadAttention(*[Expand(x, to) for x in [q, k, v]], num_heads=2)
+      => q, k, v = Split(MatMul(Expand(_, _), _) + _, **_); ms.MultiHeadAttention(q, k, v, **_)
+  skips:
+    - x = f32[1,S,4]; to = Shape(f32[B,1,2]);
+      ms.MultiHeadAttention(*[Expand(MatMul(x, const(f32[4,1])), to) for i in range(3)], num_heads=2)
+      because same(elements(to)[2:], [1])
+    - q, k, v = Split(MatMul(f32[1,S,4], const(f32[4,3])), axis=2, split=[1,1,1]);
+      to = Shape(f32[B,1,2]); ms.MultiHeadAttention(*[Expand(x, to) for x in [q, k, v]], num_heads=2)
+      because rank(x) == 3 and same(elements(to)[2:], [1])
 
 - rule: split-after-moving
   doc: Queries, keys and values that are parts of one tensor can be moved while they are one.

@@ -19,12 +19,16 @@
   doc: The size of one axis, as a tensor of one element.
   emit: Gather(Shape(x), [axis])
 
+- define: reaches(size, whole)
+  doc: Whether a size that broadcasts to `whole` is that already, unless an input is empty. If not, the operators fail.
+  value: same(unless_empty(size), unless_empty(whole)) or ((unless_empty(size) > 1) | false)
+
 - define: MaskForHeads(mask, q, k, heads)
   doc: The mask with four axes, an element for each query and each key, and at least that many heads.
   emit: |
     *_, layers, rows, columns = [1, 1, 1, *shape(mask)]
     has_heads = heads == 1 or same(layers, heads)
-    has_rows, has_columns = same(rows, shape(q)[2]), same(columns, shape(k)[2])
+    has_rows, has_columns = reaches(rows, shape(q)[2]), reaches(columns, shape(k)[2])
     sizes = [[1, heads], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
     mask if has_heads and has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
 
@@ -54,9 +58,34 @@
     | ms.MultiHeadAttention(a, b, c, attention_bias=mask and MaskForHeads(mask, q, k, heads),
                             scale=scale, num_heads=heads)
 
-- define: FusedAttention(q, k, v, mask, scale)
-  doc: The standard operator, or else onnxruntime's.
-  emit: StandardAttention(q, k, v, mask, scale) | RuntimeAttention(q, k, v, mask, scale)
+- define: Widening(x, others, axis, whole)
+  doc: The size with which Expand makes an axis of x `whole`, as the others do. The axis counts from the back.
+  emit: |
+    wider = [y for y in others if y != none and rank(y) >= -axis
+             and not same(broadcast([shape(x)[axis]], [shape(y)[axis]]), [shape(x)[axis]])]
+    sizes = [SizeOf(y, rank(y) + axis) for y in [z for z in wider if same(shape(z)[axis], whole)][:1] or wider]
+    sizes[0] if len(sizes) == 1 else Shape(Sum(*[Expand(Cast([0], to=f32), size) for size in sizes]))
+
+- define: Widened(x, batch, operands, tokens, partners)
+  doc: Split heads, broadcast to that batch as by the operands, and to that many tokens as by the partners.
+  emit: |
+    has_batch, has_tokens = reaches(shape(x)[0], batch), reaches(shape(x)[2], tokens)
+    x if has_batch and has_tokens else SplitHeads(Expand(MergeHeads(x), Concat(
+      [1] if has_batch else Widening(x, operands, -4, batch),
+      [1] if has_tokens else Widening(x, partners, -2, tokens), [1], axis=0)), shape(x)[1])
+
+- define: FusedAttention(q, k, v, mask, standard_mask, scale, out)
+  doc: |
+    The standard operator, or else onnxruntime's, for the result `out`. Neither broadcasts its operands.
+    The standard one fails without tokens, so it takes no number of them that comes from data.
+  emit: |
+    batch, _, rows, _ = shape(out)
+    operands, columns = [q, k, v, mask], shape(v)[2]
+    a, b = Widened(q, batch, operands, rows, [mask]), Widened(k, batch, operands, columns, [v])
+    c = Widened(v, batch, operands, columns, [])
+    has_tokens = all(unless_empty(size) > 0 for size in [batch, rows, columns]) | false
+    RuntimeAttention(a, b, c, mask, scale) if not has_tokens else (
+      StandardAttention(a, b, c, standard_mask, scale) | RuntimeAttention(a, b, c, mask, scale))
 
 # ---- The exporters' spellings ----
 
@@ -87,15 +116,22 @@
       where:
         - guarded = true
 
+- define: may_be(size, whole)
+  doc: Whether a size that broadcasts to `whole` is that on some inputs at least, and is not always 1.
+  value: same(size, whole) or not is_const(size)
+
 - define: Attending(q, pq, k, pk, v, mask, scale, guarded)
   doc: Attention, spelled out, of the queries Permuted(q, pq) to the keys Permuted(k, pk).
   forms:
     - is: |
         s = Scores(q, k, pq, p, scale)
-        MatMul(Weights(s | s + mask, guarded), v)
+        out = MatMul(Weights(s | s + mask, guarded), v)
       where:
-        - rank(q) == rank(k) == rank(v) == 4 and shape(q)[pq[:2]] == shape(k)[p[:2]] == shape(v)[:2]
-        - mask == none or fits(mask, s)
+        - rank(q) == rank(k) == rank(v) == rank(out) == 4
+        - shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
+        - batch, _, rows, _ = shape(out)
+        - all(may_be(size, batch) for size in [shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]])
+        - may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
         - scale > 0
         - pk = swap_last(p)
 
@@ -133,10 +169,9 @@
 - rule: attention
   doc: Attention weighs the values by the softmax of the scaled and masked products of queries and keys.
   phase: recognize
-  match: Attending(a, pq, b, pk, v, mask, scale, false)
+  match: out = Attending(q, pq, k, pk, v, mask, scale, false)
   emit: |
-    q, k = Permuted(a, pq), Permuted(b, pk)
-    y = StandardAttention(q, k, v, NaNIfBlind(mask), scale) | RuntimeAttention(q, k, v, mask, scale)
+    y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, NaNIfBlind(mask), scale, out)
     SplitHeads(y, shape(v)[1])
   fires:
     - MatMul(Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) / 2), f32[B,2,5,6])
@@ -150,14 +185,23 @@
       => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime@1.21.1/17
     - MatMul(Softmax(ms.FusedMatMul(f32[B,2,S,4], f32[B,2,T,4], transB=1) + f32[S,1]), f32[B,2,T,4])
       => Transpose(View(Attention(_, _, _, Expand(_, _), **_)), **_) on onnx/23
+    - x = f32[B,2,4,4]; MatMul(Softmax(MatMul(x, x) + f32[N,1,4,4]), x)
+      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime/17
+    - MatMul(Softmax(MatMul(f32[A,2,S,4], f32[B,2,4,T]) + f32[C,1,R,U]), f32[D,2,V,4])
+      => Transpose(View(Attention(*_, **_)), **_) on onnx/23
     - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
       => Transpose(View(Attention(_, _, _, **_)), **_) on onnx/23
   skips:
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=3)
     - MatMul(Softmax(MatMul(f32[2,2,3,4], f32[1,2,4,3])), f32[2,2,3,4])
-      because rank(q) == rank(k) == rank(v) == 4 and shape(q)[pq[:2]] == shape(k)[p[:2]] == shape(v)[:2]
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) + f32[5,1,3,3]), f32[1,2,3,4])
-      because mask == none or fits(mask, s)
+      because all(may_be(size, batch) for size in [shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]])
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[5,1,2,3,4])
+      because rank(q) == rank(k) == rank(v) == rank(out) == 4
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,1,4,3])), f32[1,2,3,4])
+      because shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
+    - MatMul(Softmax(MatMul(f32[1,2,1,4], f32[1,2,4,3]) + f32[3,3]), f32[1,2,3,4])
+      because may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
+    - k = f32[1,2,4,4]; MatMul(Softmax(MatMul(Compress(k, bool[4], axis=2), k)), k) because target on onnx/23
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) * 0), f32[1,2,3,4]) because scale > 0
     - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(p, f32[1,2,3,4]), p because cost
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[1,2,3,4]) because target on onnx/17
@@ -166,18 +210,19 @@
   doc: Where no NaN can come in, a guard against it only gives zeros to a query whose keys are all masked.
   phase: recognize
   cases:
-    - match: Attending(q, pq, k, pk, v, mask, scale, true)
+    - match: out = Attending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
         - is_finite(mask)
-      emit: SplitHeads(FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, scale), shape(v)[1])
-    - match: Attending(q, pq, k, pk, v, mask, scale, true)
+      emit: SplitHeads(FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, mask, scale, out), shape(v)[1])
+    - match: out = Attending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
         - rank(mask) == 4 and shape(mask)[1] == 1
       emit: |
         sees = Greater(ReduceMax(mask, axes=[3]), -inf)
-        y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, Where(sees, mask, 0), scale)
+        cleared = Where(sees, mask, 0)
+        y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, cleared, cleared, scale, out)
         SplitHeads(y * Cast(Squeeze(sees, axes=[1]), to=dtype(v)), shape(v)[1])
   fires:
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
@@ -204,10 +249,9 @@
 - rule: attention-then-guard
   doc: A row of weights is all NaN or has none, so the guard can stand after the product.
   phase: recognize
-  match: Attending(a, pq, b, pk, v, mask, scale, true)
+  match: out = Attending(q, pq, k, pk, v, mask, scale, true)
   emit: |
-    q, k = Permuted(a, pq), Permuted(b, pk)
-    y = FusedAttention(q, k, v, mask, scale)
+    y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, mask, scale, out)
     SplitHeads(Where(IsNaN(y), TimesZero(MergeHeads(v), 1), y), shape(v)[1])
   fires:
     - p = Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) + Where(bool[B,1,3,1], 0.0, -inf));

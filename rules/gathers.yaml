@@ -77,6 +77,58 @@
       GatherND(Relu(f32[2,2]), Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2))
       because is_grid(rows, columns)
 
+- define: CountingTo(end)
+  doc: A tensor of any shape that holds 0, 1, ... up to but not including the size that `end` holds.
+  forms:
+    - is: |
+        counted = Range(0, end, 1)
+        View(counted) | counted
+      where:
+        - scalar(end) == shape(counted)[0]
+
+- rule: gather-corner
+  doc: Taking the first rows and columns of a matrix in order is a Slice.
+  cases:
+    - match: |
+        rows = CountingTo(end); columns = Counting(n)
+        out = Gather(View(x), rows * stride + columns)
+      where:
+        - rank(x) == 2 and scalar(stride) == n == shape(x)[1] and n > 0
+        - is_grid(rows, columns) and prod(shape(out)) == scalar(end) * n
+      emit: |
+        corner = Slice(x, [0], Unsqueeze(end, axes=[0]), [0])
+        Unsqueeze(corner, axes=extra_ones(shape(out), [scalar(end), n]))
+    - match: |
+        rows = CountingTo(bottom); columns = CountingTo(right)
+        first = Expand(rows, both); second = Expand(columns, both)
+        out = GatherND(x, Concat(Unsqueeze(first, axes=[-1]), Unsqueeze(second, axes=[-1]), axis=-1))
+      where:
+        - rank(x) == 2 and shape(first) == broadcast(shape(rows), shape(columns))
+        - is_grid(rows, columns)
+      emit: |
+        ends = Concat(Unsqueeze(bottom, axes=[0]), Unsqueeze(right, axes=[0]), axis=0)
+        corner = Reshape(Slice(x, [0, 0], ends), ends, allowzero=1) # an empty corner may be wider than x
+        Unsqueeze(corner, axes=extra_ones(shape(out), elements(ends)))
+  fires:
+    - Gather(Flatten(f32[N,3], axis=2), Unsqueeze(Range(0, Size(f32[B]), 1), axes=[1]) * 3 + const(i64[1,3], [0,1,2]))
+      => Unsqueeze(Slice(_, [0], _, [0]), axes=[2])
+    - r = Unsqueeze(Range(0, Size(f32[B]), 1), axes=[1,2]); c = Unsqueeze(Range(0, Size(f32[S]), 1), axes=[0,1]);
+      both = Shape(r + c); GatherND(f32[N,T], Concat(*[Unsqueeze(Expand(i, both), axes=[3]) for i in [r, c]], axis=3))
+      => Unsqueeze(Reshape(Slice(_, [0,0], _), _, allowzero=1), axes=[1])
+  skips:
+    - Gather(Flatten(f32[N,4], axis=2), Unsqueeze(Range(0, Size(f32[B]), 1), axes=[1]) * 3 + const(i64[1,3], [0,1,2]))
+      because rank(x) == 2 and scalar(stride) == n == shape(x)[1] and n > 0
+    - Gather(Flatten(f32[N,3], axis=2), Unsqueeze(Range(0, Size(f32[B]), 1), axes=[0]) * 3 + const(i64[3,1], [0,1,2]))
+      because is_grid(rows, columns) and prod(shape(out)) == scalar(end) * n
+    - Gather(Flatten(f32[N,3], axis=2), Unsqueeze(Range(0, Size(f32[B]) - 1, 1), axes=[1]) * 3 + const(i64[1,3], [0,1,2]))
+      because scalar(end) == shape(counted)[0]
+    - r = Unsqueeze(Range(0, Size(f32[B]), 1), axes=[1,2]); c = Unsqueeze(Range(0, Size(f32[S]), 1), axes=[0,1]);
+      both = Shape(r + c); GatherND(f32[N,T,2], Concat(*[Unsqueeze(Expand(i, both), axes=[3]) for i in [r, c]], axis=3))
+      because rank(x) == 2 and shape(first) == broadcast(shape(rows), shape(columns))
+    - r = Unsqueeze(Range(0, Size(f32[B]), 1), axes=[0,1]); c = Unsqueeze(Range(0, Size(f32[S]), 1), axes=[1,2]);
+      both = Shape(r + c); GatherND(f32[N,T], Concat(*[Unsqueeze(Expand(i, both), axes=[3]) for i in [r, c]], axis=3))
+      because is_grid(rows, columns)
+
 - rule: count-is-natural
   doc: Counting starts at 0, so testing for that only broadcasts.
   cases:

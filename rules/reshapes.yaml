@@ -9,10 +9,11 @@
       emit: Reshaped(x, shape(out))
     - match: Reshape(View(x), target, allowzero=1)
       emit: Reshape(x, target, allowzero=1)
-    - match: Reshape(View(x), target)
+    - match: out = Reshape(View(x), target)
       where:
         - numbers = [size for size in elements(target) if is_const(size)]
         - 0 not in numbers
+        - all(is_const(entry) or entry == size for entry, size in zip(elements(target), shape(out)))
         - may_be_empty = not is_const(*elements(target)) and -1 not in numbers
       emit: Reshape(x, target, allowzero=may_be_empty)
   fires:
@@ -21,12 +22,14 @@
     - Squeeze(Reshape(Relu(f32[B,3]), shape=[0,1,3]), axes=[1]) => Relu(_)
     - Squeeze(Squeeze(f32[1,B,1,S], axes=[0]), axes=[1]) => Squeeze(_, axes=[0,2])
     - Flatten(Unsqueeze(f32[B,S,N], axes=[0]), axis=3) => Flatten(_, axis=2)
-    - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3])) => Reshape(_, _, allowzero=1)
+    - Reshape(Flatten(f32[B,2,S,3], axis=2), Shape(f32[B,S,6])) => Reshape(_, _, allowzero=1)
     - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3]), allowzero=1) => Reshape(_, _, allowzero=1)
     - Reshape(Flatten(f32[...]), shape=[-1,1]) => Reshape(_, shape=[-1,1])
   skips:
-    - Reshape(Flatten(f32[B,S,4], axis=1), shape=[0,-1,2]) because 0 not in numbers
-    - x = f32[B,S,6]; Reshape(Flatten(x, axis=2), Shape(f32[B,2,S,3])) because target on onnx/13
+    - Reshape(Flatten(f32[B,S,N], axis=2), shape=[0,-1,2]) because 0 not in numbers
+    - Reshape(Flatten(f32[B,S,6], axis=2), Shape(f32[B,S,2,3]))
+      because all(is_const(entry) or entry == size for entry, size in zip(elements(target), shape(out)))
+    - Reshape(Flatten(f32[B,2,S,3], axis=2), Shape(f32[B,S,6])) because target on onnx/13
 
 - rule: constant-reshape
   doc: A computed target that only repeats sizes of the input need not be computed.
@@ -97,7 +100,7 @@
     y = MatMul(Reshaped(x, [*shape(out)[:-1], shape(rows)[1]]), Transpose(w) if t else w)
     y + c if c else y
   fires:
-    - x = f32[B,S,4]; Reshape(Gemm(Reshape(x, shape=[-1,4]), const(f32[4,4]), const(f32[4])), Shape(x))
+    - x = f32[B,S,4]; Reshape(Gemm(Reshape(x, shape=[-1,4]), const(f32[4,4]), const(f32[4])), Shape(x), allowzero=1)
       => MatMul(_, _) + _
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[5,4]), transB=1), shape=[2,3,5]) => MatMul(_, _)
   skips:

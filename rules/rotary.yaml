@@ -22,10 +22,18 @@
 - define: Rotating(x, angles, k)
   doc: Each pair of x's elements, half a row apart, turned by its angle and scaled by k.
   forms:
-    - is: x * Table("Cos", angles, k) + HalvesSwapped(x) * Table("Sin", angles, k)
+    - is: out = x * Table("Cos", angles, k) + HalvesSwapped(x) * Table("Sin", angles, k)
       where:
-        - rank(angles) == 3 and shape(angles)[1:] == [shape(x)[2], shape(x)[3] // 2]
-        - same(shape(angles)[0], 1) or shape(angles)[0] == shape(x)[0]
+        - rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
+        - shape(out) == shape(x)
+
+- define: AnglesFor(angles, x)
+  doc: The angles, with a row for each token of x, and for each entry of its batch unless they certainly share one.
+  emit: |
+    batch, tokens, _ = shape(angles)
+    has_batch, has_tokens = same(batch, 1) or same(batch, shape(x)[0]), same(tokens, shape(x)[2])
+    angles if has_batch and has_tokens else (
+      Expand(angles, Concat([1] if has_batch else SizeOf(x, 0), [1] if has_tokens else SizeOf(x, 2), [1], axis=0)))
 
 - rule: rotary-embedding
   doc: A rotary embedding turns pairs of elements by angles that depend on the token's position.
@@ -35,14 +43,17 @@
     - match: Rotating(x, angles, k)
       emit: |
         rows = Concat(SizeOf(x, 0), [1, 1], axis=0)
-        cos, sin = [HalfTable(wave, angles, k, x) for wave in ["Cos", "Sin"]]
+        cos, sin = [HalfTable(wave, AnglesFor(angles, x), k, x) for wave in ["Cos", "Sin"]]
         cos, sin = [t if same(shape(t)[0], shape(x)[0]) else Expand(t, rows) for t in [cos, sin]]
         SplitHeads(RotaryEmbedding(MergeHeads(x), cos, sin, num_heads=shape(x)[1]), shape(x)[1])
     - match: Rotating(x, angles, k)
+      where:
+        - batch, _, pairs = shape(angles)
+        - same(batch, 1) or unless_empty(shape(x)[0]) > 0 # or it fails, on tables that are shorter than a sequence
       emit: |
-        batch, tokens, pairs = shape(angles)
-        cos, sin = [Reshape(HalfTable(wave, angles, k, x), shape=[-1, pairs]) for wave in ["Cos", "Sin"]]
-        rows = [0] if same(batch, 1) else Reshape(Range(0, Gather(Shape(cos), 0), 1), Gather(Shape(x), [0, 2]))
+        cos, sin = [Reshape(HalfTable(wave, AnglesFor(angles, x), k, x), shape=[-1, pairs]) for wave in ["Cos", "Sin"]]
+        places, sizes = Range(0, Gather(Shape(cos), 0), 1), Gather(Shape(x), [0, 2])
+        rows = [0] if same(batch, 1) else Reshape(places, sizes, allowzero=1) | Reshape(places, sizes)
         SplitHeads(ms.RotaryEmbedding(MergeHeads(x), rows, cos, sin), shape(x)[1])
   fires:
     - x = f32[B,3,S,4]; a = f32[1,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
@@ -50,7 +61,10 @@
       => Transpose(View(RotaryEmbedding(_, Expand(_, _), Expand(_, _), num_heads=3)), **_) on onnx/23
     - x = f32[B,3,S,4]; a = f32[B,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      => Transpose(View(ms.RotaryEmbedding(_, Reshape(Range(*_), _), _, _)), **_)
+      => Transpose(View(ms.RotaryEmbedding(_, Reshape(Range(*_), _, **_), _, _)), **_)
+    - x = f32[2,3,5,4]; a = f32[B,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      => Transpose(View(ms.RotaryEmbedding(_, _, View(Cos(Expand(_, _))), _)), **_)
     - x = f16[B,3,S,4]; a = f32[1,S,2]; t = Concat(a, a, axis=2);
       cos, sin = [Unsqueeze(Cast(w * 1.5, to=f16), axes=[1]) for w in [Cos(t), Sin(t)]];
       x * cos + Concat(-Slice(x, [2], [4], [3]), Slice(x, [0], [2], [3]), axis=3) * sin
@@ -58,10 +72,14 @@
   skips:
     - x = f32[2,3,5,4]; a = f32[1,1,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      because rank(angles) == 3 and shape(angles)[1:] == [shape(x)[2], shape(x)[3] // 2]
+      because rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
     - x = f32[1,3,5,4]; a = f32[2,5,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      because same(shape(angles)[0], 1) or shape(angles)[0] == shape(x)[0]
+      because shape(out) == shape(x)
+    - x = Compress(f32[2,3,5,4], bool[2], axis=0); a = ReduceSum(Slice(x, [0], [2], [3]), axes=[1], keepdims=0);
+      t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      because same(batch, 1) or unless_empty(shape(x)[0]) > 0
     - x = f32[2,3,5,4]; a = f32[1,5,2]; t = Concat(a, -a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
       because angles

@@ -25,8 +25,9 @@
 - rule: shape-of-source
   doc: Sizes that an operator passes on can be asked of its input, which leaves its result free.
   phase: clean
-  match: out = Shape(Op(_, *_, x, *_, **_), **_)
+  match: out = Shape(y, **_)
   where:
+    - x in operands(y)
     - start in axes(x)
     - end = start + len(elements(out))
     - elements(out) == shape(x)[start:end]
@@ -34,8 +35,22 @@
   fires:
     - Shape(Relu(f32[B,3]) + 1) => Shape(_)
     - Shape(MatMul(f32[B,S,3], f32[3,4]), end=2) => Shape(_, end=2)
+    - a, b = Split(f32[B,4], split=[2,2], axis=1); Shape(b, end=1) => Shape(_, end=1)
   skips:
     - Shape(Transpose(f32[B,S])) because elements(out) == shape(x)[start:end]
+
+- rule: size-of-source
+  doc: One size can be asked of an operator's input too before opset 15, whose Shape gives them all.
+  match: out = Gather(Shape(y), _)
+  where:
+    - x in operands(y)
+    - at in axes(x)
+    - rank(out) == 1 and elements(out) == [shape(x)[at]]
+  emit: Gather(Shape(x), [at])
+  fires:
+    - Gather(Shape(Transpose(f32[B,S])), [0]) => Gather(Shape(_), [1]) on onnx/13
+  skips:
+    - Gather(Shape(Flatten(f32[B,S,3])), [1]) because rank(out) == 1 and elements(out) == [shape(x)[at]] on onnx/13
 
 - rule: concat-of-sizes
   doc: A list of sizes in which only numbers were changed can be joined with the new numbers at once.

@@ -64,14 +64,17 @@
       where:
         - len(before) + len(inner) + len(after) <= 256 # or a shared operand doubles the list at each level
       emit: Concat(*before, *inner, *after, axis=k)
-    - match: Concat(*before, empty, *after, axis=k)
+    - match: out = Concat(*before, empty, *after, axis=k)
       where:
         - shape(empty)[k] == 0
+        - before or rank(empty) == 1 or beside(out, k) == beside(after[0], k) # if all are empty, the first gives the shape
       emit: Concat(*before, *after, axis=k)
   fires:
     - Concat(f32[2,1], Concat(f32[2,2], f32[2,3], axis=-1), axis=1) => Concat(_, _, _, axis=1)
     - Concat(f32[2,1], f32[2,0], f32[2,3], axis=1) => Concat(_, _, axis=1)
+    - Concat(f32[1,0], f32[B,3], f32[B,1], axis=1) => Concat(_, _, axis=1)
   skips:
+    - Concat(f32[1,0], f32[B,S], axis=1) because before or rank(empty) == 1 or beside(out, k) == beside(after[0], k)
     - Concat(f32[2,4], Concat(f32[2,2], f32[2,2], axis=1), axis=0) because shape(empty)[k] == 0
     - x = f32[1]; Concat(x, Concat(*[x for i in range(256)], axis=0), axis=0)
       because len(before) + len(inner) + len(after) <= 256
@@ -93,26 +96,29 @@
   doc: Cutting where tensors were joined gives them back.
   phase: clean
   cases:
-    - match: Part(Concat(*before, x, *_, axis=k), k, start, length)
+    - match: out = Part(Concat(*before, x, *_, axis=k), k, start, length)
       where:
         - start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
+        - beside(out, k) == beside(x, k) # an empty operand need not agree with the others
       emit: x
     - match: a, b = Split(Concat(x, y, axis=k), axis=k, **_)
       where:
-        - shape(a)[k] == shape(x)[k]
+        - shape(a) == shape(x) and beside(b, k) == beside(y, k)
       emit: x, y
     - match: a, b, c = Split(Concat(x, y, z, axis=k), axis=k, **_)
       where:
-        - shape(a)[k] == shape(x)[k] and shape(b)[k] == shape(y)[k]
+        - shape(a) == shape(x) and shape(b) == shape(y) and beside(c, k) == beside(z, k)
       emit: x, y, z
   fires:
     - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [2], [-1], [1]) => Relu(_)
     - a, b = Split(Concat(Relu(f32[2]), Abs(f32[2]), axis=0), split=[2,2]); a - b => Relu(_) - Abs(_)
     - a, b, c = Split(Concat(f32[1], f32[2], Relu(f32[2]), axis=0), split=[1,2,2]); a * b - c => _ - Relu(_)
   skips:
-    - a, b = Split(Concat(f32[B], f32[N], axis=0), num_outputs=2); a, b because shape(a)[k] == shape(x)[k]
+    - a, b = Split(Concat(f32[B], f32[N], axis=0), num_outputs=2); a, b
+      because shape(a) == shape(x) and beside(b, k) == beside(y, k)
+    - Slice(Concat(f32[B,2,N], f32[A,3,S], axis=1), [2], [5], [1]) because beside(out, k) == beside(x, k)
     - a, b, c = Split(Concat(f32[B], f32[N], f32[S], axis=0), num_outputs=3); a, b, c
-      because shape(a)[k] == shape(x)[k] and shape(b)[k] == shape(y)[k]
+      because shape(a) == shape(x) and shape(b) == shape(y) and beside(c, k) == beside(z, k)
     - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [1], [4], [1])
       because start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
 

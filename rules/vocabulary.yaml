@@ -78,6 +78,10 @@
   doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.
   value: (a == b) | false
 
+- define: beside(x, k)
+  doc: The sizes of x, without that of axis k.
+  value: shape(x)[:k] + shape(x)[k + 1:]
+
 - define: is_attention(name)
   doc: The operator of that name is a fused attention.
   value: name in ["Attention", "ms.Attention", "ms.MultiHeadAttention", "ms.GroupQueryAttention"]

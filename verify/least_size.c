@@ -10,7 +10,7 @@ typedef struct guess {
 static rg_dim size_of_symbol(void *context, rg_dim symbol)
 {
     const guess *g = context;
-    return rg_dim_equal(symbol, g->symbol) ? rg_dim_of(g->size) : RG_UNKNOWN_DIM;
+    return rg_dim_equal(rg_dim_as_declared(symbol), g->symbol) ? rg_dim_of(g->size) : RG_UNKNOWN_DIM;
 }
 
 static bool is_emptied(rg_dims *dims, rg_dim dim, guess g)
@@ -23,7 +23,7 @@ static bool is_emptied(rg_dims *dims, rg_dim dim, guess g)
 
 int64_t rg_least_size(const rg_model *model, rg_values values, rg_dim symbol)
 {
-    guess g = {symbol, SMALL};
+    guess g = {rg_dim_as_declared(symbol), SMALL};
     for (size_t i = 0; i < values.count; i++) {
         rg_shape shape = values.items[i]->fact.type.shape;
         for (int axis = 0; axis < shape.rank; axis++) {

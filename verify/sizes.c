@@ -290,7 +290,7 @@ rg_ints rg_sizes_of_input(const rg_sizes *sizes, const rg_value *input)
 static rg_dim size_of_symbol(void *context, rg_dim symbol)
 {
     const rg_sizes *sizes = context;
-    const char *name = rg_dim_name(symbol);
+    const char *name = rg_dim_name(rg_dim_as_declared(symbol));
     const axis *a = name ? rg_map_get(&sizes->plan->by_name, rg_str_of(name)) : NULL;
     return a ? rg_dim_of(sizes->by_axis[a->index]) : RG_UNKNOWN_DIM;
 }

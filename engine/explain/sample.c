@@ -264,6 +264,7 @@ rg_model *rg_sample_model(rg_arena *arena, const rg_example *example, rg_variati
     sampler s = {rg_model_create(arena, IR_VERSION), .variation = variation,
                  .culprit = rg_expr_last(graph), .complaint = "does not give tensors"};
     s.model->graph->name = "example";
+    s.model->has_one_size_per_name = true;
     s.model->declared = example->set->declared;
     rg_model_import(s.model, "", variation.opset ? variation.opset : example->opset);
 

@@ -1,45 +1,126 @@
-/* Declares the inferred type of each intermediate value, so that viewers show it. */
+/* Declares the inferred type of each intermediate value, so that viewers show it.
+ *
+ * onnxruntime takes axes of one name to have one size, and lets their values share a buffer. So a
+ * name is given to one size only. Where none is written, the runtime passes on those of the node's
+ * inputs. That is harmless unless they are the model's own inputs or outputs, whose names stay. */
 #include "engine/passes/pass.h"
 #include "ops/op.h"
 
 typedef struct writer {
     rg_model *model;
-    bool normalizes;
+    rg_arena *arena;
+    rg_map sizes; /* from each name to the polynomial that it stands for */
+    rg_map made_up; /* from polynomials to the names that were made up for them */
+    bool normalizes, omits_numbers;
     size_t written;
 } writer;
 
-/* What the file says of an axis stays where inference has nothing to put in its place. */
-static rg_shape merge_shapes(rg_arena *arena, rg_shape inferred, rg_shape declared)
+static bool claim(writer *w, const char *name, rg_dim size)
 {
-    if (!rg_shape_has_rank(inferred))
-        return declared;
-    rg_shape merged = rg_shape_copy(arena, inferred);
-    for (int i = 0; i < merged.rank; i++)
-        if (!rg_dim_is_known(merged.dims[i]) || rg_dim_has_fresh(merged.dims[i]))
-            merged.dims[i] = declared.rank == merged.rank ? declared.dims[i] : RG_UNKNOWN_DIM;
-    return merged;
+    const void *holder = rg_map_get(&w->sizes, rg_str_of(name));
+    if (!holder)
+        rg_map_put(&w->sizes, rg_str_of(name), size.polynomial);
+    return !holder || holder == size.polynomial;
+}
+
+static rg_dim size_of(const writer *w, const rg_value *value, int axis)
+{
+    rg_shape shape = value->fact.type.shape;
+    return axis < shape.rank ? rg_dim_resolve(w->model->dims, shape.dims[axis]) : RG_UNKNOWN_DIM;
+}
+
+/* A name on an input belongs to the first axis that has it, whatever that turns out to equal. */
+static void claim_names_of_input(writer *w, const rg_value *input)
+{
+    rg_shape declared = input->declared.shape;
+    for (int axis = 0; axis < declared.rank; axis++) {
+        const char *name = rg_dim_name(declared.dims[axis]);
+        rg_dim size = rg_dim_resolve(w->model->dims, declared.dims[axis]);
+        if (name && !rg_map_get(&w->sizes, rg_str_of(name)))
+            rg_map_put(&w->sizes, rg_str_of(name),
+                       size.kind == RG_DIM_SYMBOLIC ? size.polynomial : (const void *)w);
+    }
+}
+
+static bool has_misleading_name(const writer *w, const rg_value *value, rg_shape declared)
+{
+    for (int axis = 0; axis < declared.rank; axis++) {
+        const char *name = rg_dim_name(declared.dims[axis]);
+        rg_dim size = size_of(w, value, axis);
+        if (name && (size.kind != RG_DIM_SYMBOLIC ||
+                     rg_map_get(&w->sizes, rg_str_of(name)) != size.polynomial))
+            return true;
+    }
+    return false;
+}
+
+static bool may_mislead(const writer *w, const rg_value *value)
+{
+    if (value->is_input)
+        return has_misleading_name(w, value, value->declared.shape);
+    RG_EACH_USE (use, value)
+        if (!use->user && has_misleading_name(w, value, ((const rg_output *)use)->declared.shape))
+            return true;
+    return false;
+}
+
+static bool may_inherit_wrong_name(const writer *w, const rg_node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value && may_mislead(w, node->inputs[i].value))
+            return true;
+    return node->subgraphs.count > 0;
 }
 
 /* A file spells an expression as the name of a symbol, and so it is read back. */
-static rg_dim as_symbol(rg_model *model, rg_dim dim)
+static const char *spelling(const writer *w, rg_dim size)
 {
-    if (dim.kind != RG_DIM_SYMBOLIC || rg_dim_name(dim))
-        return dim;
-    rg_text text = {.arena = model->arena};
-    rg_dim_print(&text, dim);
-    return rg_dim_symbol(model->dims, rg_text_string(&text));
+    rg_text text = {.arena = w->arena};
+    rg_dim_print(&text, size);
+    return rg_dim_name(size) ? rg_dim_name(size) : rg_text_string(&text);
+}
+
+/* A size that has no spelling keeps the name that the file gave it, if that is free. */
+static rg_dim name_for(writer *w, rg_dim size, rg_dim declared, bool needs_name)
+{
+    const char *name = rg_dim_has_fresh(size) ? rg_dim_name(declared) : spelling(w, size);
+    if (name && claim(w, name, size))
+        return rg_dim_symbol(w->model->dims, name);
+    if (!needs_name)
+        return RG_UNKNOWN_DIM;
+    const char **made_up = (const char **)rg_map_slot(&w->made_up, RG_KEY(size.polynomial));
+    for (size_t number = w->sizes.count; !*made_up || !claim(w, *made_up, size); number++)
+        *made_up = rg_sprintf(w->arena, "size_%zu", number);
+    return rg_dim_symbol(w->model->dims, *made_up);
 }
 
 /* Where onnxruntime can see that a skip connection joins two equal shapes of rank 3, it turns the
  * sum and the layer normalization after it into a kernel that is three times slower on the CPU. So
  * one of two symbolic axes goes unnamed there, and the runtime knows no more than it did. */
-static rg_shape as_shown(const writer *w, rg_shape shape)
+static bool is_hidden(const writer *w, rg_shape shape, int axis)
 {
-    if (!w->normalizes || shape.rank != 3 || rg_dim_is_number(shape.dims[0]))
-        return shape;
-    shape = rg_shape_copy(w->model->arena, shape);
-    if (!rg_dim_is_number(shape.dims[1]))
-        shape.dims[1] = RG_UNKNOWN_DIM;
+    return w->normalizes && shape.rank == 3 && axis == 1 && !rg_dim_is_number(shape.dims[0]);
+}
+
+static rg_shape shape_to_write(writer *w, const rg_value *value, bool needs_names)
+{
+    rg_shape inferred = value->fact.type.shape, declared = value->declared.shape;
+    rg_shape shape = rg_shape_copy(w->model->arena, inferred.dims ? inferred : declared);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        rg_dim size = size_of(w, value, axis);
+        rg_dim said = declared.rank == shape.rank ? declared.dims[axis] : RG_UNKNOWN_DIM;
+        if (!rg_dim_is_known(size))
+            size = rg_dim_fresh(w->model->dims);
+
+        if (rg_dim_is_number(size))
+            shape.dims[axis] = w->omits_numbers ? RG_UNKNOWN_DIM : size;
+        else if (rg_dim_has_fresh(size) && rg_dim_is_number(said))
+            shape.dims[axis] = said;
+        else if (inferred.dims && is_hidden(w, inferred, axis) && !needs_names && !rg_dim_name(said))
+            shape.dims[axis] = RG_UNKNOWN_DIM;
+        else
+            shape.dims[axis] = name_for(w, size, said, needs_names);
+    }
     return shape;
 }
 
@@ -49,23 +130,22 @@ static void note_normalization(void *context, rg_node *node)
     w->normalizes |= rg_node_is(node, "LayerNormalization") || rg_node_is(node, "ReduceMean");
 }
 
-static void declare(writer *w, rg_value *value)
+static void declare(writer *w, rg_value *value, bool needs_names)
 {
     rg_type type = value->fact.type;
     if (type.kind != RG_KIND_TENSOR || !type.dtype || rg_value_is_output(value))
         return;
-    type.shape = merge_shapes(w->model->arena, as_shown(w, type.shape), value->declared.shape);
-    for (int i = 0; i < type.shape.rank; i++)
-        type.shape.dims[i] = as_symbol(w->model, type.shape.dims[i]);
+    type.shape = shape_to_write(w, value, needs_names);
     w->written += !rg_type_identical(type, value->declared);
     value->declared = type;
 }
 
 static void declare_outputs(void *context, rg_node *node)
 {
+    bool needs_names = may_inherit_wrong_name(context, node);
     for (int i = 0; i < node->output_count && !node->is_invalid; i++)
         if (node->outputs[i])
-            declare(context, node->outputs[i]);
+            declare(context, node->outputs[i], needs_names);
 }
 
 static int64_t list_item(const rg_node *node, const char *name, int index, int64_t otherwise)
@@ -94,14 +174,18 @@ static void find_disputed_size(void *found, rg_node *node)
 
 static size_t finish(rg_rewriter *rw)
 {
-    bool is_disputed = false;
-    rg_graph_walk(rw->model->graph, find_disputed_size, &is_disputed);
-    if (is_disputed)
+    rg_graph *graph = rw->model->graph;
+    writer w = {.model = rw->model, .arena = rw->arena, .sizes = {rw->arena}, .made_up = {rw->arena}};
+    bool is_misleading = false;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        claim_names_of_input(&w, graph->inputs.items[i]);
+        is_misleading |= may_mislead(&w, graph->inputs.items[i]);
+    }
+    rg_graph_walk(graph, find_disputed_size, &w.omits_numbers);
+    if (w.omits_numbers && !is_misleading)
         return 0;
-
-    writer w = {rw->model};
-    rg_graph_walk(rw->model->graph, note_normalization, &w);
-    rg_graph_walk(rw->model->graph, declare_outputs, &w);
+    rg_graph_walk(graph, note_normalization, &w);
+    rg_graph_walk(graph, declare_outputs, &w);
     return w.written;
 }
 

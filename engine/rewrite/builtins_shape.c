@@ -25,6 +25,34 @@ RG_BUILTIN(call_broadcast)
     return rg_object_of_dims(attempt->arena, result);
 }
 
+static bool is_axis_of_input(const rg_model *model, rg_dim symbol)
+{
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        rg_shape shape = model->graph->inputs.items[i]->fact.type.shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (rg_dim_equal(shape.dims[axis], symbol))
+                return true;
+    }
+    return false;
+}
+
+static rg_dim at_least_one(void *context, rg_dim symbol)
+{
+    const rg_model *model = context;
+    bool is_callers = rg_dim_name(symbol) || is_axis_of_input(model, symbol);
+    return is_callers ? rg_dim_max(model->dims, symbol, rg_dim_of(1)) : symbol;
+}
+
+/* What a size comes to while no input of the model is empty. One that comes from data may be 0. */
+RG_BUILTIN(call_unless_empty)
+{
+    if (arguments[0].kind != RG_INTEGER)
+        return RG_UNKNOWN_OBJECT;
+    rg_dim size = rg_dim_resolve(attempt->dims, arguments[0].integer);
+    return rg_object_of_dim(
+        rg_dim_substitute(attempt->dims, size, at_least_one, attempt->root->graph->model));
+}
+
 /* A Reshape operand that gives x these sizes: numbers, 0 to copy a size, and at most one -1, which
  * means nothing beside an axis that may be empty. */
 RG_BUILTIN(call_reshape_spec)
@@ -117,6 +145,7 @@ RG_BUILTIN(call_regroup)
 
 const rg_builtin rg_shape_builtins[] = {
     {"broadcast", 1, RG_ANY_NUMBER, call_broadcast},
+    {"unless_empty", 1, 1, call_unless_empty},
     {"reshape_spec", 2, 2, call_reshape_spec},
     {"extra_ones", 2, 2, call_extra_ones},
     {"regroup", 2, 2, call_regroup},

@@ -107,7 +107,7 @@ RG_BUILTIN(call_fits)
     for (int i = 0; i < small.rank; i++) {
         rg_dim size = small.dims[i];
         rg_dim room = large.dims ? large.dims[large.rank - small.rank + i] : RG_UNKNOWN_DIM;
-        if (!rg_dim_is(size, 1) && !rg_dim_equal(size, room))
+        if (!rg_dim_fits(attempt->dims, size, room))
             fits = rg_truth_and(fits, rg_dim_is_number(size) && rg_dim_is_number(room) ? RG_FALSE
                                                                                        : RG_MAYBE);
     }

@@ -1,23 +1,35 @@
 /* Operators that keep the elements in their order and change only the shape. */
+#include "ops/require.h"
 #include "ops/view.h"
 
 /* ---- Reshape ---- */
 
-/* The size that axis `open` must have for `output` to hold the elements of `input`, if the other
- * axes are not empty. Axes that the two share cancel first, so they need not be known. */
-static rg_dim remaining_size(rg_infer *in, rg_shape input, rg_shape output, const bool *copied,
-                             int open)
+typedef struct reshape {
+    rg_shape input, target;
+    rg_shape output;
+    bool *copied; /* by axis of the output */
+    int open;     /* the axis of the -1, or -1 */
+    bool zero_copies;
+} reshape;
+
+/* The elements of the input, and those that the output has apart from one axis. */
+typedef struct counts {
+    rg_dim given, others;
+} counts;
+
+/* Axes that the two share cancel, so they need not be known. That takes them not to be empty. */
+static counts counts_beside(rg_infer *in, const reshape *r, rg_shape output, int axis)
 {
-    if (!rg_shape_has_rank(input))
-        return RG_UNKNOWN_DIM;
-    input = rg_shape_copy(in->arena, input);
+    if (!rg_shape_has_rank(r->input))
+        return (counts){0};
+    rg_shape input = rg_shape_copy(in->arena, r->input);
     for (int i = 0; i < output.rank; i++)
-        if (copied[i])
+        if (r->copied[i])
             input.dims[i] = rg_dim_of(1);
 
-    rg_dim divisor = rg_dim_of(1);
+    rg_dim others = rg_dim_of(1);
     for (int i = 0; i < output.rank; i++) {
-        if (i == open || copied[i])
+        if (i == axis || r->copied[i])
             continue;
         int twin = 0;
         while (twin < input.rank && !rg_dim_equal(input.dims[twin], output.dims[i]))
@@ -25,77 +37,132 @@ static rg_dim remaining_size(rg_infer *in, rg_shape input, rg_shape output, cons
         if (twin < input.rank)
             input.dims[twin] = rg_dim_of(1);
         else
-            divisor = rg_dim_mul(in->dims, divisor, output.dims[i]);
+            others = rg_dim_mul(in->dims, others, output.dims[i]);
     }
-    return rg_dim_floor_div(in->dims, rg_shape_count(in->dims, input), divisor);
+    return (counts){rg_shape_count(in->dims, input), others};
 }
 
-static bool resolve_minus_one(rg_infer *in, rg_shape input, rg_shape output, const bool *copied,
-                              int open)
+static bool unify_counts(rg_infer *in, rg_dim given, rg_dim wanted)
 {
-    for (int i = 0; i < output.rank; i++)
-        if (rg_dim_is(output.dims[i], 0))
-            return rg_infer_fail(in, "-1 could be any size beside an axis of size 0");
-    output.dims[open] = remaining_size(in, input, output, copied, open);
+    return rg_infer_unify(in, &given, wanted,
+                          "the element counts of the data and the target shape");
+}
+
+static bool read_target(rg_infer *in, reshape *r)
+{
+    for (int i = 0; i < r->target.rank; i++) {
+        rg_dim entry = r->target.dims[i];
+        if (rg_dim_is(entry, -1) && r->open < 0) {
+            r->open = i;
+        } else if (rg_dim_is_number(entry) && entry.number < 0) {
+            return rg_infer_fail(in, "the target shape may hold one -1 and no other negative size");
+        } else if (rg_dim_is(entry, 0) && r->zero_copies) {
+            if (rg_shape_has_rank(r->input) && i >= r->input.rank)
+                return rg_infer_fail(in, "0 copies axis %d, which the data does not have", i);
+            r->copied[i] = true;
+            r->output.dims[i] = rg_input_dim(in, 0, i);
+        }
+    }
     return true;
+}
+
+/* Whether the node certainly fails when `zero` is 0. */
+static bool fails_given_zero(rg_infer *in, const reshape *r, rg_dim zero)
+{
+    bool has_elements = r->open < 0;
+    for (int i = 0; i < r->target.rank; i++) {
+        rg_dim entry = rg_dim_given_zero(in->dims, r->target.dims[i], zero);
+        rg_dim copy = rg_dim_given_zero(in->dims, rg_input_dim(in, 0, i), zero);
+        if (rg_dim_is(entry, 0) && (i >= r->input.rank || (r->open >= 0 && rg_dim_is(copy, 0))))
+            return true;
+        has_elements &= rg_dim_is_positive(entry) ||
+                        (rg_dim_least(entry) == 0 && rg_dim_is_positive(copy));
+    }
+    rg_dim count = rg_dim_given_zero(in->dims, rg_shape_count(in->dims, r->input), zero);
+    return has_elements && rg_dim_is(count, 0);
+}
+
+/* A computed entry that comes to 0 copies an axis too. It still means a size if the node then
+ * fails, or if that axis is then empty. */
+static bool means_size(rg_infer *in, const reshape *r, int axis)
+{
+    rg_dim entry = r->target.dims[axis], factors[RG_MAX_FACTORS];
+    if (!r->zero_copies || rg_dim_is_number(entry) || rg_dim_less(in->dims, rg_dim_of(0), entry))
+        return true;
+    if (!rg_shape_has_rank(r->input))
+        return false;
+    bool is_size = true;
+    for (int i = rg_dim_factors(in->dims, entry, factors); i-- > 0;) {
+        if (rg_dim_is_positive(factors[i]))
+            continue;
+        if (fails_given_zero(in, r, factors[i]))
+            rg_infer_require_positive(in, factors[i]);
+        else
+            is_size &=
+                rg_dim_is(rg_dim_given_zero(in->dims, rg_input_dim(in, 0, axis), factors[i]), 0);
+    }
+    return is_size;
 }
 
 /* An entry that is not certainly a size may turn out to be -1, and then stands for what remains.
  * It is kept where that comes to the same, and replaced where the other axes leave no choice. */
-static void resolve_doubtful(rg_infer *in, rg_shape input, rg_shape output, const bool *copied)
+static bool resolve_doubtful(rg_infer *in, const reshape *r)
 {
-    rg_shape stated = rg_shape_copy(in->arena, output);
+    rg_shape stated = rg_shape_copy(in->arena, r->output);
     for (int i = 0; i < stated.rank; i++) {
-        if (copied[i] || rg_dim_at_most(in->dims, rg_dim_of(0), stated.dims[i]))
+        if (r->copied[i] || rg_dim_at_most(in->dims, rg_dim_of(0), stated.dims[i]))
             continue;
-        bool others_have_elements = true, can_divide = true;
-        for (int j = 0; j < stated.rank; j++) {
+        bool others_have_elements = true;
+        for (int j = 0; j < stated.rank; j++)
             others_have_elements &= j == i || rg_dim_less(in->dims, rg_dim_of(0), stated.dims[j]);
-            can_divide &= j == i || !rg_dim_is(stated.dims[j], 0);
-        }
-        rg_dim rest = can_divide ? remaining_size(in, input, stated, copied, i) : RG_UNKNOWN_DIM;
+        counts c = counts_beside(in, r, stated, i);
+        rg_dim rest = rg_dim_floor_div(in->dims, c.given, c.others);
         bool settled = others_have_elements || rg_dim_equal(rest, stated.dims[i]);
-        output.dims[i] = settled ? rest : RG_UNKNOWN_DIM;
+        r->output.dims[i] = settled ? rest : RG_UNKNOWN_DIM;
     }
+    return unify_counts(in, rg_shape_count(in->dims, r->input),
+                        rg_shape_count(in->dims, r->output));
 }
 
-/* A symbolic entry of the target is taken not to be 0, unless the size it would copy is 0 too. */
-static bool infer_reshape(rg_infer *in)
+static bool resolve_minus_one(rg_infer *in, const reshape *r)
 {
-    rg_shape input = rg_infer_shape(in, 0), output = rg_infer_dims(in, "shape");
-    if (!rg_infer_require_rank(in, 1, 0, 1))
-        return false;
-    if (!rg_shape_has_rank(output) || output.rank > RG_MAX_RANK)
-        return rg_infer_set_shape(in, 0, output);
-
-    output = rg_shape_copy(in->arena, output);
-    bool *copied = RG_NEW_ARRAY(in->arena, bool, output.rank);
-    int open = -1;
-    for (int i = 0; i < output.rank; i++) {
-        rg_dim entry = output.dims[i];
-        if (rg_dim_is(entry, -1) && open < 0) {
-            open = i;
-        } else if (rg_dim_is_number(entry) && entry.number < 0) {
-            return rg_infer_fail(in, "the target shape may hold one -1 and no other negative size");
-        } else if (rg_dim_is(entry, 0) && !rg_infer_int(in, "allowzero", 0)) {
-            if (rg_shape_has_rank(input) && i >= input.rank)
-                return rg_infer_fail(in, "0 copies axis %d, which the data does not have", i);
-            copied[i] = true;
-            output.dims[i] = rg_shape_has_rank(input) ? input.dims[i] : RG_UNKNOWN_DIM;
-        }
+    for (int i = 0; i < r->output.rank; i++) {
+        if (rg_dim_is(r->output.dims[i], 0))
+            return rg_infer_fail(in, "-1 could be any size beside an axis of size 0");
+        if (i != r->open && r->zero_copies) /* with allowzero, onnxruntime finds a size */
+            rg_infer_require_positive(in, r->output.dims[i]);
     }
-    if (open < 0)
-        resolve_doubtful(in, input, output, copied);
-    else if (!resolve_minus_one(in, input, output, copied, open))
-        return false;
+    counts c = counts_beside(in, r, r->output, r->open);
+    rg_dim rest = r->output.dims[r->open] = rg_dim_floor_div(in->dims, c.given, c.others);
 
     /* With a symbolic -1, equal counts would say only that the division is exact. */
-    rg_dim count = rg_shape_count(in->dims, input);
-    bool is_informative = open < 0 || rg_dim_is_number(output.dims[open]);
-    if (is_informative && !rg_infer_unify(in, &count, rg_shape_count(in->dims, output),
-                                          "the element counts of the data and the target shape"))
+    return !rg_dim_is_number(rest) ||
+           unify_counts(in, c.given, rg_dim_mul(in->dims, c.others, rest));
+}
+
+static bool infer_reshape(rg_infer *in)
+{
+    rg_shape target = rg_infer_dims(in, "shape");
+    if (!rg_infer_require_rank(in, 1, 0, 1))
         return false;
-    return rg_infer_view(in, output);
+    if (!rg_shape_has_rank(target) || target.rank > RG_MAX_RANK)
+        return rg_infer_set_shape(in, 0, target);
+
+    reshape r = {
+        .input = rg_infer_shape(in, 0),
+        .target = target,
+        .output = rg_shape_copy(in->arena, target),
+        .copied = RG_NEW_ARRAY(in->arena, bool, target.rank),
+        .open = -1,
+        .zero_copies = !rg_infer_int(in, "allowzero", 0),
+    };
+    if (!read_target(in, &r))
+        return false;
+    for (int i = 0; i < target.rank; i++)
+        if (!means_size(in, &r, i))
+            r.output.dims[i] = RG_UNKNOWN_DIM;
+    return (r.open < 0 ? resolve_doubtful(in, &r) : resolve_minus_one(in, &r)) &&
+           rg_infer_view(in, r.output);
 }
 
 /* ---- Flatten ---- */

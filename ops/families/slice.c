@@ -233,19 +233,79 @@ static bool concat_contents(rg_infer *in)
     return rg_infer_set_contents(in, 0, contents);
 }
 
-static bool append_part(rg_infer *in, rg_shape output, int axis, rg_shape part)
+/* onnxruntime checks no empty operand against the others. The result has the sizes of the first
+ * operand with elements or, if there is none, of the very first. An operand that takes up room
+ * along the axis and fills none of it leaves that room undefined, which counts as failing. */
+typedef struct concat {
+    rg_shape *parts;
+    int count, axis;
+    bool has_elements; /* certainly */
+} concat;
+
+static bool is_positive_except(rg_infer *in, rg_shape shape, int skipped, int also_skipped)
 {
-    if (!rg_shape_has_rank(part))
-        part = rg_shape_new(in->arena, output.rank);
-    if (part.rank != output.rank)
-        return rg_infer_fail(in, "the inputs have ranks %d and %d", output.rank, part.rank);
-    for (int i = 0; i < output.rank; i++) {
-        if (i == axis)
-            output.dims[i] = rg_dim_add(in->dims, output.dims[i], part.dims[i]);
-        else if (!rg_infer_unify(in, &output.dims[i], part.dims[i], "the axes that are not joined"))
+    for (int i = 0; i < shape.rank; i++)
+        if (i != skipped && i != also_skipped && !rg_dim_less(in->dims, rg_dim_of(0), shape.dims[i]))
             return false;
-    }
     return true;
+}
+
+/* Whether the result certainly has this operand's size along another axis than the joined one. */
+static bool sets_size(rg_infer *in, const concat *c, int index, int other)
+{
+    rg_shape part = c->parts[index];
+    if (!rg_dim_less(in->dims, rg_dim_of(0), part.dims[c->axis]))
+        return false;
+    return index == 0 || c->has_elements ||
+           (is_positive_except(in, part, c->axis, other) &&
+            is_positive_except(in, c->parts[0], c->axis, other));
+}
+
+/* Of two operands, the second's size if it takes up room along the axis, and else the first's. */
+static rg_dim either_size(rg_infer *in, const concat *c, int other)
+{
+    rg_shape first = c->parts[0], second = c->parts[c->count - 1];
+    if (c->count != 2 || !is_positive_except(in, first, c->axis, other) ||
+        !is_positive_except(in, second, c->axis, other))
+        return RG_UNKNOWN_DIM;
+    rg_dims *dims = in->dims;
+    rg_dim takes_room = rg_dim_min(dims, second.dims[c->axis], rg_dim_of(1));
+    rg_dim change = rg_dim_sub(dims, second.dims[other], first.dims[other]);
+    rg_dim size = rg_dim_add(dims, first.dims[other], rg_dim_mul(dims, takes_room, change));
+    return rg_dim_max(dims, size, rg_dim_of(0)); /* which makes it one atom, and a size */
+}
+
+static bool join_sizes(rg_infer *in, const concat *c, int other, rg_dim *size)
+{
+    rg_dim first = c->parts[0].dims[other];
+    bool all_agree = true, all_are_idle = true;
+    for (int i = 0; i < c->count; i++) {
+        rg_shape part = c->parts[i];
+        if (sets_size(in, c, i, other) &&
+            !rg_infer_unify(in, size, part.dims[other], "the axes that are not joined"))
+            return false;
+        all_agree &= rg_dim_equal(part.dims[other], first);
+        all_are_idle &= i == 0 || rg_shape_static_count(part) == 0;
+    }
+    if (all_agree || all_are_idle)
+        *size = first;
+    else if (!rg_dim_is_known(*size))
+        *size = either_size(in, c, other);
+    return true;
+}
+
+static bool read_parts(rg_infer *in, int rank, concat *c)
+{
+    c->count = in->node->input_count;
+    c->parts = RG_NEW_ARRAY(in->arena, rg_shape, c->count);
+    for (int i = 0; i < c->count; i++) {
+        rg_shape part = rg_infer_shape(in, i);
+        c->parts[i] = rg_shape_has_rank(part) ? part : rg_shape_new(in->arena, rank);
+        if (c->parts[i].rank != rank)
+            return rg_infer_fail(in, "the inputs have ranks %d and %d", rank, part.rank);
+        c->has_elements |= is_positive_except(in, c->parts[i], -1, -1);
+    }
+    return rg_infer_axis(in, rg_infer_int(in, "axis", 1), rank, &c->axis);
 }
 
 static bool infer_concat(rg_infer *in)
@@ -255,15 +315,17 @@ static bool infer_concat(rg_infer *in)
         output = rg_infer_shape(in, i);
     if (!rg_shape_has_rank(output))
         return true;
-    int axis;
-    if (!rg_infer_axis(in, rg_infer_int(in, "axis", 1), output.rank, &axis))
+    concat c = {0};
+    if (!read_parts(in, output.rank, &c))
         return false;
 
-    output = rg_shape_copy(in->arena, output);
-    output.dims[axis] = rg_dim_of(0);
-    for (int i = 0; i < in->node->input_count; i++)
-        if (!append_part(in, output, axis, rg_infer_shape(in, i)))
+    output = rg_shape_new(in->arena, output.rank);
+    for (int i = 0; i < output.rank; i++)
+        if (i != c.axis && !join_sizes(in, &c, i, &output.dims[i]))
             return false;
+    output.dims[c.axis] = rg_dim_of(0);
+    for (int i = 0; i < c.count; i++)
+        output.dims[c.axis] = rg_dim_add(in->dims, output.dims[c.axis], c.parts[i].dims[c.axis]);
     return rg_infer_set_shape(in, 0, output) && concat_contents(in);
 }
 
@@ -275,7 +337,8 @@ static bool eval_concat(rg_eval *ev)
     for (int i = 0; i < ev->in->node->input_count; i++) {
         const rg_tensor *part = rg_eval_input(ev, i);
         rg_view source = rg_view_whole(rg_tensor_dims(part));
-        rg_view_copy(rg_eval_output(ev, 0), &views[i], part, &source);
+        if (part->count > 0)
+            rg_view_copy(rg_eval_output(ev, 0), &views[i], part, &source);
     }
     return true;
 }

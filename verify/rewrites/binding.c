@@ -144,6 +144,16 @@ static void balance_counts(rg_ladder *ladder, const rg_value *input, const rg_va
     }
 }
 
+/* A MatMul's batch axes, or those before the one that a Concat joins. */
+static rg_shape leading_axes(const rg_node *node, const rg_value *operand)
+{
+    rg_shape shape = operand->fact.type.shape;
+    const rg_attr *axis = rg_node_attr(node, "axis");
+    int64_t end = axis ? axis->i : -2;
+    end = end < 0 ? end + shape.rank : end;
+    return rg_shape_slice(shape, 0, (int)rg_max(rg_min(end, shape.rank), 0));
+}
+
 static void find_leaders(rg_ladder *ladder, const rg_node *node)
 {
     if (rg_node_is(node, "Reshape") && !node->is_invalid && node->outputs[0])
@@ -155,6 +165,8 @@ static void find_leaders(rg_ladder *ladder, const rg_node *node)
                 pair_shapes(ladder, a->fact.type.shape, b->fact.type.shape);
             else if (a && b && rg_node_is(node, "Expand"))
                 pair_shapes(ladder, a->fact.type.shape, contents_of(b));
+            else if (a && b && (rg_node_is(node, "MatMul") || rg_node_is(node, "Concat")))
+                pair_shapes(ladder, leading_axes(node, a), leading_axes(node, b));
         }
     }
 }
@@ -263,6 +275,26 @@ rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_val
     return (rg_ints){dims, shape.rank};
 }
 
+static rg_dim evaluate_symbol(void *binding, rg_dim symbol)
+{
+    return rg_binding_evaluate(binding, symbol);
+}
+
+/* Evaluating makes a symbol equal what it was found to, but cannot make an operation do so. */
+static bool keeps_lessons(const rg_binding *binding)
+{
+    rg_dims *dims = binding->ladder->model->dims;
+    for (size_t i = 0; i < rg_dims_learned_count(dims); i++) {
+        rg_lesson lesson = rg_dims_lesson(dims, i);
+        rg_dim subject = rg_dim_substitute(dims, lesson.subject, evaluate_symbol, (void *)binding);
+        rg_dim value = rg_binding_evaluate(binding, lesson.value);
+        if (lesson.kind == RG_LESSON_EQUALS ? rg_dim_differs(dims, subject, value)
+                                            : rg_dim_less(dims, subject, value))
+            return false;
+    }
+    return true;
+}
+
 bool rg_binding_is_roomy(const rg_binding *binding)
 {
     int64_t least = rg_sizing_has_ones(binding->sizing) ? 0 : 1;
@@ -274,7 +306,7 @@ bool rg_binding_is_roomy(const rg_binding *binding)
                 return false;
         }
     }
-    return true;
+    return keeps_lessons(binding);
 }
 
 void rg_binding_describe(const rg_binding *binding, rg_text *list)

@@ -59,7 +59,8 @@ rg_dim rg_binding_evaluate(const rg_binding *binding, rg_dim dim);
  * their number, are made up. */
 rg_ints rg_binding_dims(const rg_binding *binding, rg_arena *arena, const rg_value *input);
 
-/* Whether no symbolic dimension is negative, or 0 so that there is nothing to compare. */
+/* Whether no symbolic dimension is negative, or 0 so that there is nothing to compare, and all that
+ * has been learned of the sizes holds. */
 bool rg_binding_is_roomy(const rg_binding *binding);
 
 /* Such as "batch=2, seq=3", for the symbols that have names. */

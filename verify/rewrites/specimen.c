@@ -41,22 +41,26 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
 static rg_dim own_symbol(void *context, rg_dim symbol)
 {
     builder *b = context;
-    if (rg_dim_name(symbol))
-        return rg_dim_symbol(b->model->dims, rg_dim_name(symbol));
     void **slot = rg_map_slot(&b->symbols, RG_KEY(symbol.polynomial));
     if (!*slot) {
-        rg_dim fresh = rg_dim_fresh(b->model->dims);
-        *slot = RG_COPY_ARRAY(b->model->arena, rg_dim, &fresh, 1);
+        const char *name = rg_dim_name(symbol);
+        rg_dim own = name ? rg_dim_symbol(b->model->dims, name) : rg_dim_fresh(b->model->dims);
+        *slot = RG_COPY_ARRAY(b->model->arena, rg_dim, &own, 1);
     }
     return *(rg_dim *)*slot;
 }
 
-static rg_dim own_dim(builder *b, rg_dim dim)
+static rg_dim scaled_dim(builder *b, rg_dim dim)
 {
-    dim = rg_dim_substitute(b->model->dims, rg_dim_resolve(b->real_dims, dim), own_symbol, b);
+    dim = rg_dim_substitute(b->model->dims, dim, own_symbol, b);
     for (size_t i = 0; i < b->scale.count; i++)
         dim = rg_dim_shrink(b->model->dims, dim, b->scale.items[i]);
     return dim;
+}
+
+static rg_dim own_dim(builder *b, rg_dim dim)
+{
+    return scaled_dim(b, rg_dim_resolve(b->real_dims, dim));
 }
 
 static rg_shape own_list(builder *b, rg_shape list)
@@ -132,6 +136,42 @@ static void add_boundary_value(builder *b, const rg_value *real)
     rg_cloner_map(&b->specimen->cloner, real, value);
 }
 
+typedef struct survey {
+    const builder *builder;
+    bool has_stranger;
+} survey;
+
+static rg_dim note_stranger(void *context, rg_dim symbol)
+{
+    survey *s = context;
+    s->has_stranger |= !rg_map_get(&s->builder->symbols, RG_KEY(symbol.polynomial));
+    return rg_dim_of(1);
+}
+
+static bool is_of_boundary(const builder *b, rg_dim dim)
+{
+    survey s = {b};
+    rg_dim_substitute(b->real_dims, dim, note_stranger, &s);
+    return !s.has_stranger;
+}
+
+/* The rule may rest on what nodes outside the region require, as that a mask fits the batch. */
+static void add_lessons(builder *b)
+{
+    for (size_t i = 0; i < rg_dims_learned_count(b->real_dims); i++) {
+        rg_lesson lesson = rg_dims_lesson(b->real_dims, i);
+        rg_dim subject = lesson.subject;
+        rg_dim value = rg_dim_resolve(b->real_dims, lesson.value);
+        if (!is_of_boundary(b, subject) || !is_of_boundary(b, value))
+            continue;
+        if (lesson.kind == RG_LESSON_EQUALS)
+            rg_dims_learn_equal(b->model->dims, scaled_dim(b, subject), scaled_dim(b, value));
+        else
+            rg_dims_learn_least(b->model->dims, scaled_dim(b, subject),
+                                b->scale.count ? 1 : value.number);
+    }
+}
+
 /* ---- Nodes ---- */
 
 static rg_node *append_copy(rg_specimen *specimen, const rg_node *real)
@@ -183,7 +223,7 @@ static void add_matched_node(builder *b, const rg_node *real)
         rg_fact known = own_fact(b, real->outputs[i]->fact);
         rg_shape found = output->fact.type.shape;
         for (int j = 0; found.rank == known.type.shape.rank && j < found.rank; j++)
-            if (rg_dim_has_fresh(found.dims[j]))
+            if (found.dims[j].kind == RG_DIM_SYMBOLIC)
                 rg_dims_learn_equal(b->model->dims, found.dims[j], known.type.shape.dims[j]);
         rg_value_refine(output, known);
     }
@@ -209,6 +249,7 @@ rg_specimen rg_specimen_new(rg_arena *arena, const rg_region *region, rg_scale s
     builder b = {&specimen, specimen.model, real->dims, scale, stand_ins, {arena}, {arena}};
     for (size_t i = 0; i < region->boundary.count; i++)
         add_boundary_value(&b, region->boundary.items[i]);
+    add_lessons(&b);
     for (size_t i = 0; i < region->nodes.count; i++)
         add_matched_node(&b, region->nodes.items[i]);
     for (size_t i = 0; i < rewrite->from.count; i++)
