@@ -64,11 +64,11 @@ bool rg_value_refine(rg_value *value, rg_fact known)
     return changed || type->kind != before.kind || type->dtype != before.dtype;
 }
 
-static rg_type without_sizes(rg_arena *arena, rg_type type, bool keep_numbers)
+static rg_type without_names(rg_arena *arena, rg_type type)
 {
     type.shape = rg_shape_copy(arena, type.shape);
     for (int i = 0; i < type.shape.rank; i++)
-        if (!keep_numbers || !rg_dim_is_number(type.shape.dims[i]))
+        if (!rg_dim_is_number(type.shape.dims[i]))
             type.shape.dims[i] = RG_UNKNOWN_DIM;
     return type;
 }
@@ -92,14 +92,9 @@ void rg_value_infer(rg_value *value)
         value->fact = rg_fact_of_tensor(arena, constant);
         return;
     }
-    /* A body's declared inputs often describe only the first iteration. */
     rg_type type = value->declared;
-    if (value->graph->owner && type.kind != RG_KIND_TENSOR)
-        type.shape = (rg_shape){0};
-    else if (value->graph->owner)
-        type = without_sizes(arena, type, false);
-    else if (type.kind != RG_KIND_TENSOR) /* one name serves for tensors of several sizes */
-        type = without_sizes(arena, type, true);
+    if (type.kind != RG_KIND_TENSOR) /* one name serves for tensors of several sizes */
+        type = without_names(arena, type);
     else if (value->is_input && !value->graph->model->has_one_size_per_name)
         type.shape = with_own_symbols(value, type.shape);
     if (value->initializer && !value->is_input)

@@ -59,10 +59,11 @@
   phase: recognize
   match: |
     v = Projected(x, _, _)
-    y = Attend(_, Projected(x, _, _), Projected(x, _, _), v, mask, _, _)
+    y = Attend(_, Projected(x, wq, bq), Projected(x, wk, bk), v, mask, _, _)
     Where(IsNaN(y), TimesZero(v, 1), y)
   where:
     - is_finite(mask)
+    - all(is_finite(w) for w in [wq, bq, wk, bk])
   emit: y
   fires:
     - x = f32[2,3,4]; w = const(f32[4,4]); v = MatMul(x, w) + const(f32[4]);
@@ -75,6 +76,9 @@
     - v = MatMul(f32[2,3,4], const(f32[4,4]));
       y = ms.MultiHeadAttention(v, v, v, none, none, f32[1,1,3,3], num_heads=2);
       Where(IsNaN(y), ReduceSum(v * 0, axes=[1]), y) because is_finite(mask)
+    - x = f32[2,3,4]; v = MatMul(x, const(f32[4,4]));
+      y = ms.MultiHeadAttention(MatMul(x, const(f32[4,4], inf)), v, v, num_heads=2);
+      Where(IsNaN(y), ReduceSum(v * 0, axes=[1]), y) because all(is_finite(w) for w in [wq, bq, wk, bk])
 
 - rule: guard-shared-values
   doc: The guard can look at the values before they are repeated and merged.

@@ -66,13 +66,21 @@
     sizes = [SizeOf(y, rank(y) + axis) for y in [z for z in wider if same(shape(z)[axis], whole)][:1] or wider]
     sizes[0] if len(sizes) == 1 else Shape(Sum(*[Expand(Cast([0], to=f32), size) for size in sizes]))
 
+- define: BatchTarget(x, others, batch)
+  doc: The target [batch, 1, 1] for Expand, picked from the shape of an operand that has both sizes.
+  emit: |
+    y = [y for y in others if y != none and same(rank(y), 4) and same(shape(y)[1], 1)
+         and same(broadcast(shape(x)[:1], shape(y)[:1]), [batch])][0]
+    Gather(Shape(y), [0, 1, 1])
+
 - define: Widened(x, batch, operands, tokens, partners)
   doc: Split heads, broadcast to that batch as by the operands, and to that many tokens as by the partners.
   emit: |
     has_batch, has_tokens = reaches(shape(x)[0], batch), reaches(shape(x)[2], tokens)
-    x if has_batch and has_tokens else SplitHeads(Expand(MergeHeads(x), Concat(
-      [1] if has_batch else Widening(x, operands, -4, batch),
-      [1] if has_tokens else Widening(x, partners, -2, tokens), [1], axis=0)), shape(x)[1])
+    x if has_batch and has_tokens else SplitHeads(Expand(MergeHeads(x), (
+      BatchTarget(x, operands if has_tokens else [], batch)
+      | Concat([1] if has_batch else Widening(x, operands, -4, batch),
+               [1] if has_tokens else Widening(x, partners, -2, tokens), [1], axis=0))), shape(x)[1])
 
 - define: FusedAttention(q, k, v, mask, standard_mask, scale, out)
   doc: |

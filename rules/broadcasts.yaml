@@ -52,6 +52,18 @@
     - Softmax(Expand(f32[3,1], [3,3])) because broadcasts_all(name)
     - e = Expand(f32[3,1], [3,3]); Relu(e), e because cost
 
+- rule: expand-by-factor
+  doc: A product broadcasts by itself, once its constant factor has the target's shape.
+  phase: finish
+  match: Expand(x * c, target)
+  where:
+    - is_const(c, target) and prod(shape(c) + elements(target)) <= 1024
+  emit: x * Expand(c, target)
+  fires:
+    - Expand(f32[B,1,3] * -2, [1,4,1]) => _ * _
+  skips:
+    - Expand(f32[B,1] * -2, [1,2000]) because is_const(c, target) and prod(shape(c) + elements(target)) <= 1024
+
 - rule: constant-expand
   doc: A target size that the input has already can be written as 1.
   phase: clean

@@ -95,7 +95,7 @@
         corner = Slice(rows, _, Listed(keys), **_)
         Where(corner | Cast(corner, to=_), s, _)
 
-- define: Cached(x)
+- define: AfterStackedCache(x)
   doc: x, perhaps after one half of a stacked cache.
   forms:
     - is: x | Concat(Gather(_, _) | Transpose(Gather(_, _), perm=_), x, axis=_)
@@ -105,8 +105,9 @@
   keep: onnxruntime fuses this attention on loading
   match: |
     q, k, v = Split(FlatGemm(_), **_)
-    s = CausalScores(MatMul(Transpose(Reshape(q, _), perm=_), Cached(Transpose(Reshape(k, _), perm=_))) / _)
-    y = MatMul(Softmax(s | s + PaddingBias(_), axis=_), Cached(Transpose(Reshape(v, _), perm=_)))
+    keys = AfterStackedCache(Transpose(Reshape(k, _), perm=_))
+    s = CausalScores(MatMul(Transpose(Reshape(q, _), perm=_), keys) / _)
+    y = MatMul(Softmax(s | s + PaddingBias(_), axis=_), AfterStackedCache(Transpose(Reshape(v, _), perm=_)))
     FlatGemm(Reshape(Transpose(y, perm=_), _))
   fires:
     - x = f32[B,S,4]; b, s = [Unsqueeze(Gather(Shape(x), i), axes=[0]) for i in [0, 1]];

@@ -22,6 +22,10 @@
     - Gather(Shape(f32[B,S,4]), [1,0]) because elements(out) == shape(x)[start:end]
     - Gather(Shape(f32[B,S,4]), [1]) because target on onnx/13
 
+- define: awaits_activation(x)
+  doc: Runtimes fuse the node that computes x with its reader, but only if that is the only one.
+  value: producer(x) == "Conv"
+
 - rule: shape-of-source
   doc: Sizes that an operator passes on can be asked of its input, which leaves its result free.
   phase: clean
@@ -31,6 +35,7 @@
     - start in axes(x)
     - end = start + len(elements(out))
     - elements(out) == shape(x)[start:end]
+    - end <= 1 or not awaits_activation(x)
   emit: Shape(x, start=start, end=end if end < rank(x) else none)
   fires:
     - Shape(Relu(f32[B,3]) + 1) => Shape(_)
@@ -38,6 +43,7 @@
     - a, b = Split(f32[B,4], split=[2,2], axis=1); Shape(b, end=1) => Shape(_, end=1)
   skips:
     - Shape(Transpose(f32[B,S])) because elements(out) == shape(x)[start:end]
+    - Shape(Relu(Conv(f32[B,1,S], const(f32[2,1,3])))) because end <= 1 or not awaits_activation(x)
 
 - rule: size-of-source
   doc: One size can be asked of an operator's input too before opset 15, whose Shape gives them all.
@@ -46,11 +52,13 @@
     - x in operands(y)
     - at in axes(x)
     - rank(out) == 1 and elements(out) == [shape(x)[at]]
+    - at == 0 or not awaits_activation(x)
   emit: Gather(Shape(x), [at])
   fires:
     - Gather(Shape(Transpose(f32[B,S])), [0]) => Gather(Shape(_), [1]) on onnx/13
   skips:
     - Gather(Shape(Flatten(f32[B,S,3])), [1]) because rank(out) == 1 and elements(out) == [shape(x)[at]] on onnx/13
+    - Gather(Shape(Relu(Conv(f32[B,1,S], const(f32[2,1,3])))), [2]) because at == 0 or not awaits_activation(x) on onnx/13
 
 - rule: concat-of-sizes
   doc: A list of sizes in which only numbers were changed can be joined with the new numbers at once.

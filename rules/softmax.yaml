@@ -7,13 +7,18 @@
   forms:
     - is: x - ReduceMax(x, axes=[axis])
 
+- define: SpelledSoftmax(x, axis)
+  doc: The exponentials of x, divided by their sum along one axis.
+  forms:
+    - is: |
+        e = Exp(BelowPeak(x, axis))
+        total = ReduceSum(e, axes=[axis])
+        e / total | e * (Reciprocal(total) | 1 / total)
+
 - rule: softmax
   doc: Softmax divides the exponentials by their sum.
   phase: recognize
-  match: |
-    e = Exp(BelowPeak(x, axis))
-    total = ReduceSum(e, axes=[axis])
-    e / total | e * (Reciprocal(total) | 1 / total)
+  match: SpelledSoftmax(x, axis)
   emit: Softmax(x, axis=axis)
   fires:
     - x = f32[2,3,4]; e = Exp(x - ReduceMax(x, axes=[-1])); e / ReduceSum(e, axes=[2]) => Softmax(_)
@@ -27,11 +32,12 @@
   phase: recognize
   match: |
     d = BelowPeak(x, axis)
-    Log(Softmax(x, axis=axis)) | d - Log(ReduceSum(Exp(d), axes=[axis]))
+    Log(Softmax(x, axis=axis) | SpelledSoftmax(x, axis)) | d - Log(ReduceSum(Exp(d), axes=[axis]))
   emit: LogSoftmax(x, axis=axis)
   fires:
     - Log(Softmax(f32[2,3,4], axis=1)) => LogSoftmax(_, axis=1)
     - x = f32[2,4]; d = x - ReduceMax(x, axes=[1]); d - Log(ReduceSum(Exp(d), axes=[1])) => LogSoftmax(_)
+    - x = f32[2,4]; e = Exp(x - ReduceMax(x, axes=[1])); Log(e / ReduceSum(e, axes=[1])) => LogSoftmax(_)
   skips:
     - Log(Softmax(f32[2,4]) + 1e-9) because Softmax(x, axis=axis)
 

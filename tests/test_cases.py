@@ -2,8 +2,12 @@
 
 A case may carry these comment lines:
     # feed NAME = [1, 2]          fixed contents for one input
+    # shape NAME = [2, 0]         a fixed shape for one input, whatever its axes are called
+    # options: --opset 23         more options for regraft
+    # may refuse                  exit status 2, with nothing written, passes too
     # expect TARGET: Op=N ...     at most N such nodes remain for that target
-    # keep: Op ...                these operators must still be there
+    # keep: Op[=N] ...            at least one, or N, such nodes remain
+    # fuses on loading            onnxruntime then runs at most twice the nodes of the original
 """
 
 import json
@@ -18,6 +22,7 @@ from support.judge import (
     assert_same_interface,
     assert_same_outputs,
     count_operators,
+    nodes_once_loaded,
     random_feeds,
 )
 
@@ -30,6 +35,14 @@ def words_after(label, text):
     return " ".join(re.findall(rf"^# {label}: (.*)$", text, re.M)).split()
 
 
+def settings(label, text):
+    return {name: json.loads(v) for name, v in re.findall(rf"^# {label} (\S+) = (.*)$", text, re.M)}
+
+
+def says(line, text):
+    return f"# {line}" in text.splitlines()
+
+
 def domains(model):
     return {node.domain for node in all_nodes(model.graph)}
 
@@ -39,24 +52,33 @@ def domains(model):
 def test_case(regraft, case, target):
     text = case.read_text()
     before = onnx.parser.parse_model(text)
-    after = regraft.optimize(before, "--target", target)
+    options = ["--target", target, *words_after("options", text)]
+    output = regraft.folder / "out.onnx"
+    statuses = (0, 2) if says("may refuse", text) else 0
+    if regraft("optimize", regraft.file(before), output, *options, status=statuses).returncode:
+        assert not output.exists()
+        return
+    after = onnx.load(output)
 
     assert after.ByteSize() <= LARGEST_OUTPUT_BYTES
     assert_same_interface(before, after)
     onnx.checker.check_model(after, full_check=True)
-    fixed = {name: json.loads(v) for name, v in re.findall(r"^# feed (\S+) = (.*)$", text, re.M)}
-    assert_same_outputs(before, after, random_feeds(before, fixed))
+    feeds = random_feeds(before, settings("feed", text), settings("shape", text))
+    assert_same_outputs(before, after, feeds)
     if target == "onnx":
         assert "com.microsoft" not in domains(after) - domains(before)
 
     counts = count_operators(after)
-    for operator in words_after("keep", text):
-        assert counts[operator], f"{operator} was removed"
+    for bound in words_after("keep", text):
+        operator, _, least = bound.partition("=")
+        assert counts[operator] >= int(least or 1), f"{operator} was removed"
+    if says("fuses on loading", text):
+        assert nodes_once_loaded(after) <= 2 * nodes_once_loaded(before)
     for bound in words_after(f"expect {target}", text):
         operator, most = bound.split("=")
         assert counts[operator] <= int(most), f"too many {operator} in {dict(counts)}"
 
-    assert regraft.optimize(after, "--target", target) == after, "a second run changed it"
+    assert regraft.optimize(after, *options) == after, "a second run changed it"
 
 
 def test_every_expectation_names_a_tested_target():

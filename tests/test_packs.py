@@ -195,7 +195,7 @@ def test_remainders_of_every_sign(regraft):
         g("Mod", g.input(x.astype(dtype)), g.input(y.astype(dtype)), fmod=fmod)
     x = np.float32([[1], [0.3], [-0.9], [0], [12345.678], [np.inf], [np.nan]])
     g("Mod", g.input(x), g.input(np.float32([0.1, -0.1, 3, 0, np.inf, np.nan])), fmod=1)
-    assert_lowered(g)
+    assert_lowered(g, "--target=onnx@1.21")  # the first release with arithmetic on small integers
 
 
 def test_any_and_all(regraft):

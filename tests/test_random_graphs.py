@@ -5,10 +5,11 @@ REGRAFT_SEEDS=1000:9000 tries other seeds. A failing model stays in the test's f
 
 import os
 
+import numpy as np
 import onnx
 import pytest
 
-from support.judge import all_nodes, assert_same_interface, count_operators
+from support.judge import all_nodes, assert_same_interface, count_operators, open_session
 from support.random_graphs import random_case
 
 SEEDS = range(*map(int, os.environ.get("REGRAFT_SEEDS", "0:150").split(":")))
@@ -45,6 +46,42 @@ def test_equal_sizes_under_two_output_names_start_no_loop(regraft, call):
           b = {call}
         }}""")
     assert "Identity" in count_operators(optimize(regraft, model, ()))
+
+
+def has_one_name_for_two_sizes(case):
+    sizes = {
+        (dim.dim_param, size)
+        for value in case.model.graph.input
+        for dim, size in zip(
+            value.type.tensor_type.shape.dim, case.feeds[0][value.name].shape, strict=False
+        )
+        if dim.dim_param
+    }
+    return len(sizes) > len(dict(sizes))
+
+
+def has_stale_declaration(case):
+    session = open_session(with_inner_outputs(case.model))
+    results = session.run([info.name for info in case.model.graph.value_info], case.feeds[2])
+    return any(
+        dim.HasField("dim_value") and dim.dim_value != size
+        for info, result in zip(case.model.graph.value_info, results, strict=False)
+        for dim, size in zip(info.type.tensor_type.shape.dim, np.shape(result), strict=False)
+    )
+
+
+def with_inner_outputs(model):
+    copy = onnx.ModelProto.FromString(model.SerializeToString())
+    copy.graph.output.extend(onnx.ValueInfoProto(name=v.name) for v in model.graph.value_info)
+    return copy
+
+
+def test_the_seeds_include_each_trap():
+    cases = [random_case(seed) for seed in range(40)]
+    assert any(map(has_one_name_for_two_sizes, cases))
+    assert any(has_stale_declaration(case) for case in cases if case.model.graph.value_info)
+    assert any(not a.size for case in cases for output in case.outputs for a in output.arrays)
+    assert any({"Floor", "Ceil", "Round"} & set(count_operators(case.model)) for case in cases)
 
 
 def test_a_wrong_graph_is_noticed():

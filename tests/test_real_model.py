@@ -49,7 +49,7 @@ MODELS = pytest.mark.parametrize(
 def test_attention_scaling_is_absorbed(regraft, fetch, layers, head_size, vocabulary):
     source = fetch()
     before = onnx.load(source)
-    after = regraft.optimize(source, "--target=onnxruntime", "--skip=attention")
+    after = regraft.optimize(source, "--target=onnxruntime", "--skip=attention,keep-bert-attention")
 
     assert {node.op_type for node in nodes_under_the_masks(before)} <= {"Div", "Mul"}
     products = nodes_under_the_masks(after)

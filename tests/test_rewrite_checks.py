@@ -476,7 +476,7 @@ UNCHECKABLE = {
         "Log(Neg(Cosh(x)))",
     ),
     "no valid inputs were found": (
-        """(float[3] x) => (int64[1] y) <int64 i = {1}> {
+        """(int32[3] x) => (int64[1] y) <int64 i = {1}> {
             e = Sub(x, x) k = NonZero(e) y = Gather<axis=1>(k, i) }""",
         "Gather(NonZero(Sub(x, x)), i, axis=1)",
         "Gather(NonZero(x), i, axis=1)",

@@ -62,10 +62,9 @@ def test_missing_and_misfit_inputs_are_named(run, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_checking_shapes_holds_a_name_to_one_size(run):
+def test_checking_shapes_lets_axes_of_one_name_differ(run):
     text = "g (float[n] a, float[n] b) => (float[] y) { y = Concat<axis = 0>(a, b) }"
-    message = run(text, status=2, a=np.float32([1, 2]), b=np.float32([3]))
-    assert "'b' is f32[1], but was inferred to be f32[n]" in message
+    assert run(text, a=np.float32([1, 2]), b=np.float32([3]))[0].tolist() == [1, 2, 3]
 
 
 def test_all_missing_operators_are_named_before_running(run):

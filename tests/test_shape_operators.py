@@ -383,7 +383,9 @@ def test_common_idioms_get_the_plainest_shapes(regraft):
         g("Slice", longer, [0], [INT64_MAX], [1], [2]): "[n,m,6]",
         g("Slice", "x", [1], [INT64_MAX], [1]): "[n,max(m-1,0),6]",
         g("Reshape", longer, g("Concat", n, [-1, 4], axis=0)): "[n,3*m,4]",
-        g("Reshape", g("Reshape", "x", [-1, 6]), g("Concat", [-1], m, [6], axis=0)): "[n,m,6]",
+        g("Reshape", g("Reshape", "x", [-1, 6]), g("Concat", [-1], m, [6], axis=0), allowzero=1): (
+            "[n,m,6]"
+        ),
     }
     facts = inferred(regraft, g)
     assert {name: facts[name][0] for name in plainest} == plainest

@@ -84,7 +84,7 @@ def instance(rng, nodes, dtype):
         "B": size(),
         "V": size() * rng.standard_normal(width),
         "P": size() * rng.uniform(0.5, 2, width),
-        "W": size() * rng.standard_normal((width, width)) / width**0.5,
+        "W": (1 + size()) * rng.standard_normal((width, width)) / width**0.5,
         "EPS": 2.0**-12,
         "ROOT": 2**0.5,
         "ONE": 1,

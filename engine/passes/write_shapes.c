@@ -9,7 +9,7 @@
 typedef struct writer {
     rg_model *model;
     rg_arena *arena;
-    rg_map sizes; /* from each name to the polynomial that it stands for */
+    rg_map sizes;   /* from each name to the polynomial that it stands for */
     rg_map made_up; /* from polynomials to the names that were made up for them */
     bool normalizes, omits_numbers;
     size_t written;
@@ -114,9 +114,10 @@ static rg_shape shape_to_write(writer *w, const rg_value *value, bool needs_name
 
         if (rg_dim_is_number(size))
             shape.dims[axis] = w->omits_numbers ? RG_UNKNOWN_DIM : size;
-        else if (rg_dim_has_fresh(size) && rg_dim_is_number(said))
+        else if (!value->producer->op && rg_dim_is_number(said)) /* only the file can know */
             shape.dims[axis] = said;
-        else if (inferred.dims && is_hidden(w, inferred, axis) && !needs_names && !rg_dim_name(said))
+        else if (inferred.dims && is_hidden(w, inferred, axis) && !needs_names &&
+                 !rg_dim_name(said))
             shape.dims[axis] = RG_UNKNOWN_DIM;
         else
             shape.dims[axis] = name_for(w, size, said, needs_names);
@@ -175,7 +176,8 @@ static void find_disputed_size(void *found, rg_node *node)
 static size_t finish(rg_rewriter *rw)
 {
     rg_graph *graph = rw->model->graph;
-    writer w = {.model = rw->model, .arena = rw->arena, .sizes = {rw->arena}, .made_up = {rw->arena}};
+    writer w = {
+        .model = rw->model, .arena = rw->arena, .sizes = {rw->arena}, .made_up = {rw->arena}};
     bool is_misleading = false;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         claim_names_of_input(&w, graph->inputs.items[i]);

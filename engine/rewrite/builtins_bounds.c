@@ -6,7 +6,7 @@
 #include "ir/elements.h"
 #include "ops/op.h"
 
-enum { DEEPEST = 24, LARGEST_CONSTANT = 1 << 22 };
+enum { DEEPEST = 24 };
 
 /* A magnitude is a bound on every element's absolute value, or this. */
 #define UNBOUNDED INFINITY
@@ -19,8 +19,6 @@ typedef struct survey {
 RG_WIDE_LOOPS
 static double magnitude_of_constant(const rg_tensor *tensor)
 {
-    if (tensor->count > LARGEST_CONSTANT)
-        return UNBOUNDED;
     double run[RG_RUN], largest = 0;
     for (int64_t start = 0; start < tensor->count && largest < UNBOUNDED; start += RG_RUN) {
         int64_t count = rg_min(RG_RUN, tensor->count - start);
@@ -74,8 +72,11 @@ static double magnitude_of(survey *s, const rg_value *value, int depth)
         return dtype == RG_BOOL ? 1 : ldexp(1, rg_dtype_bits(dtype));
     if (!rg_dtype_is_arithmetic_float(dtype))
         return UNBOUNDED;
-    if (value->fact.constant)
-        return magnitude_of_constant(value->fact.constant);
+    if (value->fact.constant) {
+        double largest = magnitude_of_constant(value->fact.constant);
+        rg_model_release(value->graph->model, value->fact.constant);
+        return largest;
+    }
     if (!value->producer || depth > DEEPEST)
         return UNBOUNDED;
 

@@ -1,6 +1,7 @@
 """onnxruntime, with its own optimizations off, as the judge of what a model computes."""
 
 import os
+import tempfile
 from collections import Counter
 
 import numpy as np
@@ -19,6 +20,17 @@ def open_session(model):
     options.intra_op_num_threads = 1  # the tests themselves run in parallel
     source = str(model) if isinstance(model, os.PathLike) else model.SerializeToString()
     return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def nodes_once_loaded(model):
+    """How many nodes onnxruntime runs, after its own fusions."""
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.log_severity_level = 4
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = f"{folder}/loaded.onnx"
+        ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        return len(onnx.load(options.optimized_model_filepath).graph.node)
 
 
 def run_model(model, feeds):
@@ -61,7 +73,7 @@ def assert_same_interface(before, after):
     for old, new in zip(ports(before), ports(after), strict=True):
         old_type, new_type = old.type.tensor_type, new.type.tensor_type
         assert new_type.elem_type == old_type.elem_type, old.name
-        if old_type.HasField("shape"):
+        if len(old_type.shape.dim) == len(new_type.shape.dim):  # or a stale rank was corrected
             for old_dim, new_dim in zip(old_type.shape.dim, new_type.shape.dim, strict=True):
                 assert old_dim.dim_param in ("", new_dim.dim_param), old.name
     for field in ("ir_version", "doc_string", "model_version", "domain"):
@@ -69,9 +81,10 @@ def assert_same_interface(before, after):
     assert all(entry in after.metadata_props for entry in before.metadata_props)
 
 
-def random_feeds(model, fixed=None):
-    """Seeded feeds at several sizes of the symbolic axes. `fixed` gives some inputs' contents.
+def random_feeds(model, fixed=None, shapes=None):
+    """Seeded feeds at several sizes of the symbolic axes.
 
+    `fixed` gives some inputs' contents, and `shapes` some inputs' shapes.
     The last feed leaves out the inputs that have a default.
     """
     defaults = {tensor.name for tensor in model.graph.initializer}
@@ -79,11 +92,11 @@ def random_feeds(model, fixed=None):
     for turn in range(len(SYMBOL_SIZES)):
         use_defaults = model.ir_version < 4 or turn == len(SYMBOL_SIZES) - 1
         inputs = [v for v in model.graph.input if not (use_defaults and v.name in defaults)]
-        feeds.append(_random_feed(inputs, turn, fixed or {}))
+        feeds.append(_random_feed(inputs, turn, fixed or {}, shapes or {}))
     return feeds
 
 
-def _random_feed(inputs, turn, fixed):
+def _random_feed(inputs, turn, fixed, shapes):
     rng, sizes, symbols, feed = np.random.default_rng(turn), SYMBOL_SIZES[turn], {}, {}
 
     def size_of(dim):
@@ -94,7 +107,7 @@ def _random_feed(inputs, turn, fixed):
     for value in inputs:
         tensor = value.type.tensor_type
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        shape = [size_of(dim) for dim in tensor.shape.dim]
+        shape = shapes.get(value.name, [size_of(dim) for dim in tensor.shape.dim])
         if value.name in fixed:
             data = np.reshape(fixed[value.name], shape)
         elif dtype.kind == "b":

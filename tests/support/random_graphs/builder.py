@@ -19,6 +19,7 @@ from support.judge import open_session, run_model
 
 OPSETS = (10, 11, 12, 13, 14, 17, 17, 18, 18, 20, 21, 23, 24)
 SYMBOLS = {"B": (2, 1, 3), "S": (5, 3, 1), "T": (3, 3, 4), "P": (2, 4, 1)}  # in each feed
+SYMBOLS |= {"Z": (3, 0, 2), "U": (1, 1, 3)}  # one that may be empty, and one that broadcasts to B
 FEEDS = 3
 JITTER = {"float16": 1e-3, "float32": 1e-6, "float64": 1e-13}
 TOLERANCE = {"float16": 4e-2, "float32": 2e-4, "float64": 1e-10}
@@ -137,6 +138,8 @@ class Builder:
         self.opset = self.pick(*OPSETS)
         self.dtype = self.pick(*["float32"] * 7, "float16", "float64", "int64", "int32")
         self.numbers, self.values, self.is_closed = count(), {}, False
+        self.has_empty_axes, self.shares_names = self.maybe(0.25), self.maybe(0.3)
+        self.jitters = True
         self.nodes, self.inputs, self.initializers, self.functions, self.pool = [], [], [], [], []
 
     # Choices
@@ -163,7 +166,8 @@ class Builder:
         return axis - rank if self.opset >= 11 and self.maybe(0.3) else axis
 
     def dims(self, rank):
-        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, 32, "B", "S", "T") for _ in range(rank)]
+        empty = ["Z", "Z", "Z"] if self.has_empty_axes else []
+        return [self.pick(1, 1, 2, 2, 3, 4, 4, 6, 32, "B", "S", "T", *empty) for _ in range(rank)]
 
     def broadcastable(self, x):
         """A static shape that goes with x's, and now and then enlarges it."""
@@ -184,6 +188,13 @@ class Builder:
         scale = spread if dtype in JITTER else 4
         return np.asarray(scale * self.rng.standard_normal(shape)).astype(dtype)
 
+    def _declared(self, size):
+        if isinstance(size, int):
+            return size
+        if size == "U" or (self.shares_names and self.maybe(0.7)):
+            return "B"
+        return "n{}_{}_{}".format(*size) if isinstance(size, tuple) else size
+
     def input(self, shape, dtype=None, fill=None):
         """`fill` makes the array for a shape."""
         require(not self.is_closed)
@@ -193,8 +204,7 @@ class Builder:
         require(max(map(math.prod, shapes)) <= LARGEST_COUNT)
         arrays = [np.asarray(fill(s), dtype) if fill else self._data(s, dtype) for s in shapes]
         value = self._value("x", arrays * 2)
-        named = ["n{}_{}_{}".format(*d) if isinstance(d, tuple) else d for d in shape]
-        declared = [None if self.maybe(0.03) else d for d in named]
+        declared = [None if self.maybe(0.03) else self._declared(d) for d in shape]
         self.inputs.append(helper.make_tensor_value_info(value.name, kind_of(dtype), declared))
         return value
 
@@ -223,7 +233,8 @@ class Builder:
         """Something with x's type and shape: a value that there is, or a new input."""
         twins = [v for v in self.pool if (v.shape, v.dtype) == (x.shape, x.dtype)]
         use_twin = twins and not self.is_closed and self.maybe(0.7)
-        return self.pick(*twins) if use_twin else self.input(x.shape, x.dtype)
+        shape = ["U" if d == "B" and self.shares_names and self.maybe() else d for d in x.shape]
+        return self.pick(*twins) if use_twin else self.input(shape, x.dtype)
 
     def cast(self, x, dtype):
         return self.op("Cast", x, to=kind_of(dtype))
@@ -296,8 +307,11 @@ class Builder:
     def _screened(self, arrays, tolerance):
         exact, jittered = list(arrays[:FEEDS]), list(arrays[FEEDS:])
         require(len({array.ndim for array in exact}) == 1)
-        require(all(0 < array.size <= LARGEST_COUNT for array in exact))
+        require(all(array.size <= LARGEST_COUNT for array in exact))
+        require(exact[0].size and (self.has_empty_axes or all(array.size for array in exact)))
         require(all(map(is_close, jittered, exact, [tolerance / 4] * FEEDS)))
+        if not self.jitters:
+            return exact + exact
         if jitter := JITTER.get(exact[0].dtype.name):
             noise = [1 + jitter * self.rng.uniform(-1, 1, array.shape) for array in exact]
             with np.errstate(over="ignore"):
@@ -319,6 +333,15 @@ class Builder:
             yield self.nodes
         finally:
             self.nodes, self.is_closed = outer
+
+    @contextmanager
+    def exactly(self):
+        """For floats whose every rounding must be kept, so that none need be allowed for."""
+        self.jitters = False
+        try:
+            yield
+        finally:
+            self.jitters = True
 
     def parameter(self, arrays, tolerance=0):
         return self._value("p", arrays, tolerance)
@@ -350,6 +373,14 @@ class Builder:
         functions = self.functions if "local" in used else []
         return helper.make_model(graph, ir_version=10, opset_imports=opsets, functions=functions)
 
+    def _declare_stale_shapes(self, graph, values):
+        """As after an export at the first feed's sizes, whose inputs were made dynamic later."""
+        for value in values:
+            if self.maybe():
+                sizes = [self.near(size, "B") for size in value.arrays[0].shape]
+                info = helper.make_tensor_value_info(value.name, kind_of(value.dtype), sizes)
+                graph.value_info.append(info)
+
     def finish(self):
         """The outputs are most of the values that nothing reads, and a few that something does."""
         read = {name for node in self.nodes for name in reads(node)}
@@ -362,6 +393,8 @@ class Builder:
         try:
             if self.maybe(0.3):
                 model = onnx.shape_inference.infer_shapes(model, data_prop=True)
+            elif self.maybe(0.3):
+                self._declare_stale_shapes(model.graph, [v for v in tensors if v not in outputs])
             onnx.checker.check_model(model, full_check=True)
             case = Case(model, feeds, outputs)
             require(not case.differences(model))
