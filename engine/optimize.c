@@ -41,7 +41,7 @@ typedef struct driver {
     suspect *suspects; /* likewise */
     rg_nodes sweep;
     RG_VEC(rg_lesson) bounds; /* that have been forgotten */
-    rg_held_backs held_back; /* in the latest sweep */
+    rg_held_backs held_back;  /* in the latest sweep */
     size_t visits, learned, changes_when_fresh;
     rg_error *error;
 } driver;
@@ -200,7 +200,8 @@ static bool sweep(driver *d)
     return true;
 }
 
-/* Hints speak of the model as it was given, whose nodes may have shown that an axis is not empty. */
+/* Hints speak of the model as it was given, whose nodes may have shown that an axis is not empty.
+ */
 static void keep_bounds(driver *d)
 {
     const rg_dims *dims = d->rw.model->dims;

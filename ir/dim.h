@@ -34,7 +34,8 @@ static inline rg_dim rg_dim_of(int64_t number)
 rg_dim rg_dim_symbol(rg_dims *dims, const char *name);
 
 /* A symbol for one axis, which is declared with the named symbol. Runtimes let axes of one name
- * differ, so only the first gets `declared`. Any other is named `axis`, which must tell it apart. */
+ * differ, so only the first gets `declared`. Any other is named `axis`, which must tell it apart.
+ */
 rg_dim rg_dim_of_axis(rg_dims *dims, rg_dim declared, const char *axis);
 
 /* For a symbol of rg_dim_of_axis, the declared one. Anything else is returned as it is. */

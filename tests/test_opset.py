@@ -215,7 +215,8 @@ def with_nodes(nodes, opset=17):
             {nodes}  s = Mul(x, x)  m = ReduceMean<axes=[-1]>(s)  f = Add(m, scale)  r = Sqrt(f)
             n = Div(x, r)  z = Mul(n, g)
         }}""",
-        f"""<domain: "local", opset_import: ["": {opset}]> Crop (x, box, image) => (y) {{ {ROI} }}"""
+        f"""<domain: "local", opset_import: ["": {opset}]>
+        Crop (x, box, image) => (y) {{ {ROI} }}"""
         * ("local." in nodes),
     )
 

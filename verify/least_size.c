@@ -10,7 +10,8 @@ typedef struct guess {
 static rg_dim size_of_symbol(void *context, rg_dim symbol)
 {
     const guess *g = context;
-    return rg_dim_equal(rg_dim_as_declared(symbol), g->symbol) ? rg_dim_of(g->size) : RG_UNKNOWN_DIM;
+    return rg_dim_equal(rg_dim_as_declared(symbol), g->symbol) ? rg_dim_of(g->size)
+                                                               : RG_UNKNOWN_DIM;
 }
 
 static bool is_emptied(rg_dims *dims, rg_dim dim, guess g)

@@ -75,8 +75,8 @@ static bool fails_given_zero(rg_infer *in, const reshape *r, rg_dim zero)
         rg_dim copy = rg_dim_given_zero(in->dims, rg_input_dim(in, 0, i), zero);
         if (rg_dim_is(entry, 0) && (i >= r->input.rank || (r->open >= 0 && rg_dim_is(copy, 0))))
             return true;
-        has_elements &= rg_dim_is_positive(entry) ||
-                        (rg_dim_least(entry) == 0 && rg_dim_is_positive(copy));
+        has_elements &=
+            rg_dim_is_positive(entry) || (rg_dim_least(entry) == 0 && rg_dim_is_positive(copy));
     }
     rg_dim count = rg_dim_given_zero(in->dims, rg_shape_count(in->dims, r->input), zero);
     return has_elements && rg_dim_is(count, 0);

@@ -245,7 +245,8 @@ typedef struct concat {
 static bool is_positive_except(rg_infer *in, rg_shape shape, int skipped, int also_skipped)
 {
     for (int i = 0; i < shape.rank; i++)
-        if (i != skipped && i != also_skipped && !rg_dim_less(in->dims, rg_dim_of(0), shape.dims[i]))
+        if (i != skipped && i != also_skipped &&
+            !rg_dim_less(in->dims, rg_dim_of(0), shape.dims[i]))
             return false;
     return true;
 }
