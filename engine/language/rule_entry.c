@@ -139,9 +139,9 @@ static bool add_rule(rg_loader *l, rg_rule *rule)
 
 bool rg_read_rule(rg_loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"rule",  "doc",   "match",    "where",     "emit", "warn",
-                                       "cases", "phase", "enabling", "tolerance", "keep", "exact",
-                                       "fires", "skips", "models",   NULL};
+    static const char *const keys[] = {"rule",  "doc",   "match",  "where",    "emit",  "warn",
+                                       "keep",  "cases", "phase",  "enabling", "exact", "tolerance",
+                                       "fires", "skips", "models", NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
     rule->extent = (rg_extent){entry->source, entry->last_line};
     return rg_require_keys(l, entry, keys) &&
