@@ -1,6 +1,6 @@
 #include "api/arrays.h"
 
-#include "verify/feed.h"
+#include "verify/inputs/feed.h"
 
 _Static_assert(sizeof(rg_buffer) == sizeof(rg_str) &&
                    offsetof(rg_buffer, size) == offsetof(rg_str, length),

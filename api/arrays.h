@@ -10,7 +10,7 @@
 rg_datum *rg_data_of_arrays(rg_arena *arena, const rg_array *arrays, rg_values values,
                             const char *role, rg_error *error);
 
-/* A feed (verify/feed.h) from the caller's arrays or folder. NULL on failure. */
+/* A feed (verify/inputs/feed.h) from the caller's arrays or folder. NULL on failure. */
 rg_datum *rg_feed_of_options(rg_call *call, const rg_graph *graph, const rg_array *arrays,
                              const char *folder);
 

@@ -3,7 +3,7 @@
 #define RG_API_BACKEND_H
 
 #include "api/call.h"
-#include "ops/interpreter.h"
+#include "ops/interpreter/interpreter.h"
 
 /* Zeroed, it is the CPU. */
 typedef struct rg_open_backend {

@@ -3,13 +3,13 @@
 #include <locale.h>
 #include <stdlib.h>
 
-typedef struct frame {
+typedef struct call_frame {
     rg_call call; /* first, so that a call can be cast to its frame */
     rg_arena *root;
     bool has_result;
     bool (*work)(rg_call *, void *);
     void *arguments;
-} frame;
+} call_frame;
 
 typedef struct owned_buffer {
     rg_buffer buffer; /* first, likewise */
@@ -21,18 +21,18 @@ static const rg_error no_memory = {RG_FAULT_MEMORY, "out of memory"};
 
 static bool start_work(void *context)
 {
-    frame *self = context;
+    call_frame *self = context;
     self->call.scratch = rg_arena_child(self->root);
     return self->work(&self->call, self->arguments);
 }
 
 static bool guard_root(void *context)
 {
-    frame *self = context;
+    call_frame *self = context;
     return rg_arena_guard(self->root, start_work, self, self->call.error);
 }
 
-static bool run_in_c_locale(frame *self, rg_arena *subject)
+static bool run_in_c_locale(call_frame *self, rg_arena *subject)
 {
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!c_locale)
@@ -50,7 +50,8 @@ static bool run_in_c_locale(frame *self, rg_arena *subject)
 rg_error *rg_call_run(rg_arena *subject, bool (*work)(rg_call *, void *), void *arguments)
 {
     rg_error error = no_memory;
-    frame self = {{.error = &error}, .root = rg_arena_new(), .work = work, .arguments = arguments};
+    call_frame self = {
+        {.error = &error}, .root = rg_arena_new(), .work = work, .arguments = arguments};
     bool done = self.root && run_in_c_locale(&self, subject);
     rg_arena_free(done && self.has_result ? self.call.scratch : self.root);
     if (done)
@@ -65,7 +66,7 @@ rg_error *rg_call_run(rg_arena *subject, bool (*work)(rg_call *, void *), void *
 
 rg_arena *rg_call_result_arena(rg_call *call)
 {
-    frame *self = (frame *)call;
+    call_frame *self = (call_frame *)call;
     self->has_result = true;
     return self->root;
 }

@@ -1,6 +1,6 @@
+#include "engine/explain.h"
 #include "api/optimize.h"
 #include "api/rules.h"
-#include "engine/explain/observer.h"
 #include "ir/clone.h"
 #include "ops/op.h"
 
@@ -36,14 +36,14 @@ static bool require_on(rg_call *call, const explaining *job)
                    job->rule);
 }
 
-typedef struct search {
+typedef struct node_search {
     rg_suggestion suggestion;
     bool is_found;
-} search;
+} node_search;
 
 static void consider_node(void *context, rg_node *node)
 {
-    search *s = context;
+    node_search *s = context;
     s->is_found |= rg_node_answers_to(node, s->suggestion.word);
     if (!s->is_found)
         rg_suggestion_consider(&s->suggestion, rg_node_label(node));
@@ -52,7 +52,7 @@ static void consider_node(void *context, rg_node *node)
 /* Inlining and rules make new names, so the optimized model counts too. */
 static bool require_node(rg_call *call, const explaining *job, const rg_model *optimized)
 {
-    search s = {.suggestion.word = job->at};
+    node_search s = {.suggestion.word = job->at};
     rg_graph_walk(job->model->graph, consider_node, &s);
     rg_graph_walk(optimized->graph, consider_node, &s);
     return s.is_found || rg_fail(call->error, "the model has no node or value named '%s'%s",

@@ -1,9 +1,9 @@
 /* Files other than models, which must not take the place of one. */
 #include "api/call.h"
 #include "base/text.h"
-#include "onnx_io/draft.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "onnx_io/neighbours.h"
+#include "onnx_io/output_file.h"
 
 typedef struct filing {
     const char *path;
@@ -24,8 +24,8 @@ static bool save(rg_call *call, void *arguments)
 {
     const filing *job = arguments;
     return check(call, arguments) &&
-           rg_draft_write_whole(call->scratch, job->path,
-                                (rg_str){job->bytes->data, job->bytes->size}, call->error);
+           rg_output_file_write_whole(call->scratch, job->path,
+                                      (rg_str){job->bytes->data, job->bytes->size}, call->error);
 }
 
 rg_error *rg_file_check(const char *path, const rg_model *model)

@@ -1,11 +1,11 @@
 /* Loading, showing and saving. The public rg_model is the IR's own, in a root arena. */
-#include "onnx_io/model.h"
 #include "api/call.h"
 #include "api/report.h"
 #include "base/clock.h"
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "ir/print.h"
+#include "onnx_io/model_file.h"
 #include "ops/propagate.h"
 
 typedef struct loading {
@@ -45,14 +45,14 @@ void rg_model_free(rg_model *model)
         rg_arena_free(model->arena);
 }
 
-typedef struct showing {
+typedef struct model_listing {
     const rg_model *model;
     rg_buffer **text;
-} showing;
+} model_listing;
 
 static bool show(rg_call *call, void *arguments)
 {
-    const showing *job = arguments;
+    const model_listing *job = arguments;
     rg_text text = {.arena = rg_call_result_arena(call)};
     /* On a copy, so that what inference learns does not outlast a later change of shapes. */
     rg_model *inferred = rg_clone_model(call->scratch, job->model);
@@ -66,7 +66,7 @@ static bool show(rg_call *call, void *arguments)
 rg_error *rg_model_show(const rg_model *model, rg_buffer **text)
 {
     *text = NULL;
-    return rg_call_run(NULL, show, &(showing){model, text});
+    return rg_call_run(NULL, show, &(model_listing){model, text});
 }
 
 typedef struct saving {

@@ -4,7 +4,7 @@
 
 #include "api/verdicts.h"
 #include "ir/print.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 
 const char *const rg_timing_names[] = {"reading", "rewriting", "checking", "verifying", "writing"};
 
@@ -84,7 +84,7 @@ static void add_event(compiler *c, rg_report_entry *entry, bool has_verdict, rg_
         entry->verdicts[verdict->verdict]++;
     entry->removed += change.removed.count;
     entry->added += change.added.count;
-    entry->sketch = entry->sketch ? entry->sketch : change.sketch;
+    entry->snapshot = entry->snapshot ? entry->snapshot : change.snapshot;
     rg_vec_push(c->report->arena, &c->report->events,
                 (rg_report_event){entry, verdict, change.removed, change.added});
 }

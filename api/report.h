@@ -3,7 +3,7 @@
 #define RG_API_REPORT_H
 
 #include "api/regraft.h"
-#include "engine/journal.h"
+#include "engine/edit/journal.h"
 #include "engine/optimize.h"
 #include "verify/rewrites/checker.h"
 
@@ -27,8 +27,8 @@ typedef struct rg_report_entry {
     rg_rule_info info;
     rg_rule_count count;
     size_t verdicts[RG_VERDICT_COUNT];
-    size_t removed, added;   /* nodes */
-    const rg_sketch *sketch; /* or NULL */
+    size_t removed, added;       /* nodes */
+    const rg_snapshot *snapshot; /* or NULL */
 } rg_report_entry;
 
 /* A change that was made, or a rewrite that was refuted. */

@@ -1,7 +1,8 @@
 #include "api/rules.h"
 
 #include "base/vec.h"
-#include "engine/explain/show.h"
+#include "engine/host.h"
+#include "engine/language/print.h"
 #include "ir/clone.h"
 #include "ops/declared.h"
 
@@ -58,7 +59,8 @@ static bool create(rg_call *call, void *arguments)
     rg_arena *arena = rg_call_result_arena(call);
     rg_rules *rules = RG_NEW(arena, rg_rules);
     rules->arena = arena;
-    rules->set = rg_ruleset_create(arena, !options.no_builtin_rules, call->error);
+    rg_builtin_rules builtin = options.no_builtin_rules ? RG_NO_BUILTIN_RULES : RG_BUILTIN_RULES;
+    rules->set = rg_ruleset_create(arena, rg_engine_host(), builtin, call->error);
     if (!rules->set)
         return false;
     describe_entries(rules);
@@ -119,15 +121,15 @@ const rg_rule_info *rg_rules_at(const rg_rules *rules, size_t index)
     return index < rules->infos.count ? &rules->infos.items[index] : NULL;
 }
 
-typedef struct showing {
+typedef struct rule_listing {
     const rg_rules *rules;
     const char *name;
     rg_buffer **text;
-} showing;
+} rule_listing;
 
 static bool show(rg_call *call, void *arguments)
 {
-    const showing *job = arguments;
+    const rule_listing *job = arguments;
     const rg_ruleset *set = rg_rules_unwrap(job->rules, call->error);
     rg_text text = {.arena = rg_call_result_arena(call)};
     if (!set || !rg_ruleset_show(set, job->name, &text, call->error))
@@ -139,7 +141,7 @@ static bool show(rg_call *call, void *arguments)
 rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffer **text)
 {
     *text = NULL;
-    return rg_call_run(NULL, show, &(showing){rules, name, text});
+    return rg_call_run(NULL, show, &(rule_listing){rules, name, text});
 }
 
 rg_names rg_names_of(const char *const *items)

@@ -3,8 +3,8 @@
 #include "api/backend.h"
 #include "api/rules.h"
 #include "api/watch.h"
-#include "ops/interpreter.h"
-#include "verify/feed.h"
+#include "ops/interpreter/interpreter.h"
+#include "verify/inputs/feed.h"
 
 struct rg_outputs {
     rg_arena *arena;

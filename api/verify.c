@@ -3,8 +3,8 @@
 #include "api/arrays.h"
 #include "api/rules.h"
 #include "api/watch.h"
-#include "verify/feed.h"
-#include "verify/model.h"
+#include "verify/inputs/feed.h"
+#include "verify/models.h"
 
 typedef struct owned_verification {
     rg_verification verification; /* first, so that one can be cast to the other */

@@ -10,9 +10,9 @@
 #define RG_BACKEND_CUDA_ARRAY_H
 
 #include "backend_cuda/memory.h"
-#include "ops/picks.h"
-#include "ops/reduction.h"
-#include "ops/view.h"
+#include "ops/geometry/indexing.h"
+#include "ops/geometry/view.h"
+#include "ops/kernels/reduction.h"
 
 /* The work of one node. */
 typedef struct rg_work {
@@ -79,9 +79,9 @@ void rg_gpu_copy(rg_work *w, rg_gpu_array to, rg_gpu_array from);
 void rg_gpu_select(rg_work *w, rg_gpu_array to, rg_gpu_array condition, rg_gpu_array yes,
                    rg_gpu_array no);
 
-/* As rg_picks_read and rg_picks_write, on dense arrays. */
-void rg_gpu_pick(rg_work *w, rg_picks picks, rg_gpu_array data, rg_gpu_array to);
-void rg_gpu_place(rg_work *w, rg_picks picks, rg_gpu_array data, rg_gpu_array from);
+/* As rg_runs_read and rg_runs_write, on dense arrays. */
+void rg_gpu_pick(rg_work *w, rg_runs runs, rg_gpu_array data, rg_gpu_array to);
+void rg_gpu_place(rg_work *w, rg_runs runs, rg_gpu_array data, rg_gpu_array from);
 
 /* to = formula(x, y). False on an integer division by zero. */
 bool rg_gpu_apply(rg_work *w, rg_gpu_array to, rg_formula formula, rg_gpu_array x, rg_gpu_array y);

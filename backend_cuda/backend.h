@@ -1,4 +1,4 @@
-/* The CUDA backend: an executor (ops/interpreter.h) that places each node.
+/* The CUDA backend: an executor (ops/interpreter/interpreter.h) that places each node.
  *
  * Shape arithmetic stays on the host: it is a node, other than a product, that reads only shapes
  * and short constants and has short results. Any other node runs on the device if it has a lowering
@@ -11,7 +11,7 @@
 
 #include "backend_cuda/device.h"
 #include "base/vec.h"
-#include "ops/interpreter.h"
+#include "ops/interpreter/interpreter.h"
 
 typedef struct rg_cuda rg_cuda;
 

@@ -1,5 +1,5 @@
 /* What one job of each kernel does. Compiles as C and as CUDA, and the arithmetic is that of
- * ops/scalar.h. Element types are chosen at run time, so each kernel is compiled once. */
+ * ops/kernels/scalar.h. Element types are chosen at run time, so each kernel is compiled once. */
 #ifndef RG_BACKEND_CUDA_KERNELS_H
 #define RG_BACKEND_CUDA_KERNELS_H
 

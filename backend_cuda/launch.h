@@ -6,7 +6,7 @@
 #define RG_BACKEND_CUDA_LAUNCH_H
 
 #include "ir/dtype.h"
-#include "ops/scalar.h"
+#include "ops/kernels/scalar.h"
 
 /* clang-format off */
 #define RG_KERNELS(X)                                                        \

@@ -1,6 +1,6 @@
 #include "backend_cuda/multiply.h"
 
-#include "backend_cuda/plan.h"
+#include "backend_cuda/gemm_plan.h"
 
 /* ---- On cuBLASLt ---- */
 

@@ -5,7 +5,7 @@
 
 #include "backend_cuda/array.h"
 #include "base/map.h"
-#include "ops/product.h"
+#include "ops/geometry/product.h"
 
 /* `(rg_products){.prepared.arena = arena}` is empty. The arena must not outlive the device. */
 typedef struct rg_products {

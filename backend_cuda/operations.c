@@ -1,6 +1,6 @@
 /* Turns the operations of backend_cuda/array.h into launches. */
 #include "backend_cuda/array.h"
-#include "ops/walk.h"
+#include "ops/kernels/walk.h"
 
 /* A fold is cut into parts of this many terms, until a GPU has enough jobs. */
 enum { TERMS_PER_JOB = 16, ENOUGH_JOBS = 1 << 20 };
@@ -92,37 +92,38 @@ void rg_gpu_select(rg_work *w, rg_gpu_array to, rg_gpu_array condition, rg_gpu_a
     run(w, (rg_launch){RG_KERNEL_SELECT}, (operand_list){to, yes, no, condition}, RG_DIMS(to), 0);
 }
 
-/* Both arrays are seen as one run for each pick, and the kernel adds the offsets to one of them. */
-static void move_picks(rg_work *w, rg_kernel kernel, rg_picks picks, rg_gpu_array data,
-                       rg_gpu_array runs)
+/* Both arrays are seen as one run for each index, and the kernel adds the offsets to one of them.
+ */
+static void move_runs(rg_work *w, rg_kernel kernel, rg_runs runs, rg_gpu_array data,
+                      rg_gpu_array packed)
 {
-    rg_tensor offsets = {RG_I64, 2, (int64_t[]){picks.count, 1}, picks.count, picks.offsets};
-    data = rg_gpu_reshape(data, RG_INTS(picks.run));
-    runs = rg_gpu_reshape(runs, RG_INTS(picks.count, picks.run));
+    rg_tensor offsets = {RG_I64, 2, (int64_t[]){runs.count, 1}, runs.count, runs.offsets};
+    data = rg_gpu_reshape(data, RG_INTS(runs.run));
+    packed = rg_gpu_reshape(packed, RG_INTS(runs.count, runs.run));
     bool reads = kernel == RG_KERNEL_PICK;
     run(w, (rg_launch){kernel},
-        (operand_list){reads ? runs : data, reads ? data : runs, rg_gpu_of(w, &offsets)},
-        RG_DIMS(runs), 0);
+        (operand_list){reads ? packed : data, reads ? data : packed, rg_gpu_of(w, &offsets)},
+        RG_DIMS(packed), 0);
 }
 
-void rg_gpu_pick(rg_work *w, rg_picks picks, rg_gpu_array data, rg_gpu_array to)
+void rg_gpu_pick(rg_work *w, rg_runs runs, rg_gpu_array data, rg_gpu_array to)
 {
-    move_picks(w, RG_KERNEL_PICK, picks, data, to);
+    move_runs(w, RG_KERNEL_PICK, runs, data, to);
 }
 
 /* Jobs have no order, so of the runs for one place all but the last are struck out. */
-void rg_gpu_place(rg_work *w, rg_picks picks, rg_gpu_array data, rg_gpu_array from)
+void rg_gpu_place(rg_work *w, rg_runs runs, rg_gpu_array data, rg_gpu_array from)
 {
-    if (picks.count == 0)
+    if (runs.count == 0)
         return;
-    bool *is_taken = RG_NEW_ARRAY(w->scratch, bool, rg_gpu_count(data) / picks.run);
-    picks.offsets = RG_COPY_ARRAY(w->scratch, int64_t, picks.offsets, picks.count);
-    for (int64_t i = picks.count - 1; i >= 0; i--) {
-        bool *taken = &is_taken[picks.offsets[i] / picks.run];
-        picks.offsets[i] = *taken ? -1 : picks.offsets[i];
+    bool *is_taken = RG_NEW_ARRAY(w->scratch, bool, rg_gpu_count(data) / runs.run);
+    runs.offsets = RG_COPY_ARRAY(w->scratch, int64_t, runs.offsets, runs.count);
+    for (int64_t i = runs.count - 1; i >= 0; i--) {
+        bool *taken = &is_taken[runs.offsets[i] / runs.run];
+        runs.offsets[i] = *taken ? -1 : runs.offsets[i];
         *taken = true;
     }
-    move_picks(w, RG_KERNEL_PLACE, picks, data, from);
+    move_runs(w, RG_KERNEL_PLACE, runs, data, from);
 }
 
 /* ---- Arithmetic ---- */

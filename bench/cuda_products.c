@@ -32,7 +32,7 @@ static const problem problems[] = {
     {RG_F32, CUDA_R_32F, 96, 128, 128, 64},      {RG_F16, CUDA_R_16F, 96, 512, 512, 64},
 };
 
-typedef struct contest {
+typedef struct timing_pair {
     rg_work *w;
     rg_cuda_device *device;
     rg_multiplication terms;
@@ -42,7 +42,7 @@ typedef struct contest {
     cublasLtMatrixLayout_t layouts[3];
     cublasLtMatmulHeuristicResult_t choice;
     rg_gpu_array one, zero;
-} contest;
+} timing_pair;
 
 static void must(bool holds, const char *what)
 {
@@ -75,7 +75,7 @@ static cublasLtMatrixLayout_t layout_of(cudaDataType_t type, int64_t rows, int64
 }
 
 /* The library's first choice, with nothing asked of it but the workspace. */
-static void prepare_direct(contest *c, problem p)
+static void prepare_direct(timing_pair *c, problem p)
 {
     bool is_int = p.dtype == RG_I8, is_double = p.dtype == RG_F64;
     rg_dtype scale = is_int ? RG_I32 : is_double ? RG_F64 : RG_F32;
@@ -106,7 +106,7 @@ static void prepare_direct(contest *c, problem p)
     must(count == 1, "cuBLASLt has an algorithm");
 }
 
-static void call_direct(contest *c)
+static void call_direct(timing_pair *c)
 {
     MUST(cublasLtMatmul(c->device->lt, c->operation, &c->one.bits, c->terms.b.data, c->layouts[0],
                         c->terms.a.data, c->layouts[1], &c->zero.bits, c->theirs.data,
@@ -114,12 +114,12 @@ static void call_direct(contest *c)
                         c->device->workspace, c->device->workspace_size, c->device->stream));
 }
 
-static void call_backend(contest *c)
+static void call_backend(timing_pair *c)
 {
     rg_gpu_multiply(c->w, c->ours, c->terms);
 }
 
-static double seconds_for_one(contest *c, void (*call)(contest *))
+static double seconds_for_one(timing_pair *c, void (*call)(timing_pair *))
 {
     double start = rg_now();
     for (int i = 0; i < CALLS; i++)
@@ -137,7 +137,7 @@ static const rg_tensor *fetch(rg_work *w, rg_gpu_array x)
     return tensor;
 }
 
-static bool agree(contest *c)
+static bool agree(timing_pair *c)
 {
     const rg_tensor *ours = fetch(c->w, c->ours), *theirs = fetch(c->w, c->theirs);
     for (int64_t i = 0; i < ours->count; i++)
@@ -149,7 +149,7 @@ static bool agree(contest *c)
 static bool run_problem(rg_work *w, problem p)
 {
     rg_random random = {0};
-    contest c = {w, (rg_cuda_device *)w->device, {.b_layout.transposed = true, .alpha = 1}};
+    timing_pair c = {w, (rg_cuda_device *)w->device, {.b_layout.transposed = true, .alpha = 1}};
     c.terms.a = random_array(w, &random, p.dtype, RG_INTS(p.batch, p.m, p.k));
     c.terms.b = random_array(w, &random, p.dtype, RG_INTS(p.batch, p.n, p.k));
     c.ours = rg_gpu_new(w, p.dtype == RG_I8 ? RG_I32 : p.dtype, RG_INTS(p.batch, p.m, p.n));

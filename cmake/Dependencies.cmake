@@ -32,7 +32,7 @@ link_library(yaml yaml-0.1 libyaml-dev)
 link_library(xxhash libxxhash libxxhash-dev)
 link_library(json jansson libjansson-dev)
 
-# Opened at the first product: see ops/blas.h.
+# Opened at the first product: see ops/kernels/blas.h.
 require_library(blas openblas libopenblas-dev)
 if(SKBUILD)
   set(blas_library libregraft_blas.so)

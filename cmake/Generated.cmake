@@ -29,9 +29,9 @@ const rg_op *const rg_op_families[] = {${tables}, NULL};
 file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
 add_custom_command(
   OUTPUT ${generated_dir}/shipped.c
-  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/engine/embed_rules.py
+  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/engine/language/embed_rules.py
           ${PROJECT_SOURCE_DIR}/rules ${generated_dir}/shipped.c ${rule_files}
-  DEPENDS engine/embed_rules.py ${rule_files}
+  DEPENDS engine/language/embed_rules.py ${rule_files}
   VERBATIM)
 
 set(style_sheet ${PROJECT_SOURCE_DIR}/api/render/style.css)

@@ -2,23 +2,24 @@
 
 #include <stdlib.h>
 
-#include "engine/language/analysis.h"
-#include "engine/opset.h"
+#include "engine/language/pattern_info.h"
+#include "engine/passes/raise_opset.h"
 #include "ops/schema.h"
 
-typedef struct search {
-    rg_rewriter rw; /* without the watcher, who must not see trials */
+typedef struct hint_search {
+    rg_editor editor; /* without the watcher, who must not see trials */
     rg_arena *arena;
     rg_hints hints;
-    const rg_plan *plan;
+    const rg_selection *selection;
     rg_map in_vain; /* the cases for which every opset has been tried, to no avail */
-} search;
+} hint_search;
 
-static bool would_fire(search *s, const rg_target *target, rg_held_back site)
+static bool would_fire(hint_search *s, const rg_target *target, rg_held_back site)
 {
-    rg_budget budget = {.lowerings = &s->plan->lowerings, .is_trial = true};
-    bool fires = rg_try_case(&s->rw, target, site.clause, site.node, &budget);
-    rg_arena_clear(s->rw.scratch);
+    rg_budget budget = {.lowerings = &s->selection->lowerings};
+    s->editor.target = target;
+    bool fires = rg_try_case(&s->editor, site.clause, site.node, RG_APPLY_DRY_RUN, &budget);
+    rg_arena_clear(s->editor.scratch);
     return fires;
 }
 
@@ -28,7 +29,7 @@ static bool is_same(rg_hint a, rg_hint b)
            (a.target && b.target ? rg_streq(a.target, b.target) : a.target == b.target);
 }
 
-static void count_hint(search *s, rg_hint hint)
+static void count_hint(hint_search *s, rg_hint hint)
 {
     for (size_t i = 0; i < s->hints.count; i++)
         if (is_same(s->hints.items[i], hint)) {
@@ -41,9 +42,9 @@ static void count_hint(search *s, rg_hint hint)
     rg_vec_push(s->arena, &s->hints, hint);
 }
 
-static bool emits_declared(const search *s, const rg_ruleset *rules, const rg_clause *clause)
+static bool emits_declared(const hint_search *s, const rg_ruleset *rules, const rg_clause *clause)
 {
-    return rg_declared_calls(s->rw.scratch, rules, &clause->rule->cases).count > 0;
+    return rg_declared_calls(s->editor.scratch, rules, &clause->rule->cases).count > 0;
 }
 
 static rg_release last_release(const rg_target *target)
@@ -55,37 +56,37 @@ static rg_release last_release(const rg_target *target)
 }
 
 /* Hints at the target, or else at the first of its later releases that would do. */
-static bool try_releases(search *s, const rg_target *target, const rg_target *chosen,
+static bool try_releases(hint_search *s, const rg_target *target, const rg_target *chosen,
                          rg_held_back site)
 {
     rg_release last = last_release(target);
     bool has_later = last.order > target->release.order;
-    if (has_later && !would_fire(s, rg_target_at(s->rw.arena, target, last), site))
+    if (has_later && !would_fire(s, rg_target_at(s->editor.arena, target, last), site))
         return false;
     while (target == chosen || !would_fire(s, target, site)) {
         rg_release next = rg_target_next_release(target, target->release);
         if (!next.order)
             return false;
-        target = rg_target_at(s->rw.arena, target, next);
+        target = rg_target_at(s->editor.arena, target, next);
     }
     count_hint(s, (rg_hint){site.clause->rule->name, .target = target->name});
     return true;
 }
 
 /* A target that extends the chosen one keeps the release that was asked for. */
-static const rg_target *in_place_of(const search *s, const rg_target *chosen,
+static const rg_target *in_place_of(const hint_search *s, const rg_target *chosen,
                                     const rg_target *target)
 {
     if (rg_streq(target->family, chosen->family))
         return chosen;
     return rg_target_extends(target, chosen) && chosen->release.order > target->release.order
-               ? rg_target_at(s->rw.arena, target, chosen->release)
+               ? rg_target_at(s->editor.arena, target, chosen->release)
                : target;
 }
 
 /* Only targets that extend the chosen one are worth a hint, unless the rule is for operators of the
  * user's own. Those may also be waiting for a target that is yet to be written. */
-static bool try_targets(search *s, const rg_ruleset *rules, const rg_target *chosen,
+static bool try_targets(hint_search *s, const rg_ruleset *rules, const rg_target *chosen,
                         rg_held_back site)
 {
     bool is_own = emits_declared(s, rules, site.clause);
@@ -110,28 +111,28 @@ static rg_opset *standard_opset(const rg_model *model)
 }
 
 /* The graph's nodes stay bound to their own versions, while new ones take the opset on trial. */
-static bool would_fire_in(search *s, int64_t version, rg_held_back site)
+static bool would_fire_in(hint_search *s, int64_t version, rg_held_back site)
 {
-    rg_opset *opset = standard_opset(s->rw.model);
+    rg_opset *opset = standard_opset(s->editor.model);
     int64_t own = opset->version;
-    if (version <= own || !rg_is_runnable_in(&s->plan->survey, version))
+    if (version <= own || !rg_is_runnable_in(&s->selection->survey, version))
         return false;
     opset->version = version;
-    bool fires = would_fire(s, s->plan->target, site);
+    bool fires = would_fire(s, s->selection->target, site);
     opset->version = own;
     return fires;
 }
 
 /* Layers are alike. So the opset that an earlier site of the rule needed is the first to try, and
  * where none helped an earlier site, the others are tried only if the highest does. 0 for none. */
-static int64_t find_opset(search *s, rg_held_back site, int64_t own, int64_t newest)
+static int64_t find_opset(hint_search *s, rg_held_back site, int64_t own, int64_t newest)
 {
     for (size_t i = 0; i < s->hints.count; i++) {
         rg_hint hint = s->hints.items[i];
         if (rg_streq(hint.rule, site.clause->rule->name) && would_fire_in(s, hint.opset, site))
             return hint.opset;
     }
-    while (!rg_is_runnable_in(&s->plan->survey, newest))
+    while (!rg_is_runnable_in(&s->selection->survey, newest))
         newest--;
     if (rg_map_get(&s->in_vain, RG_KEY(site.clause)) && !would_fire_in(s, newest, site))
         return 0;
@@ -142,11 +143,11 @@ static int64_t find_opset(search *s, rg_held_back site, int64_t own, int64_t new
     return 0;
 }
 
-static bool try_opsets(search *s, rg_held_back site)
+static bool try_opsets(hint_search *s, rg_held_back site)
 {
-    const rg_opset *own = standard_opset(s->rw.model);
+    const rg_opset *own = standard_opset(s->editor.model);
     int64_t newest = rg_schema_newest_opset("");
-    if (!own || !rg_opset_is_reachable(s->rw.model, newest, &(rg_error){0}))
+    if (!own || !rg_opset_is_reachable(s->editor.model, newest, &(rg_error){0}))
         return false;
     int64_t opset = find_opset(s, site, own->version, newest);
     if (opset)
@@ -164,20 +165,20 @@ static int compare_hints(const void *first, const void *second)
     return order ? order : strcmp(a->rule, b->rule);
 }
 
-rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *plan,
+rg_hints rg_find_hints(rg_editor *editor, const rg_ruleset *rules, const rg_selection *selection,
                        const rg_held_backs *sites, rg_arena *arena)
 {
-    rg_engine_options options = {.growth_limit = rw->options->growth_limit};
-    search s = {.rw = *rw, .arena = arena, .plan = plan, .in_vain.arena = rw->arena};
-    s.rw.options = &options;
-    s.rw.finiteness = (rg_finiteness){.arena = rw->arena, .skips_weights = true};
+    hint_search s = {
+        .editor = *editor, .arena = arena, .selection = selection, .in_vain.arena = editor->arena};
+    s.editor.watcher = NULL;
+    s.editor.finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */
     const rg_node *has_target = NULL, *has_opset = NULL;
     for (size_t i = 0; i < sites->count; i++) {
         rg_held_back site = sites->items[i];
         if (site.node->is_linked && has_target != site.node &&
-            try_targets(&s, rules, plan->target, site))
+            try_targets(&s, rules, selection->target, site))
             has_target = site.node;
         if (site.node->is_linked && has_opset != site.node && try_opsets(&s, site))
             has_opset = site.node;

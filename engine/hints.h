@@ -3,8 +3,8 @@
 #ifndef RG_ENGINE_HINTS_H
 #define RG_ENGINE_HINTS_H
 
-#include "engine/plan.h"
 #include "engine/rewrite/apply.h"
+#include "engine/selection.h"
 
 /* A case that matched at a node, and lacked an operator for its replacement. */
 typedef struct rg_held_back {
@@ -15,7 +15,7 @@ typedef struct rg_held_back {
 typedef RG_VEC(rg_held_back) rg_held_backs;
 
 /* `sites` lists those of one node together. The hints are allocated in `arena`. */
-rg_hints rg_find_hints(rg_rewriter *rw, const rg_ruleset *rules, const rg_plan *plan,
+rg_hints rg_find_hints(rg_editor *editor, const rg_ruleset *rules, const rg_selection *selection,
                        const rg_held_backs *sites, rg_arena *arena);
 
 #endif

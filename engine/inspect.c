@@ -1,12 +1,12 @@
 #include "engine/inspect.h"
 
-#include "engine/rewrite/match.h"
-#include "engine/rewrite/screen.h"
+#include "engine/match/match.h"
+#include "engine/match/prefilter.h"
 #include "ir/print.h"
 
 typedef struct inspection {
-    rg_rewriter *rw;
-    rg_plan *plan;
+    rg_editor *editor;
+    rg_selection *selection;
     rg_tally *tallies;
 } inspection;
 
@@ -21,19 +21,19 @@ static bool tell_watcher(rg_attempt *attempt, const rg_scope *scope, void *conte
 static bool matches(const inspection *self, const rg_clause *clause, rg_node *node,
                     rg_continuation then)
 {
-    rg_rewriter *rw = self->rw;
+    rg_editor *editor = self->editor;
     rg_error ignored;
-    rg_attempt attempt = {.arena = rw->scratch,
-                          .dims = rw->model->dims,
-                          .target = self->plan->target,
-                          .watcher = rw->options->watcher,
+    rg_attempt attempt = {.arena = editor->scratch,
+                          .dims = editor->model->dims,
+                          .target = self->selection->target,
+                          .watcher = editor->watcher,
                           .ignored = &ignored,
-                          .rewriter = rw,
+                          .editor = editor,
                           .clause = clause,
                           .root = node};
     bool found = (attempt.watcher || rg_pattern_may_match(clause, node)) &&
                  rg_match_clause(&attempt, &(rg_values){0}, then);
-    rg_arena_clear(rw->scratch);
+    rg_arena_clear(editor->scratch);
     return found;
 }
 
@@ -61,19 +61,19 @@ static const char *describe(rg_arena *arena, const rg_rule *rule, const rg_node 
 static void warn_at(void *context, rg_node *node)
 {
     const inspection *self = context;
-    const rg_candidates *candidates = rg_plan_candidates(self->plan, node);
+    const rg_candidates *candidates = rg_selection_candidates(self->selection, node);
     for (size_t i = 0; i < candidates->count; i++) {
         const rg_clause *clause = candidates->items[i].clause;
         rg_tally *tally = &self->tallies[candidates->items[i].entry];
         if (clause->rule->warning && matches(self, clause, node, (rg_continuation){tell_watcher}) &&
             tally->fired++ == 0)
-            tally->warning = describe(self->rw->arena, clause->rule, node);
+            tally->warning = describe(self->editor->arena, clause->rule, node);
     }
 }
 
-void rg_find_warnings(rg_rewriter *rw, rg_plan *plan, rg_tally *tallies)
+void rg_find_warnings(rg_editor *editor, rg_selection *selection, rg_tally *tallies)
 {
-    rg_graph_walk(rw->model->graph, warn_at, &(inspection){rw, plan, tallies});
+    rg_graph_walk(editor->model->graph, warn_at, &(inspection){editor, selection, tallies});
 }
 
 /* ---- Patterns to keep ---- */
@@ -88,17 +88,17 @@ static bool keep_matched(rg_attempt *attempt, const rg_scope *scope, void *kept)
 static void keep_at(void *context, rg_node *node)
 {
     const inspection *self = context;
-    const rg_candidates *candidates = rg_plan_candidates(self->plan, node);
+    const rg_candidates *candidates = rg_selection_candidates(self->selection, node);
     for (size_t i = 0; i < candidates->count; i++)
         if (candidates->items[i].clause->rule->keeping)
             matches(self, candidates->items[i].clause, node,
-                    (rg_continuation){keep_matched, &self->rw->kept});
+                    (rg_continuation){keep_matched, &self->editor->kept});
 }
 
-void rg_find_kept(rg_rewriter *rw, rg_plan *plan)
+void rg_find_kept(rg_editor *editor, rg_selection *selection)
 {
-    if (rw->kept.arena)
-        rg_arena_free(rw->kept.arena);
-    rw->kept = (rg_map){rg_arena_child(rw->arena)};
-    rg_graph_walk(rw->model->graph, keep_at, &(inspection){rw, plan});
+    if (editor->kept.arena)
+        rg_arena_free(editor->kept.arena);
+    editor->kept = (rg_map){rg_arena_child(editor->arena)};
+    rg_graph_walk(editor->model->graph, keep_at, &(inspection){editor, selection});
 }

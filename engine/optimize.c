@@ -5,15 +5,16 @@
  * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
-#include "engine/declarations.h"
 #include "engine/hints.h"
 #include "engine/inspect.h"
-#include "engine/language/analysis.h"
-#include "engine/opset.h"
+#include "engine/language/pattern_info.h"
+#include "engine/passes/correct_declarations.h"
 #include "engine/passes/pass.h"
-#include "engine/plan.h"
+#include "engine/passes/raise_opset.h"
 #include "engine/rewrite/apply.h"
 #include "engine/rewrite/cost.h"
+#include "engine/selection.h"
+#include "ir/invariants.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/propagate.h"
@@ -28,10 +29,9 @@ typedef struct suspect {
 } suspect;
 
 typedef struct driver {
-    rg_rewriter rw;
-    rg_engine_options options; /* the caller's, with the growth limit in force */
-    bool has_own_limit;
-    rg_plan plan;
+    rg_editor editor;
+    const rg_engine_options *options;
+    rg_selection selection;
     rg_budget budget;
     size_t full_fuel;
     bool ran_out_of_fuel;
@@ -47,10 +47,10 @@ typedef struct driver {
 } driver;
 
 /* The journal credits what is done next to this entry of the rule set. */
-static rg_rewriter *rewriter_for(driver *d, size_t entry)
+static rg_editor *editor_for(driver *d, size_t entry)
 {
-    rg_journal_next_by(d->options.journal, entry);
-    return &d->rw;
+    rg_journal_next_by(d->editor.journal, entry);
+    return &d->editor;
 }
 
 static bool is_active(const driver *d, const rg_rule *rule, bool is_new)
@@ -63,19 +63,19 @@ static void infer_again(driver *d, rg_node *node)
 {
     rg_error ignored;
     node->marks &= ~RG_MARK_STALE;
-    if (rg_node_infer(node, d->rw.scratch, &ignored) != RG_INFERRED_MORE)
+    if (rg_node_infer(node, d->editor.scratch, &ignored) != RG_INFERRED_MORE)
         return;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
-            rg_rewriter_touch_readers(&d->rw, node->outputs[i]);
+            rg_editor_touch_readers(&d->editor, node->outputs[i]);
 }
 
 static bool try_passes(driver *d, rg_node *node)
 {
-    bool may_replace = !rg_rewriter_keeper(&d->rw, node) || rg_node_is_unused(node);
+    bool may_replace = !rg_editor_keeper(&d->editor, node) || rg_node_is_unused(node);
     for (size_t i = 0; i < rg_pass_count && node->is_linked && may_replace; i++)
-        if (d->plan.is_on[i] && rg_passes[i]->visit)
-            d->tallies[i].fired += rg_passes[i]->visit(rewriter_for(d, i), node);
+        if (d->selection.is_on[i] && rg_passes[i]->visit)
+            d->tallies[i].fired += rg_passes[i]->visit(editor_for(d, i), node);
     return !node->is_linked;
 }
 
@@ -90,10 +90,10 @@ static bool would_undo_merge(const rg_clause *clause, const rg_node *node)
  * does not, so this happens finitely often. */
 static void stop_loops(driver *d)
 {
-    for (size_t i = 0; i < d->plan.candidates.count; i++) {
-        size_t entry = d->plan.candidates.items[i].entry;
+    for (size_t i = 0; i < d->selection.candidates.count; i++) {
+        size_t entry = d->selection.candidates.items[i].entry;
         d->tallies[entry].loops = d->suspects[entry].fired;
-        d->plan.is_on[entry] &= !d->suspects[entry].spent;
+        d->selection.is_on[entry] &= !d->suspects[entry].spent;
     }
     d->budget.fuel = d->full_fuel;
     d->ran_out_of_fuel = true;
@@ -112,26 +112,27 @@ static void note_firing(driver *d, size_t entry, size_t fuel_before)
 
 static void try_rules(driver *d, rg_node *node, bool is_new)
 {
-    const rg_candidates *candidates = rg_plan_candidates(&d->plan, node);
+    const rg_candidates *candidates = rg_selection_candidates(&d->selection, node);
     for (size_t i = 0; i < candidates->count; i++) {
         rg_candidate candidate = candidates->items[i];
         size_t fuel = d->budget.fuel;
         d->budget.lacked_operator = false;
-        if (d->plan.is_on[candidate.entry] && is_active(d, candidate.clause->rule, is_new) &&
+        if (d->selection.is_on[candidate.entry] && is_active(d, candidate.clause->rule, is_new) &&
             !would_undo_merge(candidate.clause, node) &&
-            rg_try_case(rewriter_for(d, candidate.entry), d->plan.target, candidate.clause, node,
+            rg_try_case(editor_for(d, candidate.entry), candidate.clause, node, RG_APPLY_COMMIT,
                         &d->budget)) {
             note_firing(d, candidate.entry, fuel);
             return;
         }
         if (d->budget.lacked_operator)
-            rg_vec_push(d->rw.arena, &d->held_back, (rg_held_back){candidate.clause, node});
+            rg_vec_push(d->editor.arena, &d->held_back, (rg_held_back){candidate.clause, node});
     }
 }
 
 static bool visit(driver *d, rg_node *node, size_t pending)
 {
     node->marks &= ~RG_MARK_QUEUED;
+    RG_ASSERT_SOUND(rg_node_violation(node)); /* a change queues every node that it rewires */
     if (!node->is_linked)
         return true;
     bool is_stale = node->marks & RG_MARK_STALE;
@@ -139,9 +140,9 @@ static bool visit(driver *d, rg_node *node, size_t pending)
         infer_again(d, node);
     if (!try_passes(d, node))
         try_rules(d, node, is_stale);
-    rg_arena_clear(d->rw.scratch);
+    rg_arena_clear(d->editor.scratch);
 
-    const rg_engine_options *options = d->rw.options;
+    const rg_engine_options *options = d->options;
     return d->visits++ % VISITS_PER_REPORT != 0 || !options->progress ||
            options->progress(options->progress_context, d->visits, pending) ||
            rg_fail_as(d->error, RG_FAULT_CANCELLED, "cancelled");
@@ -150,14 +151,14 @@ static bool visit(driver *d, rg_node *node, size_t pending)
 static void enlist(driver *d, rg_graph *graph)
 {
     for (size_t i = 0; i < rg_pass_count; i++)
-        if (d->plan.is_on[i] && rg_passes[i]->before_sweep)
-            d->tallies[i].fired += rg_passes[i]->before_sweep(rewriter_for(d, i), graph);
+        if (d->selection.is_on[i] && rg_passes[i]->before_sweep)
+            d->tallies[i].fired += rg_passes[i]->before_sweep(editor_for(d, i), graph);
     RG_EACH_NODE (node, graph) {
         for (size_t i = 0; i < node->subgraphs.count; i++)
             enlist(d, node->subgraphs.items[i]);
         node->marks |= RG_MARK_QUEUED;
-        rg_rewriter_set_place(&d->rw, node, d->sweep.count);
-        rg_vec_push(d->rw.arena, &d->sweep, node);
+        rg_editor_set_place(&d->editor, node, d->sweep.count);
+        rg_vec_push(d->editor.arena, &d->sweep, node);
     }
 }
 
@@ -172,31 +173,32 @@ static int64_t default_growth_limit(const rg_graph *graph)
 
 static bool sweep(driver *d)
 {
-    rg_model *model = d->rw.model;
+    rg_model *model = d->editor.model;
     if (d->learned != rg_dims_learned_count(model->dims))
         rg_model_infer(model);
     d->learned = rg_dims_learned_count(model->dims);
 
-    if (!d->has_own_limit)
-        d->options.growth_limit = default_growth_limit(model->graph);
+    if (!d->options->growth_limit)
+        d->editor.growth_limit = default_growth_limit(model->graph);
 
-    rg_sensitivity_survey(&d->rw.sensitivity, model);
-    rg_find_kept(&d->rw, &d->plan);
+    rg_sensitivity_survey(&d->editor.sensitivity, model);
+    rg_find_kept(&d->editor, &d->selection);
 
     d->sweep.count = 0;
     if (!d->is_opening)
         d->held_back.count = 0;
     enlist(d, model->graph);
-    d->rw.queue.count = 0;
+    d->editor.queue.count = 0;
     for (size_t i = 0; i < d->sweep.count; i++) {
         if (!visit(d, d->sweep.items[i], d->sweep.count - i))
             return false;
-        for (size_t next = 0; next < d->rw.queue.count; next++)
-            if (!visit(d, d->rw.queue.items[next], d->sweep.count - i))
+        for (size_t next = 0; next < d->editor.queue.count; next++)
+            if (!visit(d, d->editor.queue.items[next], d->sweep.count - i))
                 return false;
-        d->rw.queue.count = 0;
+        d->editor.queue.count = 0;
     }
     rg_graph_compact(model->graph);
+    RG_ASSERT_SOUND(rg_graph_violation(model->graph));
     return true;
 }
 
@@ -204,34 +206,35 @@ static bool sweep(driver *d)
  */
 static void keep_bounds(driver *d)
 {
-    const rg_dims *dims = d->rw.model->dims;
+    const rg_dims *dims = d->editor.model->dims;
     for (size_t i = 0; i < rg_dims_learned_count(dims); i++) {
         rg_lesson lesson = rg_dims_lesson(dims, i);
         if (lesson.kind == RG_LESSON_REACHES && rg_dim_name(lesson.subject))
-            rg_vec_push(d->rw.arena, &d->bounds, lesson);
+            rg_vec_push(d->editor.arena, &d->bounds, lesson);
     }
 }
 
 static void forget_facts(driver *d)
 {
     keep_bounds(d);
-    rg_model_forget(d->rw.model);
-    d->rw.finiteness.known.count = 0;
+    rg_model_forget(d->editor.model);
+    d->editor.finiteness.known.count = 0;
     d->learned = SIZE_MAX;
-    d->changes_when_fresh = d->rw.changes;
+    d->changes_when_fresh = d->editor.changes;
 }
 
 /* From the last phases on, only a sweep on fresh facts can be the one that changes nothing. */
 static bool run_phase(driver *d)
 {
     for (d->is_opening = d->phase > 0;; d->is_opening = false) {
-        size_t changes = d->rw.changes;
+        size_t changes = d->editor.changes;
         if (!sweep(d))
             return false;
-        bool wants_fresh = d->phase >= RG_PHASE_FINISH && d->changes_when_fresh != d->rw.changes;
-        if (changes == d->rw.changes && !wants_fresh)
+        bool wants_fresh =
+            d->phase >= RG_PHASE_FINISH && d->changes_when_fresh != d->editor.changes;
+        if (changes == d->editor.changes && !wants_fresh)
             return true;
-        if (!rg_graph_sort(d->rw.model->graph, d->error))
+        if (!rg_graph_sort(d->editor.model->graph, d->error))
             return false;
         if (wants_fresh)
             forget_facts(d);
@@ -242,7 +245,7 @@ static bool run_phases(driver *d)
 {
     for (d->phase = 0; d->phase < RG_PHASE_COUNT; d->phase++) {
         bool is_needed =
-            d->phase == 0 || d->phase == RG_PHASE_FINISH || d->plan.has_phase[d->phase];
+            d->phase == 0 || d->phase == RG_PHASE_FINISH || d->selection.has_phase[d->phase];
         if (is_needed && !run_phase(d))
             return false;
     }
@@ -252,34 +255,35 @@ static bool run_phases(driver *d)
 /* It is no pass or rule, so the journal leaves it out. */
 static bool raise_opset(driver *d)
 {
-    struct rg_journal *journal = d->options.journal;
-    d->options.journal = NULL;
-    bool is_raised = rg_require_runnable_in(&d->plan.survey, d->options.opset, d->error) &&
-                     rg_raise_opset(&d->rw, d->options.opset, d->error);
-    d->options.journal = journal;
+    d->editor.journal = NULL;
+    bool is_raised = rg_require_runnable_in(&d->selection.survey, d->options->opset, d->error) &&
+                     rg_raise_opset(&d->editor, d->options->opset, d->error);
+    d->editor.journal = d->options->journal;
     return is_raised;
 }
 
 static bool run(driver *d)
 {
+    d->editor.target = d->selection.target;
     for (size_t i = 0; i < rg_pass_count; i++)
-        if (d->plan.is_on[i] && rg_passes[i]->start)
-            d->tallies[i].fired += rg_passes[i]->start(rewriter_for(d, i));
-    d->plan.survey = rg_survey_model(d->plan.arena, d->rw.model, d->plan.target);
-    if (d->options.opset && !raise_opset(d))
+        if (d->selection.is_on[i] && rg_passes[i]->start)
+            d->tallies[i].fired += rg_passes[i]->start(editor_for(d, i));
+    d->selection.survey =
+        rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
+    if (d->options->opset && !raise_opset(d))
         return false;
-    d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->rw.model->node_count;
-    d->budget.lowerings = &d->plan.lowerings;
+    d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->editor.model->node_count;
+    d->budget.lowerings = &d->selection.lowerings;
     if (!run_phases(d))
         return false;
-    rg_find_warnings(&d->rw, &d->plan, d->tallies);
-    if (d->rw.changes) {
-        rg_model_assign_names(d->rw.model);
-        rg_correct_declarations(d->rw.model);
+    rg_find_warnings(&d->editor, &d->selection, d->tallies);
+    if (d->editor.changes) {
+        rg_model_assign_names(d->editor.model);
+        rg_correct_declarations(d->editor.model);
     }
     for (size_t i = 0; i < rg_pass_count; i++)
-        if (d->plan.is_on[i] && rg_passes[i]->finish)
-            d->tallies[i].fired += rg_passes[i]->finish(rewriter_for(d, i));
+        if (d->selection.is_on[i] && rg_passes[i]->finish)
+            d->tallies[i].fired += rg_passes[i]->finish(editor_for(d, i));
     return true;
 }
 
@@ -287,9 +291,9 @@ static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outco
 {
     *outcome = (rg_outcome){.ran_out_of_fuel = d->ran_out_of_fuel};
     for (size_t i = 0; i < d->bounds.count; i++)
-        rg_dims_learn_least(d->rw.model->dims, d->bounds.items[i].subject,
+        rg_dims_learn_least(d->editor.model->dims, d->bounds.items[i].subject,
                             d->bounds.items[i].value.number);
-    outcome->hints = rg_find_hints(&d->rw, rules, &d->plan, &d->held_back, arena);
+    outcome->hints = rg_find_hints(&d->editor, rules, &d->selection, &d->held_back, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
@@ -305,23 +309,25 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
 {
     rg_arena *own = rg_arena_child(model->arena);
     driver d = {
-        .options = *options,
-        .has_own_limit = options->growth_limit != 0,
-        .rw = {.model = model,
-               .options = &d.options,
-               .arena = own,
-               .scratch = rg_arena_child(own),
-               .expressions = {own},
-               .weights = {own},
-               .distinct_weights = {own},
-               .sensitivity = {options->exactness, own},
-               .finiteness = {own}},
+        .options = options,
+        .editor = {.model = model,
+                   .growth_limit = rg_max(options->growth_limit, 0),
+                   .judge = options->judge,
+                   .watcher = options->watcher,
+                   .journal = options->journal,
+                   .arena = own,
+                   .scratch = rg_arena_child(own),
+                   .expressions = {own},
+                   .weights = {own},
+                   .distinct_weights = {own},
+                   .sensitivity = {options->exactness, own},
+                   .finiteness = {own}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
         .suspects = RG_NEW_ARRAY(own, suspect, rg_ruleset_count(rules)),
         .learned = SIZE_MAX,
         .error = error,
     };
-    bool done = rg_plan_make(&d.plan, own, rules, options, error) &&
+    bool done = rg_selection_make(&d.selection, own, rules, options, error) &&
                 (!options->opset || rg_opset_is_reachable(model, options->opset, error)) &&
                 rg_model_pin(model, &options->pins, error) && run(&d);
     if (done)

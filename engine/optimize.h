@@ -3,10 +3,10 @@
 #ifndef RG_ENGINE_OPTIMIZE_H
 #define RG_ENGINE_OPTIMIZE_H
 
-#include "engine/check.h"
-#include "engine/pin.h"
-#include "engine/rules.h"
-#include "engine/sensitivity.h"
+#include "engine/analysis/sensitivity.h"
+#include "engine/edit/judge.h"
+#include "engine/language/ruleset.h"
+#include "engine/passes/pin.h"
 
 typedef struct rg_names {
     const char *const *items;
@@ -29,14 +29,9 @@ typedef struct rg_engine_options {
     rg_pins pins;
     int opset;                        /* to raise the model to; 0 keeps its own */
     rg_judge judge;                   /* optional */
-    const struct rg_watcher *watcher; /* optional; see engine/rewrite/attempt.h */
+    const struct rg_watcher *watcher; /* optional; see engine/match/attempt.h */
     struct rg_journal *journal;       /* optional */
 } rg_engine_options;
-
-static inline int64_t rg_growth_limit(const rg_engine_options *options)
-{
-    return rg_max(options->growth_limit, 0);
-}
 
 /* What one pass or rule did. */
 typedef struct rg_tally {

@@ -8,7 +8,7 @@ typedef struct rg_usage {
     const char *label;
 } rg_usage;
 
-static void survey_graph(rg_survey *survey, rg_map *seen, const rg_graph *graph)
+static void survey_graph(rg_operator_survey *survey, rg_map *seen, const rg_graph *graph)
 {
     RG_EACH_NODE (node, graph) {
         for (size_t i = 0; i < node->subgraphs.count; i++)
@@ -22,9 +22,10 @@ static void survey_graph(rg_survey *survey, rg_map *seen, const rg_graph *graph)
     }
 }
 
-rg_survey rg_survey_model(rg_arena *arena, const rg_model *model, const rg_target *target)
+rg_operator_survey rg_survey_operators(rg_arena *arena, const rg_model *model,
+                                       const rg_target *target)
 {
-    rg_survey survey = {arena, target, rg_opsets_version(&model->opsets, "")};
+    rg_operator_survey survey = {arena, target, rg_opsets_version(&model->opsets, "")};
     rg_map seen = {.arena = arena};
     survey_graph(&survey, &seen, model->graph);
     for (size_t i = 0; i < model->functions.count; i++)
@@ -33,8 +34,8 @@ rg_survey rg_survey_model(rg_arena *arena, const rg_model *model, const rg_targe
 }
 
 /* An operator that the target does not list, or lacks already, is not lost by raising. */
-static bool is_lost(const rg_survey *survey, const rg_target *target, const rg_usage *usage,
-                    int64_t opset)
+static bool is_lost(const rg_operator_survey *survey, const rg_target *target,
+                    const rg_usage *usage, int64_t opset)
 {
     const char *name = usage->schema->name;
     const rg_listing *listing = rg_target_listing(target, name, opset);
@@ -43,7 +44,8 @@ static bool is_lost(const rg_survey *survey, const rg_target *target, const rg_u
            (!before || rg_listing_has_opset(before, survey->own_opset));
 }
 
-static const rg_usage *find_lost(const rg_survey *survey, const rg_target *target, int64_t opset)
+static const rg_usage *find_lost(const rg_operator_survey *survey, const rg_target *target,
+                                 int64_t opset)
 {
     for (size_t i = 0; i < survey->usages.count; i++)
         if (is_lost(survey, target, &survey->usages.items[i], opset))
@@ -51,19 +53,19 @@ static const rg_usage *find_lost(const rg_survey *survey, const rg_target *targe
     return NULL;
 }
 
-static bool runs(const rg_survey *survey, const rg_target *target, int64_t opset)
+static bool runs(const rg_operator_survey *survey, const rg_target *target, int64_t opset)
 {
     int newest = rg_target_newest_opset(target);
     return opset <= survey->own_opset ||
            ((!newest || opset <= newest) && !find_lost(survey, target, opset));
 }
 
-bool rg_is_runnable_in(const rg_survey *survey, int64_t opset)
+bool rg_is_runnable_in(const rg_operator_survey *survey, int64_t opset)
 {
     return runs(survey, survey->target, opset);
 }
 
-static const char *point_to_release(const rg_survey *survey, int64_t opset)
+static const char *point_to_release(const rg_operator_survey *survey, int64_t opset)
 {
     const rg_target *target = survey->target;
     for (rg_release next; (next = rg_target_next_release(target, target->release)).order;) {
@@ -74,7 +76,7 @@ static const char *point_to_release(const rg_survey *survey, int64_t opset)
     return "";
 }
 
-bool rg_require_runnable_in(const rg_survey *survey, int64_t opset, rg_error *error)
+bool rg_require_runnable_in(const rg_operator_survey *survey, int64_t opset, rg_error *error)
 {
     if (rg_is_runnable_in(survey, opset))
         return true;

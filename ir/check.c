@@ -1,10 +1,12 @@
 #include "ir/check.h"
 
-typedef struct checker {
+#include "ir/invariants.h"
+
+typedef struct name_checker {
     rg_arena *arena;
     rg_map visible; /* from names to the values that they mean here */
     rg_error *error;
-} checker;
+} name_checker;
 
 /* A name that a graph defines, and what it meant outside. */
 typedef struct shadowed {
@@ -12,21 +14,10 @@ typedef struct shadowed {
     const rg_value *outer;
 } shadowed;
 
-typedef RG_VEC(shadowed) scope;
+typedef RG_VEC(shadowed) shadowed_names;
 
-static bool check_use_list(checker *c, const rg_value *value)
-{
-    const rg_use *previous = NULL;
-    RG_EACH_USE (use, value) {
-        if (use->value != value || use->previous != previous ||
-            (use->user && !use->user->is_linked))
-            return rg_fail(c->error, "the use list of '%s' is broken", value->name);
-        previous = use;
-    }
-    return true;
-}
-
-static bool define(checker *c, scope *names, const rg_graph *graph, const rg_value *value)
+static bool define(name_checker *c, shadowed_names *names, const rg_graph *graph,
+                   const rg_value *value)
 {
     if (!value->name)
         return rg_fail(c->error, "a value has no name");
@@ -38,10 +29,10 @@ static bool define(checker *c, scope *names, const rg_graph *graph, const rg_val
         return rg_fail(c->error, "'%s' is defined twice", value->name);
     rg_vec_push(c->arena, names, (shadowed){value->name, outer});
     rg_map_put(&c->visible, rg_str_of(value->name), value);
-    return check_use_list(c, value);
+    return true;
 }
 
-static bool check_read(checker *c, const rg_use *use)
+static bool check_read(name_checker *c, const rg_use *use)
 {
     const rg_value *value = use->value;
     if (!value)
@@ -49,14 +40,13 @@ static bool check_read(checker *c, const rg_use *use)
     if (!value->name || rg_map_get(&c->visible, rg_str_of(value->name)) != value)
         return rg_fail(c->error, "'%s' is read where it is not defined",
                        value->name ? value->name : "?");
-    if (*(use->previous ? &use->previous->next : &value->uses) != use)
-        return rg_fail(c->error, "a read of '%s' is not on its use list", value->name);
     return true;
 }
 
-static bool check_graph(checker *c, const rg_graph *graph);
+static bool check_graph(name_checker *c, const rg_graph *graph);
 
-static bool check_node(checker *c, scope *names, const rg_graph *graph, const rg_node *node)
+static bool check_node(name_checker *c, shadowed_names *names, const rg_graph *graph,
+                       const rg_node *node)
 {
     for (int i = 0; i < node->input_count; i++)
         if (!check_read(c, &node->inputs[i]))
@@ -66,15 +56,14 @@ static bool check_node(checker *c, scope *names, const rg_graph *graph, const rg
             return false;
     for (int i = 0; i < node->output_count; i++) {
         const rg_value *output = node->outputs[i];
-        if (output && output->producer != node)
-            return rg_fail(c->error, "output %d has another producer", i);
         if (output && !define(c, names, graph, output))
             return false;
     }
     return true;
 }
 
-static bool define_all(checker *c, scope *names, const rg_graph *graph, const rg_values *values)
+static bool define_all(name_checker *c, shadowed_names *names, const rg_graph *graph,
+                       const rg_values *values)
 {
     for (size_t i = 0; i < values->count; i++)
         if (!values->items[i]->is_removed && !define(c, names, graph, values->items[i]))
@@ -82,9 +71,9 @@ static bool define_all(checker *c, scope *names, const rg_graph *graph, const rg
     return true;
 }
 
-static bool check_graph(checker *c, const rg_graph *graph)
+static bool check_graph(name_checker *c, const rg_graph *graph)
 {
-    scope names = {0};
+    shadowed_names names = {0};
     if (!define_all(c, &names, graph, &graph->inputs) ||
         !define_all(c, &names, graph, &graph->initializers))
         return false;
@@ -102,14 +91,22 @@ static bool check_graph(checker *c, const rg_graph *graph)
     return true;
 }
 
+static bool check_root(name_checker *c, const rg_graph *graph)
+{
+    if (!check_graph(c, graph))
+        return false;
+    const char *violation = rg_graph_violation(graph);
+    return !violation || rg_fail(c->error, "an invariant is broken: %s", violation);
+}
+
 bool rg_model_check(const rg_model *model, rg_error *error)
 {
     rg_arena *arena = rg_arena_child(model->arena);
-    checker c = {arena, {.arena = arena}, error};
-    bool sound = check_graph(&c, model->graph);
+    name_checker c = {arena, {.arena = arena}, error};
+    bool sound = check_root(&c, model->graph);
     for (size_t i = 0; sound && i < model->functions.count; i++) {
         const rg_function *function = model->functions.items[i];
-        sound = check_graph(&c, function->body) ||
+        sound = check_root(&c, function->body) ||
                 rg_fail_within(error, "function '%s'", function->name);
     }
     rg_arena_free(arena);

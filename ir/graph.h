@@ -1,6 +1,6 @@
 /* The SSA graph: models, graphs, nodes, values and their uses.
  *
- * Invariants, which ir/check.h tests:
+ * Invariants, which ir/invariants.h asserts:
  *  - A value has one definition: a node's output, a graph input, an initializer, or the last two.
  *  - Every read of a value is on its use list, also a read from a subgraph (a capture) and a graph
  *    output. Names play no part in that; they matter only in files (ir/names.h).

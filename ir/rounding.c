@@ -5,17 +5,17 @@
 
 enum { PIECE = 1 << 15 };
 
-typedef struct survey {
+typedef struct rounding_loss {
     rg_dtype dtype;
     double epsilon, least_normal, largest_finite;
     double largest, worst; /* element, and loss */
     bool stays_finite, is_close_to_each;
-} survey;
+} rounding_loss;
 
 /* Only an element outside the normal range can lose more than half an epsilon. Nearly all lie in
  * it, and this loop is one that compilers vectorize. */
 RG_WIDE_LOOPS
-static bool scan_run(survey *s, const double *run, int64_t count)
+static bool scan_run(rounding_loss *s, const double *run, int64_t count)
 {
     double largest = s->largest, least_normal = s->least_normal, strays = 0;
 #pragma omp simd reduction(max : largest) reduction(+ : strays)
@@ -29,7 +29,7 @@ static bool scan_run(survey *s, const double *run, int64_t count)
 }
 
 RG_WIDE_LOOPS
-static void round_run(survey *s, const double *run, int64_t count)
+static void round_run(rounding_loss *s, const double *run, int64_t count)
 {
     double room[RG_RUN], kept[RG_RUN];
     rg_tensor rounded = {s->dtype, .count = count, .data = room};
@@ -56,12 +56,12 @@ static double least_normal_of(rg_dtype dtype)
 rg_rounding rg_survey_rounding(rg_arena *scratch, const rg_tensor *exact, rg_dtype dtype)
 {
     double epsilon = rg_dtype_epsilon(dtype);
-    survey s = {.dtype = dtype,
-                .epsilon = epsilon,
-                .least_normal = least_normal_of(dtype),
-                .largest_finite = rg_dtype_largest(dtype),
-                .stays_finite = true,
-                .is_close_to_each = true};
+    rounding_loss s = {.dtype = dtype,
+                       .epsilon = epsilon,
+                       .least_normal = least_normal_of(dtype),
+                       .largest_finite = rg_dtype_largest(dtype),
+                       .stays_finite = true,
+                       .is_close_to_each = true};
     double *piece = rg_alloc_raw(scratch, (size_t)rg_min(PIECE, exact->count), sizeof *piece);
     for (int64_t start = 0; start < exact->count; start += PIECE) {
         int64_t count = rg_min(PIECE, exact->count - start);

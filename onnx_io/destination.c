@@ -15,7 +15,7 @@ bool rg_destination_open(rg_arena *arena, const char *path, const rg_model_origi
     d->folder = rg_path_resolve(arena, rg_path_folder(arena, path));
     if (!d->folder)
         return rg_fail_with_errno(error);
-    const rg_input *input = rg_inputs_at(&origin->inputs, path);
+    const rg_input_file *input = rg_input_files_at(&origin->inputs, path);
     if (input && input != origin->file)
         return rg_fail(error, "it holds the input's external data");
     if (input && d->is_stream)
@@ -26,7 +26,7 @@ bool rg_destination_open(rg_arena *arena, const char *path, const rg_model_origi
     return true;
 }
 
-void rg_destination_keep(rg_destination *d, const rg_input *file)
+void rg_destination_keep(rg_destination *d, const rg_input_file *file)
 {
     rg_map_put(&d->kept, RG_KEY(file), file);
 }
@@ -34,18 +34,18 @@ void rg_destination_keep(rg_destination *d, const rg_input *file)
 static bool check_inputs(const rg_destination *d, rg_error *error)
 {
     for (size_t i = 0; i < d->origin->inputs.count; i++) {
-        const rg_input *input = d->origin->inputs.items[i];
-        if (rg_input_is_modified(input))
+        const rg_input_file *input = d->origin->inputs.items[i];
+        if (rg_input_file_is_modified(input))
             return rg_fail(error, "%s has changed since it was read",
                            rg_escape(d->arena, input->real_path));
-        if (rg_map_get(&d->kept, RG_KEY(input)) && !rg_input_is_at(input, input->real_path))
+        if (rg_map_get(&d->kept, RG_KEY(input)) && !rg_input_file_is_at(input, input->real_path))
             return rg_fail(error, "it cannot keep using %s, which has been replaced",
                            rg_escape(d->arena, input->real_path));
     }
     return true;
 }
 
-bool rg_destination_claim(rg_destination *d, const rg_draft_options *options, rg_error *error)
+bool rg_destination_claim(rg_destination *d, const rg_output_file_options *options, rg_error *error)
 {
     if (d->is_stream)
         return check_inputs(d, error);
@@ -62,7 +62,7 @@ static need need_of(rg_destination *d, const char *path, rg_error *error)
 {
     if (!rg_path_exists(path))
         return FREE;
-    const rg_input *input = rg_inputs_at(&d->origin->inputs, path);
+    const rg_input_file *input = rg_input_files_at(&d->origin->inputs, path);
     if (input && (!d->replaces_input || rg_map_get(&d->kept, RG_KEY(input))))
         return NEEDED;
     if (rg_path_is_stream(d->arena, path) || rg_skim(d->arena, path).kind == RG_FILE_MODEL)

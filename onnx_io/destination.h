@@ -23,11 +23,11 @@ bool rg_destination_open(rg_arena *arena, const char *path, const rg_model_origi
                          rg_destination *destination, rg_error *error);
 
 /* Notes that the new model points into one of the input's data files. */
-void rg_destination_keep(rg_destination *destination, const rg_input *file);
+void rg_destination_keep(rg_destination *destination, const rg_input_file *file);
 
 /* Shuts other runs out for as long as the arena lives, and checks that what was read still holds
  * and that `path` is nobody's external data. It comes before the two below. */
-bool rg_destination_claim(rg_destination *destination, const rg_draft_options *options,
+bool rg_destination_claim(rg_destination *destination, const rg_output_file_options *options,
                           rg_error *error);
 
 /* Sets `data_path` to the first of PATH.data, PATH.1.data and so on that nobody needs. */

@@ -3,13 +3,13 @@
 #include "base/map.h"
 #include "onnx_io/tensor_proto.h"
 
-typedef struct resolver {
+typedef struct file_resolver {
     rg_arena *arena;
     const char *folder;
     rg_model_origin *origin;
     rg_map by_location, by_real_path;
     rg_error *error;
-} resolver;
+} file_resolver;
 
 static const char *entry(const Onnx__TensorProto *tensor, const char *key)
 {
@@ -21,7 +21,7 @@ static const char *entry(const Onnx__TensorProto *tensor, const char *key)
 }
 
 /* 0 when absent. */
-static bool number_entry(resolver *r, const Onnx__TensorProto *tensor, const char *key,
+static bool number_entry(file_resolver *r, const Onnx__TensorProto *tensor, const char *key,
                          int64_t *number)
 {
     const char *text = entry(tensor, key);
@@ -35,15 +35,15 @@ static bool number_entry(resolver *r, const Onnx__TensorProto *tensor, const cha
 }
 
 /* In a Hugging Face cache, the model and its data are both links into one other folder. */
-static bool is_allowed(const resolver *r, const char *real_path)
+static bool is_allowed(const file_resolver *r, const char *real_path)
 {
     const char *folder = rg_path_resolve(r->arena, r->folder);
-    const rg_input *model = r->origin->file;
+    const rg_input_file *model = r->origin->file;
     return (folder && rg_path_under(real_path, folder)) ||
            (model && rg_path_under(real_path, rg_path_folder(r->arena, model->real_path)));
 }
 
-static bool locate(resolver *r, const char *location, const char **real_path)
+static bool locate(file_resolver *r, const char *location, const char **real_path)
 {
     if (!r->folder)
         return rg_fail(r->error, "a model in memory has no folder to look in");
@@ -56,15 +56,15 @@ static bool locate(resolver *r, const char *location, const char **real_path)
            rg_fail(r->error, "the location leads outside the model's folder");
 }
 
-static const rg_input *data_file(resolver *r, const char *location)
+static const rg_input_file *data_file(file_resolver *r, const char *location)
 {
-    const rg_input *file = rg_map_get(&r->by_location, rg_str_of(location));
+    const rg_input_file *file = rg_map_get(&r->by_location, rg_str_of(location));
     const char *real_path = "";
     if (file || !locate(r, location, &real_path))
         return file;
 
     file = rg_map_get(&r->by_real_path, rg_str_of(real_path));
-    if (!file && (file = rg_input_map(r->arena, real_path, r->error))) {
+    if (!file && (file = rg_input_file_map(r->arena, real_path, r->error))) {
         rg_map_put(&r->by_real_path, rg_str_of(real_path), file);
         rg_vec_push(r->arena, &r->origin->inputs, file);
         r->origin->size += file->bytes.length;
@@ -73,12 +73,12 @@ static const rg_input *data_file(resolver *r, const char *location)
     return file;
 }
 
-static bool point_into(resolver *r, Onnx__TensorProto *tensor, const char *location)
+static bool point_into(file_resolver *r, Onnx__TensorProto *tensor, const char *location)
 {
     int64_t offset, length;
     if (!number_entry(r, tensor, "offset", &offset) || !number_entry(r, tensor, "length", &length))
         return false;
-    const rg_input *file = data_file(r, location);
+    const rg_input_file *file = data_file(r, location);
     if (!file)
         return false;
     if (rg_is_lfs_pointer(file->bytes))
@@ -102,7 +102,7 @@ static bool point_into(resolver *r, Onnx__TensorProto *tensor, const char *locat
 
 static bool resolve(void *context, ProtobufCMessage *message)
 {
-    resolver *r = context;
+    file_resolver *r = context;
     if (message->descriptor != &onnx__tensor_proto__descriptor)
         return true;
     Onnx__TensorProto *tensor = (Onnx__TensorProto *)message;
@@ -121,6 +121,6 @@ static bool resolve(void *context, ProtobufCMessage *message)
 bool rg_external_resolve(rg_arena *arena, Onnx__ModelProto *proto, const char *folder,
                          rg_model_origin *origin, rg_error *error)
 {
-    resolver r = {arena, folder, origin, {.arena = arena}, {.arena = arena}, error};
+    file_resolver r = {arena, folder, origin, {.arena = arena}, {.arena = arena}, error};
     return rg_wire_walk(&proto->base, resolve, &r);
 }

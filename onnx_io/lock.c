@@ -72,7 +72,7 @@ static outcome try_lock(folder_lock *lock, rg_error *error)
     return result;
 }
 
-bool rg_lock_folder(rg_arena *arena, const char *folder, const rg_draft_options *options,
+bool rg_lock_folder(rg_arena *arena, const char *folder, const rg_output_file_options *options,
                     rg_error *error)
 {
     folder_lock *lock = RG_NEW(arena, folder_lock);

@@ -4,14 +4,14 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "onnx_io/draft.h"
+#include "onnx_io/output_file.h"
 
-typedef struct search {
+typedef struct folder_search {
     rg_arena *arena;
     const char *folder, *leaving;
     rg_neighbours found;
     rg_error *error;
-} search;
+} folder_search;
 
 static bool has_model_name(const char *path)
 {
@@ -19,7 +19,7 @@ static bool has_model_name(const char *path)
 }
 
 /* A file may be private or gone. Any other failure leaves too much unknown to go on. */
-static bool tolerate(const search *s, const char *path, int failure)
+static bool tolerate(const folder_search *s, const char *path, int failure)
 {
     if (!failure || failure == EACCES || failure == EPERM || failure == ENOENT || failure == ESTALE)
         return true;
@@ -28,7 +28,7 @@ static bool tolerate(const search *s, const char *path, int failure)
     return rg_fail_within(s->error, "looking for other models: %s", rg_escape(s->arena, path));
 }
 
-static bool consider(search *s, const char *path)
+static bool consider(folder_search *s, const char *path)
 {
     rg_skimmed file = rg_skim(s->arena, path);
     rg_neighbour neighbour = {path, file.data};
@@ -48,7 +48,7 @@ static void close_listing(void *resource)
         closedir(*listing);
 }
 
-static bool search_folder(search *s, const char *folder)
+static bool search_folder(folder_search *s, const char *folder)
 {
     rg_arena *scratch = rg_arena_child(s->arena);
     DIR **listing = RG_NEW(scratch, DIR *);
@@ -68,7 +68,7 @@ static bool search_folder(search *s, const char *folder)
 const rg_neighbours *rg_neighbours_find(rg_arena *arena, const char *folder, const char *leaving,
                                         rg_error *error)
 {
-    search s = {.arena = arena, .folder = folder, .leaving = leaving, .error = error};
+    folder_search s = {.arena = arena, .folder = folder, .leaving = leaving, .error = error};
     for (; search_folder(&s, folder); folder = rg_path_folder(arena, folder))
         if (rg_streq(folder, "/"))
             return RG_COPY_ARRAY(arena, rg_neighbours, &s.found, 1);

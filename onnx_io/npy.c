@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "onnx_io/input.h"
+#include "onnx_io/input_file.h"
 #include "onnx_io/tensor_file.h"
 
 typedef struct npy {
@@ -156,7 +156,7 @@ static bool read_array(rg_arena *arena, rg_str bytes, rg_tensor **tensor, rg_err
 const rg_tensor *rg_tensor_read_npy(rg_arena *arena, const char *path, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(arena);
-    const rg_input *file = rg_input_map(scratch, path, error);
+    const rg_input_file *file = rg_input_file_map(scratch, path, error);
     rg_tensor *tensor = NULL;
     if (!file || !read_array(arena, file->bytes, &tensor, error))
         rg_fail_within(error, "%s", rg_escape(arena, path));

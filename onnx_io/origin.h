@@ -13,8 +13,8 @@
 
 typedef struct rg_model_origin {
     const Onnx__ModelProto *proto; /* with external tensors turned into raw_data */
-    const rg_input *file;          /* NULL for a model in memory */
-    rg_inputs inputs;              /* that file and the data files, sorted */
+    const rg_input_file *file;     /* NULL for a model in memory */
+    rg_input_files inputs;         /* that file and the data files, sorted */
     bool has_external_data;
     uint64_t size;
     const char *path;

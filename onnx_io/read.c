@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "onnx_io/external.h"
 #include "onnx_io/from_proto.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 
 enum { OLDEST_IR_VERSION = 3, MOST_ATTEMPTS = 16 };
 
@@ -61,13 +61,14 @@ static bool check_header(const Onnx__ModelProto *proto, rg_str bytes, rg_error *
 
 static void release(const void *origin, rg_str bytes)
 {
-    const rg_input *file = rg_inputs_find(&((const rg_model_origin *)origin)->inputs, bytes.data);
+    const rg_input_file *file =
+        rg_input_files_find(&((const rg_model_origin *)origin)->inputs, bytes.data);
     if (file)
-        rg_input_release(file, bytes);
+        rg_input_file_release(file, bytes);
 }
 
-static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file, const char *path,
-                            const char *folder, rg_error *error)
+static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input_file *file,
+                            const char *path, const char *folder, rg_error *error)
 {
     double start = rg_now();
     Onnx__ModelProto *proto =
@@ -81,7 +82,7 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file,
         rg_vec_push(arena, &origin->inputs, file);
     if (!rg_external_resolve(arena, proto, folder, origin, error))
         return NULL;
-    rg_inputs_sort(&origin->inputs);
+    rg_input_files_sort(&origin->inputs);
     rg_model *model = rg_model_from_proto(arena, origin, error);
     if (model)
         model->release = release;
@@ -94,12 +95,12 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input *file,
 static rg_model *read_with_own_data(rg_arena *arena, const char *path, rg_error *error)
 {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        const rg_input *file = rg_input_map(arena, path, error);
+        const rg_input_file *file = rg_input_file_map(arena, path, error);
         if (!file)
             return NULL;
         rg_model *model =
             read_bytes(arena, file->bytes, file, path, rg_path_folder(arena, path), error);
-        if (rg_input_is_at(file, path))
+        if (rg_input_file_is_at(file, path))
             return model;
     }
     rg_fail(error, "keeps being replaced while it is read");
@@ -132,5 +133,5 @@ rg_onnx_source rg_onnx_source_of(const rg_model *model)
 bool rg_onnx_is_source(const rg_model *model, const char *path)
 {
     const rg_model_origin *origin = model->origin;
-    return origin && rg_inputs_at(&origin->inputs, path);
+    return origin && rg_input_files_at(&origin->inputs, path);
 }

@@ -27,9 +27,9 @@ typedef struct skimmer {
     int failure; /* an errno */
 } skimmer;
 
-typedef struct stretch {
+typedef struct byte_range {
     uint64_t start, end;
-} stretch;
+} byte_range;
 
 /* The bytes from `at` on: at least `least` of them, unless the file ends first. */
 static rg_str peek(skimmer *s, uint64_t at, uint64_t least)
@@ -43,7 +43,7 @@ static rg_str peek(skimmer *s, uint64_t at, uint64_t least)
     return (rg_str){s->window + (at - s->start), s->end - at};
 }
 
-static bool take_field(skimmer *s, stretch *rest, rg_field *field, stretch *payload)
+static bool take_field(skimmer *s, byte_range *rest, rg_field *field, byte_range *payload)
 {
     rg_str bytes = peek(s, rest->start, LONGEST_HEAD), after = bytes;
     uint64_t length;
@@ -52,12 +52,12 @@ static bool take_field(skimmer *s, stretch *rest, rg_field *field, stretch *payl
     uint64_t start = rest->start + (bytes.length - after.length);
     if (start > rest->end || length > rest->end - start)
         return false;
-    *payload = (stretch){start, start + length};
+    *payload = (byte_range){start, start + length};
     rest->start = payload->end;
     return true;
 }
 
-static void note_location(skimmer *s, stretch entry)
+static void note_location(skimmer *s, byte_range entry)
 {
     rg_str rest = peek(s, entry.start, entry.end - entry.start), key = {""}, value = {""};
     rest.length = (size_t)rg_min((int64_t)rest.length, (int64_t)(entry.end - entry.start));
@@ -88,12 +88,12 @@ static const ProtobufCMessageDescriptor *type_to_enter(const ProtobufCMessageDes
     return known->descriptor;
 }
 
-static bool skim_message(skimmer *s, const ProtobufCMessageDescriptor *type, stretch rest,
+static bool skim_message(skimmer *s, const ProtobufCMessageDescriptor *type, byte_range rest,
                          int depth)
 {
     for (int plain_fields = 0; rest.start < rest.end;) {
         rg_field field;
-        stretch payload;
+        byte_range payload;
         if (depth > RG_MAX_MESSAGE_DEPTH || !take_field(s, &rest, &field, &payload))
             return false;
         const ProtobufCMessageDescriptor *inner = type_to_enter(type, field);
@@ -146,7 +146,7 @@ static bool open_file(skimmer *s, rg_arena *scratch)
 static bool is_datum(skimmer *s)
 {
     int types = 0;
-    stretch rest = {0, s->size}, payload;
+    byte_range rest = {0, s->size}, payload;
     rg_field field;
     for (int i = 0; i < MOST_PLAIN_FIELDS && rest.start < rest.end; i++) {
         if (!take_field(s, &rest, &field, &payload) || field.number > LAST_DATUM_FIELD)
@@ -160,7 +160,7 @@ static rg_file_kind classify(skimmer *s)
 {
     if (is_document(s) || is_datum(s))
         return RG_FILE_RESULT;
-    bool is_whole = skim_message(s, &onnx__model_proto__descriptor, (stretch){0, s->size}, 0);
+    bool is_whole = skim_message(s, &onnx__model_proto__descriptor, (byte_range){0, s->size}, 0);
     return is_whole && s->has_graph ? RG_FILE_MODEL : RG_FILE_OTHER;
 }
 

@@ -93,7 +93,7 @@ bool rg_datum_read_pb(rg_arena *arena, const char *path, rg_kind kind, rg_datum 
                       rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(arena);
-    const rg_input *file = rg_input_map(scratch, path, error);
+    const rg_input_file *file = rg_input_file_map(scratch, path, error);
     bool done = file && read_datum(arena, file->bytes, kind, datum, error);
     if (file && rg_is_lfs_pointer(file->bytes))
         done = rg_fail(error, RG_LFS_POINTER_MESSAGE);
@@ -151,7 +151,7 @@ static bool write_bytes(rg_arena *arena, const char *path, rg_str bytes, rg_erro
         return rg_fail(error, "%s: cannot write: a .pb file holds at most 2 GB",
                        rg_escape(arena, path));
     return rg_check_no_model_needs(arena, path, error) &&
-           rg_draft_write_whole(arena, path, bytes, error);
+           rg_output_file_write_whole(arena, path, bytes, error);
 }
 
 bool rg_datum_write_pb(rg_arena *scratch, const char *path, const char *name, rg_kind kind,

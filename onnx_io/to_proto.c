@@ -5,7 +5,7 @@
 
 typedef struct writer {
     rg_arena *arena;
-    rg_weights *weights;
+    rg_weight_list *weights;
 } writer;
 
 typedef RG_VEC(Onnx__NodeProto *) node_protos;
@@ -276,7 +276,7 @@ static Onnx__FunctionProto *write_function(writer *w, const rg_function *functio
     return proto;
 }
 
-Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model, rg_weights *weights)
+Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model, rg_weight_list *weights)
 {
     writer w = {arena, weights};
     const rg_model_origin *origin = model->origin;

@@ -12,10 +12,11 @@ typedef struct rg_weight {
     Onnx__TensorProto *proto;
 } rg_weight;
 
-typedef RG_VEC(rg_weight) rg_weights;
+typedef RG_VEC(rg_weight) rg_weight_list;
 
 /* Everything is inline. The weights are appended to `weights`. A deferred one's raw_data has the
  * right length, but points at the rg_tensor: the caller computes it, at once or while writing. */
-Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model, rg_weights *weights);
+Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model,
+                                    rg_weight_list *weights);
 
 #endif

@@ -96,7 +96,7 @@ void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes)
 
 typedef struct scanner {
     rg_arena *arena;
-    const rg_input *file;
+    const rg_input_file *file;
     const char *start, *released_to;
     rg_text skeleton;
     rg_error *error;
@@ -220,7 +220,7 @@ static void release_behind(scanner *s, const char *at)
 {
     enum { STRETCH = 1 << 22 };
     if (s->file && at - s->released_to > STRETCH) {
-        rg_input_release(s->file, (rg_str){s->released_to, (size_t)(at - s->released_to)});
+        rg_input_file_release(s->file, (rg_str){s->released_to, (size_t)(at - s->released_to)});
         s->released_to = at;
     }
 }
@@ -289,7 +289,7 @@ static void leave_to_arena(void *arena, void *memory)
 }
 
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
-                     const rg_input *file, rg_error *error)
+                     const rg_input_file *file, rg_error *error)
 {
     scanner s = {arena, file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
     ProtobufCMessage *message = NULL;
@@ -353,17 +353,17 @@ void *rg_wire_copy(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor
 
 typedef struct draft_buffer {
     ProtobufCBuffer base;
-    rg_draft *draft;
+    rg_output_file *output;
 } draft_buffer;
 
 static void append_to_draft(ProtobufCBuffer *buffer, size_t length, const uint8_t *data)
 {
-    rg_draft_add(((draft_buffer *)buffer)->draft, (rg_str){(const char *)data, length});
+    rg_output_file_add(((draft_buffer *)buffer)->output, (rg_str){(const char *)data, length});
 }
 
-void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_draft *draft)
+void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_output_file *output)
 {
-    draft_buffer buffer = {{append_to_draft}, draft};
+    draft_buffer buffer = {{append_to_draft}, output};
     protobuf_c_message_pack_to_buffer(message, &buffer.base);
 }
 

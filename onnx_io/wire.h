@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "onnx-ml.pb-c.h"
-#include "onnx_io/draft.h"
+#include "onnx_io/output_file.h"
 
 /* The most that protocol buffers can hold. */
 #define RG_MAX_MESSAGE_BYTES ((size_t)INT32_MAX)
@@ -39,9 +39,9 @@ void rg_wire_add_bytes(rg_text *text, uint32_t number, rg_str bytes);
  * `file`, unless NULL, is where the bytes are mapped from: its pages are released behind the scan.
  */
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
-                     const rg_input *file, rg_error *error);
+                     const rg_input_file *file, rg_error *error);
 
-void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_draft *draft);
+void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_output_file *output);
 rg_str rg_wire_pack(rg_arena *arena, const ProtobufCMessage *message);
 
 /* Calls `visit` on a message and all that it holds, until one call returns false. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "onnx_io/destination.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "onnx_io/tensor_proto.h"
 #include "onnx_io/to_proto.h"
 
@@ -24,7 +24,7 @@ typedef struct saver {
     const char *path;
     rg_destination destination;
     rg_onnx_weights mode;
-    rg_draft_options draft_options;
+    rg_output_file_options draft_options;
     Onnx__ModelProto *proto;
 
     RG_VEC(extent *) extents;               /* of the new data file, in order */
@@ -92,7 +92,8 @@ static extent place_in_data_file(saver *s, rg_str bytes)
     return *(extent *)*slot;
 }
 
-static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input *file, rg_str bytes)
+static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input_file *file,
+                          rg_str bytes)
 {
     const char *location = rg_path_under(file->real_path, s->destination.folder);
     if (!location)
@@ -121,7 +122,7 @@ static bool place_weight(saver *s, rg_weight weight)
     rg_str bytes = raw_bytes(s, weight);
     if (bytes.length < SMALLEST_EXTERNAL)
         return true;
-    const rg_input *file = rg_inputs_find(&s->origin->inputs, bytes.data);
+    const rg_input_file *file = rg_input_files_find(&s->origin->inputs, bytes.data);
     if (s->mode == RG_ONNX_WEIGHTS_KEEP && file && file != s->origin->file)
         return keep_in_place(s, weight.proto, file, bytes);
     make_external(s, weight.proto, s->location, place_in_data_file(s, bytes));
@@ -136,7 +137,7 @@ static bool wants_external(const saver *s)
            (s->origin->has_external_data || size_of(s->proto) > RG_MAX_MESSAGE_BYTES);
 }
 
-static bool place_weights(saver *s, const rg_weights *weights)
+static bool place_weights(saver *s, const rg_weight_list *weights)
 {
     if (!wants_external(s))
         return true;
@@ -150,38 +151,39 @@ static bool place_weights(saver *s, const rg_weights *weights)
 
 /* ---- Files ---- */
 
-static rg_draft *draft_model(saver *s, const char *data_path)
+static rg_output_file *draft_model(saver *s, const char *data_path)
 {
     s->location->value = (char *)rg_path_name(data_path);
-    rg_draft *draft =
-        rg_draft_open(s->arena, s->path, size_of(s->proto), s->draft_options, s->error);
-    if (draft)
-        rg_wire_pack_to_draft(&s->proto->base, draft);
-    return draft && rg_draft_close(draft) ? draft : NULL;
+    rg_output_file *output =
+        rg_output_file_open(s->arena, s->path, size_of(s->proto), s->draft_options, s->error);
+    if (output)
+        rg_wire_pack_to_draft(&s->proto->base, output);
+    return output && rg_output_file_close(output) ? output : NULL;
 }
 
 /* Its name is chosen later. Until then, it has the model's path and permissions. */
-static rg_draft *draft_data(saver *s)
+static rg_output_file *draft_data(saver *s)
 {
     static const char padding[PAGE];
-    rg_draft *draft = rg_draft_open(s->arena, s->path, s->data_size, s->draft_options, s->error);
-    for (size_t i = 0; draft && i < s->extents.count; i++) {
-        rg_draft_add(draft, (rg_str){padding, s->extents.items[i]->offset - draft->size});
-        rg_draft_add(draft, s->extents.items[i]->bytes);
+    rg_output_file *output =
+        rg_output_file_open(s->arena, s->path, s->data_size, s->draft_options, s->error);
+    for (size_t i = 0; output && i < s->extents.count; i++) {
+        rg_output_file_add(output, (rg_str){padding, s->extents.items[i]->offset - output->size});
+        rg_output_file_add(output, s->extents.items[i]->bytes);
     }
-    return draft && rg_draft_close(draft) ? draft : NULL;
+    return output && rg_output_file_close(output) ? output : NULL;
 }
 
 /* Two files cannot be replaced in one step, and the old model must never meet the new data. So an
  * interim model, which uses a twin of the new data under a temporary name, stands in meanwhile. */
-static bool replace_both(saver *s, rg_draft *model, rg_draft *data)
+static bool replace_both(saver *s, rg_output_file *model, rg_output_file *data)
 {
-    rg_draft *twin = rg_draft_link(data);
+    rg_output_file *twin = rg_output_file_link(data);
     twin = twin ? twin : draft_data(s);
-    rg_draft *interim = twin ? draft_model(s, twin->temporary) : NULL;
-    if (!interim || !rg_draft_publish(interim))
+    rg_output_file *interim = twin ? draft_model(s, twin->temporary) : NULL;
+    if (!interim || !rg_output_file_publish(interim))
         return false;
-    if (rg_draft_publish(data) && rg_draft_publish(model))
+    if (rg_output_file_publish(data) && rg_output_file_publish(model))
         return true;
     twin->temporary = NULL; /* the interim model stays, and needs it */
     return false;
@@ -196,31 +198,31 @@ static bool claim(saver *s)
 
 /* Each returns the published model, or NULL. Other runs wait from the claim on, so the weights are
  * written before it. */
-static const rg_draft *write_model(saver *s)
+static const rg_output_file *write_model(saver *s)
 {
-    rg_draft *model = draft_model(s, "");
-    return model && claim(s) && rg_draft_publish(model) ? model : NULL;
+    rg_output_file *model = draft_model(s, "");
+    return model && claim(s) && rg_output_file_publish(model) ? model : NULL;
 }
 
-static const rg_draft *write_model_and_data(saver *s)
+static const rg_output_file *write_model_and_data(saver *s)
 {
-    rg_draft *data = draft_data(s);
+    rg_output_file *data = draft_data(s);
     if (!data || !claim(s))
         return NULL;
-    rg_draft_redirect(data, s->destination.data_path);
-    rg_draft *model = draft_model(s, data->path);
+    rg_output_file_redirect(data, s->destination.data_path);
+    rg_output_file *model = draft_model(s, data->path);
     if (!model)
         return NULL;
     bool done = rg_path_exists(s->path) && rg_path_exists(data->path)
                     ? replace_both(s, model, data)
-                    : rg_draft_publish(data) && rg_draft_publish(model);
+                    : rg_output_file_publish(data) && rg_output_file_publish(model);
     return done ? model : NULL;
 }
 
 static bool write_files(saver *s)
 {
     s->draft_options.is_durable = s->destination.replaces_input;
-    const rg_draft *model = s->extents.count ? write_model_and_data(s) : write_model(s);
+    const rg_output_file *model = s->extents.count ? write_model_and_data(s) : write_model(s);
     if (!model)
         return false;
     rg_destination_remove_old_data(&s->destination);
@@ -228,7 +230,7 @@ static bool write_files(saver *s)
     return true;
 }
 
-static const rg_map *list_deferred(rg_arena *arena, const rg_weights *weights)
+static const rg_map *list_deferred(rg_arena *arena, const rg_weight_list *weights)
 {
     rg_map *deferred = RG_COPY_ARRAY(arena, rg_map, &(rg_map){arena}, 1);
     for (size_t i = 0; i < weights->count; i++)
@@ -240,7 +242,7 @@ static const rg_map *list_deferred(rg_arena *arena, const rg_weights *weights)
 static bool save(void *context)
 {
     saver *s = context;
-    rg_weights weights = {0};
+    rg_weight_list weights = {0};
     s->location = new_entry(s, "location", "");
     s->proto = rg_model_to_proto(s->arena, s->model, &weights);
     s->draft_options.deferred = list_deferred(s->arena, &weights);
@@ -262,10 +264,10 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
                .mode = options.weights,
                .extents_by_bytes = {.arena = arena},
                .error = error};
-    s.draft_options = (rg_draft_options){.inputs = &s.origin->inputs,
-                                         .is_cancelled = options.is_cancelled,
-                                         .context = options.context,
-                                         .model = model};
+    s.draft_options = (rg_output_file_options){.inputs = &s.origin->inputs,
+                                               .is_cancelled = options.is_cancelled,
+                                               .context = options.context,
+                                               .model = model};
     /* Under a guard of its own, so that the folder is unlocked even when memory runs out. */
     bool done = rg_arena_guard(arena, save, &s, error);
     rg_arena_free(arena);
@@ -277,7 +279,7 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
 bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(arena);
-    rg_weights weights = {0};
+    rg_weight_list weights = {0};
     const Onnx__ModelProto *proto = rg_model_to_proto(scratch, model, &weights);
     bool fits = check_fits(proto, error);
     for (size_t i = 0; fits && i < weights.count; i++)

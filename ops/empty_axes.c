@@ -45,7 +45,7 @@ static void find_suspects(suspects *s, const rg_node *reshape)
     }
 }
 
-/* Only operators whose runtimes are as strict with empty tensors as inference is bear witness. */
+/* Only those operators count whose runtimes are as strict with empty tensors as inference is. */
 static bool cannot_run(const rg_model *model)
 {
     RG_EACH_NODE (node, model->graph)

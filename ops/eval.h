@@ -28,7 +28,7 @@ struct rg_eval {
     rg_datum *outputs;
     rg_arena *results;      /* owns the outputs */
     rg_random random;       /* seeded for this node */
-    struct rg_frame *frame; /* runs subgraphs (ops/interpreter.h); NULL outside a run */
+    struct rg_frame *frame; /* runs subgraphs (ops/interpreter/interpreter.h); NULL outside a run */
     double *steps_left;     /* see rg_eval_spend; NULL for no limit */
 };
 

@@ -58,6 +58,9 @@ typedef struct rg_op {
     /* Optional: purity that depends on the node, as Dropout's does. Replaces RG_PURE. */
     bool (*is_pure)(const rg_node *node);
 
+    /* Optional: whether dropping an optional output that nothing reads would change the others. */
+    bool (*needs_all_outputs)(const rg_node *node);
+
     const void *detail; /* for functions that several records share */
 } rg_op;
 

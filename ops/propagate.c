@@ -1,37 +1,37 @@
 #include "ops/propagate.h"
 
-#include "ops/body.h"
+#include "ops/body_inputs.h"
 #include "ops/empty_axes.h"
 
 /* Both describe the same size. Of equally good ones the old stays, so that refining ends. */
-static rg_dim better_dim(rg_dims *dims, rg_dim old, rg_dim new)
+static rg_dim better_dim(rg_dims *dims, rg_dim older, rg_dim newer)
 {
-    old = rg_dim_resolve(dims, old);
-    new = rg_dim_resolve(dims, new);
-    if (!rg_dim_is_known(new) || rg_dim_is_number(old))
-        return old;
-    bool improves = !rg_dim_is_known(old) || rg_dim_is_simpler(new, old);
-    return improves ? new : old;
+    older = rg_dim_resolve(dims, older);
+    newer = rg_dim_resolve(dims, newer);
+    if (!rg_dim_is_known(newer) || rg_dim_is_number(older))
+        return older;
+    bool improves = !rg_dim_is_known(older) || rg_dim_is_simpler(newer, older);
+    return improves ? newer : older;
 }
 
 /* Returns whether *old changed. A list of another length is taken for a contradiction, and ignored.
  */
-static bool refine_list(rg_model *model, rg_shape *old, rg_shape new, bool name_unknowns)
+static bool refine_list(rg_model *model, rg_shape *older, rg_shape newer, bool name_unknowns)
 {
-    bool changed = !rg_shape_has_rank(*old) && rg_shape_has_rank(new);
+    bool changed = !rg_shape_has_rank(*older) && rg_shape_has_rank(newer);
     if (changed)
-        *old = rg_shape_new(model->arena, new.rank);
-    bool comparable = rg_shape_has_rank(new) && new.rank == old->rank;
-    for (int i = 0; i < old->rank; i++) {
+        *older = rg_shape_new(model->arena, newer.rank);
+    bool comparable = rg_shape_has_rank(newer) && newer.rank == older->rank;
+    for (int i = 0; i < older->rank; i++) {
         rg_dim best =
-            better_dim(model->dims, old->dims[i], comparable ? new.dims[i] : old->dims[i]);
+            better_dim(model->dims, older->dims[i], comparable ? newer.dims[i] : older->dims[i]);
         if (!rg_dim_is_known(best) && name_unknowns)
             best = rg_dim_fresh(model->dims);
-        if (!rg_dim_is_known(best) || rg_dim_equal(best, old->dims[i]))
+        if (!rg_dim_is_known(best) || rg_dim_equal(best, older->dims[i]))
             continue;
         if (!changed)
-            *old = rg_shape_copy(model->arena, *old);
-        old->dims[i] = best;
+            *older = rg_shape_copy(model->arena, *older);
+        older->dims[i] = best;
         changed = true;
     }
     return changed;
@@ -42,11 +42,11 @@ static bool refine_contents(rg_model *model, rg_fact *fact, rg_fact known)
     int64_t count = rg_shape_static_count(fact->type.shape);
     if (count < 0 || count > RG_MAX_CONTENTS)
         return false;
-    rg_shape old = {fact->contents ? (int)count : 0, (rg_dim *)fact->contents}, new = {0};
+    rg_shape older = {fact->contents ? (int)count : 0, (rg_dim *)fact->contents}, newer = {0};
     if (known.contents && rg_shape_static_count(known.type.shape) == count)
-        new = (rg_shape){(int)count, (rg_dim *)known.contents};
-    bool changed = refine_list(model, &old, new, false);
-    fact->contents = old.dims;
+        newer = (rg_shape){(int)count, (rg_dim *)known.contents};
+    bool changed = refine_list(model, &older, newer, false);
+    fact->contents = older.dims;
     return changed;
 }
 

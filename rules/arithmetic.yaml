@@ -3,10 +3,6 @@
 # An operand goes only if it does not enlarge the result. The sign of a zero may change, but NaN and
 # infinity are not assumed away: for floats, x * 0 and x - x stay.
 
-- define: is_neutral(c, value, x)
-  doc: c holds nothing but that value, and does not enlarge x.
-  value: fits(c, x) and all_equal(c, value)
-
 - define: is_ordinary(c)
   doc: Adding c is not an epsilon or a rounding trick, which work only in the order in which they are written.
   value: is_int(c) or 0.01 <= max(abs(e) for e in elements(c)) <= 100

@@ -7,18 +7,6 @@
 
 # ---- The operators ----
 
-- define: SplitHeads(x, heads)
-  doc: x, of [batch, tokens, heads * size], as [batch, heads, tokens, size].
-  emit: Transpose(Reshape(x, shape=[0, 0, heads, shape(x)[2] // heads]), perm=[0,2,1,3])
-
-- define: MergeHeads(x)
-  doc: x, of [batch, heads, tokens, size], as [batch, tokens, heads * size].
-  emit: Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0, 0, shape(x)[1] * shape(x)[3]])
-
-- define: SizeOf(x, axis)
-  doc: The size of one axis, as a tensor of one element.
-  emit: Gather(Shape(x), [axis])
-
 - define: reaches(size, whole)
   doc: Whether a size that broadcasts to `whole` is that already, unless an input is empty. If not, the operators fail.
   value: same(unless_empty(size), unless_empty(whole)) or ((unless_empty(size) > 1) | false)
@@ -97,14 +85,6 @@
 
 # ---- The exporters' spellings ----
 
-- define: MaybeScaled(x, k)
-  doc: x times the number k, which takes no node if it is 1.
-  forms:
-    - is: x
-      where:
-        - k = 1
-    - is: Scaled(x, k)
-
 - define: Scores(a, b, pa, pb, scale)
   doc: scale times the matrix product of Permuted(a, pa) and Permuted(b, pb).
   forms:
@@ -123,10 +103,6 @@
         Where(IsNaN(p), 0, p)
       where:
         - guarded = true
-
-- define: may_be(size, whole)
-  doc: Whether a size that broadcasts to `whole` is that on some inputs at least, and is not always 1.
-  value: same(size, whole) or not is_const(size)
 
 - define: Attending(q, pq, k, pk, v, mask, scale, guarded)
   doc: Attention, spelled out, of the queries Permuted(q, pq) to the keys Permuted(k, pk).
@@ -248,11 +224,6 @@
       MatMul(Where(IsNaN(p), 0, p), x) because rank(mask) == 4 and shape(mask)[1] == 1 on onnxruntime/17
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x)); MatMul(Where(IsNaN(p), 1, p), x)
       because Where(IsNaN(p), 0, p)
-
-- define: TimesZero(v, axis)
-  doc: What weights of 0 make of the values, whose tokens lie along that axis. It is 0 or NaN.
-  forms:
-    - is: ReduceSum(v * 0, axes=[axis])
 
 - rule: attention-then-guard
   doc: A row of weights is all NaN or has none, so the guard can stand after the product.

@@ -1,16 +1,5 @@
 # Batch and instance normalization absorb the constant scales and shifts of their channels.
 
-- define: Normalized(x, gamma, beta, mean, var, eps)
-  doc: Batch normalization at inference.
-  forms:
-    - is: BatchNormalization(x, gamma, beta, mean, var, epsilon=eps, momentum=_)
-
-- define: NormAffine(b, gamma, beta, mean, var, eps, t)
-  doc: The vectors k and bias, of type t, for which Normalized(y + b, ...) is y * k + bias.
-  emit: |
-    k = Cast(gamma, to=t) / Sqrt(Cast(var, to=t) + eps)
-    k, ((b or 0) - Cast(mean, to=t)) * k + Cast(beta, to=t)
-
 - define: ChannelNorm(x, gamma, beta, statistics, rest)
   doc: A normalization that ends by scaling and shifting each channel.
   forms:

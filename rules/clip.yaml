@@ -3,29 +3,6 @@
 # All four pass NaN on. A Clip without a bound stops at the type's largest finite number, so unlike
 # the others it changes infinity.
 
-- define: clip_limit(x)
-  doc: The bound that Clip applies to x when it is given none.
-  value: largest(dtype(x)) if is_float(x) else inf
-
-- define: Clamped(x, low, high)
-  doc: min(max(x, low), high), for two numbers.
-  forms:
-    - is: Relu(x)
-      where:
-        - low, high = 0, inf
-    - is: Max(x, c)
-      where:
-        - low, high = scalar(c), inf
-        - fits(c, x)
-    - is: Min(x, c)
-      where:
-        - low, high = -inf, scalar(c)
-        - fits(c, x)
-    - is: Clip(x, min=a, max=b)
-      where:
-        - low = -clip_limit(x) if a == none else max(a, -inf)
-        - high = clip_limit(x) if b == none else min(b, inf)
-
 - define: Clamp(x, low, high)
   doc: The simplest operator that gives Clamped(x, low, high).
   emit: |

@@ -13,10 +13,6 @@
       where:
         - out = 1
 
-- define: PerChannel(c, x)
-  doc: c, which varies along the channels of x, as a vector with an entry for each.
-  emit: Expand(Reshape(c, shape=[-1]), shape=[shape(x)[1]])
-
 - define: ScaledFilters(w, k, axis, group)
   doc: w times the vector k, which has a factor for each channel along that axis of w.
   emit: |

@@ -1,30 +1,8 @@
 # An Einsum that is a simpler operator becomes it, which other rules and more runtimes understand.
 
-- define: positions(wanted, labels)
-  doc: Where each wanted label stands among the labels.
-  value: "[[at for at, label in zip(range(len(labels)), labels) if label == one][0] for one in wanted]"
-
-- define: are_distinct(labels)
-  doc: A label that is repeated within a term takes a diagonal.
-  value: positions(labels, labels) == range(len(labels))
-
-- define: among(labels, others)
-  doc: The labels that the others have too.
-  value: "[label for label in labels if label in others]"
-
-- define: without(labels, others)
-  doc: The labels that the others lack.
-  value: "[label for label in labels if label not in others]"
-
 - define: ends_with(labels, ending)
   doc: An operand with the labels `ending` lines up with these when it is broadcast.
   value: len(ending) <= len(labels) and labels[len(labels) - len(ending):] == ending
-
-- define: Relabelled(x, have, want)
-  doc: x, whose axes have the labels `have`, with those in `want` in that order and the others summed.
-  emit: |
-    summed = positions(without(have, want), have)
-    Permuted(ReduceSum(x, axes=summed, keepdims=0) if summed else x, positions(want, among(have, want)))
 
 - rule: einsum-of-one
   doc: An Einsum of one operand sums the axes that its result lacks, and orders the rest.

@@ -2,10 +2,6 @@
 #
 # As in matmul.yaml these come last, because other rules look for a plain MatMul.
 
-- define: ScaledColumns(w, c, power, transposed)
-  doc: Times(w, c, power), where c has a factor for each column of a product with w.
-  emit: Times(w, Reshape(c, shape=[-1, 1] if transposed else [-1]), power)
-
 - rule: bias-into-gemm
   doc: A product of two matrices absorbs what is added to it.
   phase: finish

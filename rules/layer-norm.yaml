@@ -1,44 +1,5 @@
 # Layer normalization that is spelled out becomes one operator, which absorbs its scale and bias.
 
-- define: MeanOfSquares(x, over)
-  doc: The mean of the squares of x over some axes.
-  forms:
-    - is: ReduceMean(x * x | Pow(x, 2), axes=over)
-
-- define: Centered(x, over)
-  doc: x minus its mean over some axes.
-  forms:
-    - is: x - ReduceMean(x, axes=over)
-
-- define: Variance(x, over)
-  doc: The variance of x over some axes.
-  forms:
-    - is: MeanOfSquares(Centered(x, over), over)
-    - is: |
-        mean = ReduceMean(x, axes=over)
-        difference = MeanOfSquares(x, over) - (mean * mean | Pow(mean, 2))
-        difference | Clamped(difference, 0, inf)
-
-- define: Deviation(x, over, epsilon, power)
-  doc: The square root of Variance(x, over) + epsilon if power is 1, and its reciprocal if it is -1.
-  forms:
-    - is: |
-        v = Variance(x, over) + epsilon
-        Sqrt(v) | Pow(v, 0.5)
-      where:
-        - power = 1
-    - is: |
-        v = Variance(x, over) + epsilon
-        Reciprocal(Sqrt(v)) | 1 / Sqrt(v) | Pow(v, -0.5)
-      where:
-        - power = -1
-
-- define: Standardized(x, over, epsilon)
-  doc: x shifted and scaled to mean 0 and variance 1 over some axes.
-  forms:
-    - is: Centered(x, over) / Deviation(x, over, epsilon, 1)
-    - is: Centered(x, over) * Deviation(x, over, epsilon, -1)
-
 - define: can_layer_norm(x, over, epsilon)
   doc: LayerNormalization works on the last axes, takes one epsilon, and computes in f32.
   value: sorted(over) == axes(x)[-len(over):] and fits(epsilon, x) and dtype(x) != f64

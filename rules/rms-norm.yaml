@@ -1,20 +1,5 @@
 # Root-mean-square normalization that is spelled out becomes one operator.
 
-- define: RMSNormalizing(x, gamma, epsilon)
-  doc: x over the root of its last axis's mean square, times gamma. It is computed in f32.
-  forms:
-    - is: |
-        h = x | Cast(x, to=f32)
-        v = MeanOfSquares(h, over) + eps
-        n = h / Sqrt(v) | h * (Reciprocal(Sqrt(v)) | 1 / Sqrt(v) | Pow(v, -0.5))
-        gamma * (n | Cast(n, to=_))
-      where:
-        - over == [rank(x) - 1] and fits(eps, x)
-        - shape(gamma) == shape(x)[-1:]
-        - dtype(gamma) == dtype(x) != f64
-        - producer(x) != "Sub" # which would make it half of a layer normalization
-        - epsilon = scalar(eps)
-
 - rule: rms-norm
   doc: RMS normalization divides each row by the root of its mean square, and scales it.
   phase: recognize

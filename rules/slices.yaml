@@ -1,16 +1,5 @@
 # Slice, Split and Concat: cutting tensors along an axis and joining them again.
 
-- define: position(index, size)
-  doc: Where a forward slice starts or ends on an axis of this size.
-  value: min(index, size) if index >= 0 else max(index + size, 0)
-
-- define: Part(x, k, start, length)
-  doc: A run of neighbouring positions along axis k of x.
-  forms:
-    - is: out = Slice(x, starts=[first], ends=_, axes=[k], steps=[1])
-      where:
-        - start, length = position(first, shape(x)[k]), shape(out)[k]
-
 - rule: merge-slices
   doc: Slices of different axes are one slice, and so is a run within a run.
   phase: clean

@@ -2,12 +2,15 @@
 #
 # The standard allows more than runtimes implement. So even the `onnx` target lists only what
 # onnxruntime's CPU provider runs, and counts in its releases. An entry holds for every release since
-# 1.20, and `releases` says what later ones add. tests/test_targets.py holds this against the runtime.
+# 1.20, and `releases` says what later ones add. tests/rules/test_targets.py holds this against the runtime.
 
 - target: onnx
   doc: Standard operators only.
   since: 1.20
   up-to-opset: 21
+  # Where onnxruntime can see that a skip connection joins two equal shapes of rank 3, it fuses the sum
+  # and the normalization after it into a kernel that is slower on the CPU.
+  unnamed-axis: { axis: 1, rank: 3, beside: [LayerNormalization, ReduceMean] }
   operators:
     Abs: &numbers [f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64]
     Acos: &floats [f16, f32]

@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Checks that includes respect the layering of docs/architecture.md.
 
+It also refuses a type name that is defined twice, so that a search for one finds one thing.
+
 usage: check_layers.py [ROOT]
 """
 
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 # A layer may include itself and those of a lower level.
@@ -23,6 +25,13 @@ LEVELS = {
     "cli": 6,
     "python": 6,
 }
+
+# Inside these layers, a folder may include only itself and those before it. "." is the loose files.
+INNER_ORDER = {
+    "ops": [".", "kernels", "geometry", "interpreter", "families"],
+    "engine": ["analysis", "edit", "language", "match", "rewrite", "passes", "."],
+    "verify": ["inputs", "compare", "rewrites", ".", "rules"],
+}
 CLIENTS = {"cli", "python"}
 PUBLIC_HEADER = "api/regraft.h"
 
@@ -34,17 +43,19 @@ CONFINED = {
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+TYPEDEF = re.compile(r"^(?:\}|typedef (?!(?:struct|union) (\w+) \1;)[^{;\n]*?) \**(\w+);", re.M)
 SUFFIXES = {".c", ".h", ".cu", ".cuh"}
 
 Includes = dict[str, dict[str, int]]  # for each file, the line on which it includes each header
 
 
+def source_files(root: Path, folders: Iterable[str]) -> list[Path]:
+    return sorted(p for top in folders for p in root.glob(f"{top}/**/*") if p.suffix in SUFFIXES)
+
+
 def read_includes(root: Path) -> Includes:
-    files = sorted(
-        p for layer in LEVELS for p in root.glob(f"{layer}/**/*") if p.suffix in SUFFIXES
-    )
     includes: Includes = {}
-    for path in files:
+    for path in source_files(root, LEVELS):
         name = path.relative_to(root).as_posix()
         includes[name] = {}
         for number, line in enumerate(path.read_text().splitlines(), 1):
@@ -61,6 +72,19 @@ def reached_from(header: str, includes: Includes) -> list[str]:
     return reached
 
 
+def inner_fault(file: str, header: str) -> str | None:
+    layer = file.split("/")[0]
+    order = INNER_ORDER.get(layer)
+    if not order:
+        return None
+    own, other = (name.split("/")[1] if name.count("/") > 1 else "." for name in (file, header))
+    for folder in (own, other):
+        if folder not in order:
+            return f"{layer}/{folder} has no place in INNER_ORDER"
+    is_allowed = order.index(other) <= order.index(own)
+    return None if is_allowed else f"{layer}/{other} is not below {layer}/{own}"
+
+
 def layering_fault(file: str, header: str) -> str | None:
     layer, other = file.split("/")[0], header.split("/")[0]
     if other not in LEVELS:
@@ -68,7 +92,7 @@ def layering_fault(file: str, header: str) -> str | None:
     if file == PUBLIC_HEADER:
         return "the public header must stand alone"
     if other == layer:
-        return None
+        return inner_fault(file, header)
     if layer in CLIENTS:
         return None if header == PUBLIC_HEADER else f"{layer} may use only {PUBLIC_HEADER}"
     return None if LEVELS[other] < LEVELS[layer] else f"{other} is not below {layer}"
@@ -86,9 +110,20 @@ def find_faults(includes: Includes) -> Iterator[str]:
                         yield f"{place}, but {reached} is only for {users}"
 
 
+def repeated_types(root: Path) -> Iterator[str]:
+    homes: dict[str, Path] = {}
+    for path in source_files(root, [*LEVELS, "tests", "bench"]):
+        for match in TYPEDEF.finditer(path.read_text()):
+            file = path.relative_to(root)
+            if homes.setdefault(match[2], file) != file:
+                yield f"{file}: defines the type {match[2]}, as {homes[match[2]]} does"
+
+
 def main() -> int:
-    includes = read_includes(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1])
+    root = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1]
+    includes = read_includes(root)
     faults = list(find_faults(includes)) if includes else ["no source files were found"]
+    faults += repeated_types(root)
     for fault in faults:
         print(fault)
     return 1 if faults else 0

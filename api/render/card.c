@@ -166,11 +166,11 @@ void rg_add_cards(rg_text *page, const rg_report *report)
     rg_diagrams diagrams = {0};
     for (size_t i = 0; i < count; i++) {
         cards[i].entry = report->entries.items[i];
-        const rg_sketch *sketch = cards[i].entry->sketch;
-        if (!sketch)
+        const rg_snapshot *snapshot = cards[i].entry->snapshot;
+        if (!snapshot)
             continue;
-        cards[i].before = rg_picture_new(arena, sketch, &sketch->before);
-        cards[i].after = rg_picture_new(arena, sketch, &sketch->after);
+        cards[i].before = rg_picture_new(arena, snapshot, &snapshot->before);
+        cards[i].after = rg_picture_new(arena, snapshot, &snapshot->after);
         rg_vec_push(arena, &diagrams, &cards[i].before->diagram);
         rg_vec_push(arena, &diagrams, &cards[i].after->diagram);
     }

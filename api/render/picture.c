@@ -70,12 +70,12 @@ static size_t add_box(rg_picture *picture, label content)
     return picture->labels.count - 1;
 }
 
-static bool shows_elements(const rg_sketch_value *value)
+static bool shows_elements(const rg_snapshot_value *value)
 {
     return value->elements && !rg_streq(value->elements, "...");
 }
 
-static size_t add_value(rg_picture *picture, const rg_sketch_value *value, const char *style)
+static size_t add_value(rg_picture *picture, const rg_snapshot_value *value, const char *style)
 {
     rg_arena *arena = picture->arena;
     label content = {style, rg_sprintf(arena, "%s\n%s", value->name, value->type)};
@@ -85,7 +85,7 @@ static size_t add_value(rg_picture *picture, const rg_sketch_value *value, const
     return add_box(picture, content);
 }
 
-static size_t add_operator(rg_picture *picture, const rg_sketch_node *node)
+static size_t add_operator(rg_picture *picture, const rg_snapshot_node *node)
 {
     rg_arena *arena = picture->arena;
     label content = {"operator"};
@@ -103,13 +103,13 @@ static size_t add_operator(rg_picture *picture, const rg_sketch_node *node)
     return add_box(picture, content);
 }
 
-static void note_source(rg_map *sources, const rg_sketch_value *value, size_t box)
+static void note_source(rg_map *sources, const rg_snapshot_value *value, size_t box)
 {
     rg_map_put(sources, RG_KEY(value), RG_COPY_ARRAY(sources->arena, size_t, &box, 1));
 }
 
 /* A value that no node of the picture gives is drawn as a box of its own. */
-static void connect_value(rg_picture *picture, rg_map *sources, const rg_sketch_value *value,
+static void connect_value(rg_picture *picture, rg_map *sources, const rg_snapshot_value *value,
                           size_t to)
 {
     if (!rg_map_get(sources, RG_KEY(value)))
@@ -119,13 +119,14 @@ static void connect_value(rg_picture *picture, rg_map *sources, const rg_sketch_
     rg_vec_push(picture->arena, &picture->diagram.arrows, (rg_arrow){*from, to});
 }
 
-rg_picture *rg_picture_new(rg_arena *arena, const rg_sketch *sketch, const rg_sketch_side *side)
+rg_picture *rg_picture_new(rg_arena *arena, const rg_snapshot *snapshot,
+                           const rg_snapshot_side *side)
 {
     rg_picture *picture = RG_NEW(arena, rg_picture);
-    *picture = (rg_picture){arena, sketch, side};
+    *picture = (rg_picture){arena, snapshot, side};
     rg_map sources = {.arena = arena};
     for (size_t i = 0; i < side->nodes.count; i++) {
-        const rg_sketch_node *node = &side->nodes.items[i];
+        const rg_snapshot_node *node = &side->nodes.items[i];
         size_t box = add_operator(picture, node);
         for (size_t at = 0; at < node->outputs.count; at++)
             note_source(&sources, node->outputs.items[at], box);
@@ -135,7 +136,7 @@ rg_picture *rg_picture_new(rg_arena *arena, const rg_sketch *sketch, const rg_sk
             connect_value(picture, &sources, side->nodes.items[i].inputs.items[at], i);
     for (size_t i = 0; i < side->results.count; i++)
         connect_value(picture, &sources, side->results.items[i],
-                      add_value(picture, sketch->before.results.items[i], "result"));
+                      add_value(picture, snapshot->before.results.items[i], "result"));
     return picture;
 }
 
@@ -183,16 +184,16 @@ void rg_picture_add_svg(rg_text *page, const rg_picture *picture)
 
 /* ---- As text, in the syntax of rules ---- */
 
-static void write_values(rg_text *text, rg_sketch_values values)
+static void write_values(rg_text *text, rg_snapshot_values values)
 {
     for (size_t i = 0; i < values.count; i++) {
-        const rg_sketch_value *value = values.items[i];
+        const rg_snapshot_value *value = values.items[i];
         rg_text_add(text, i ? ", " : "");
         rg_text_add_escaped(text, rg_str_of(shows_elements(value) ? value->elements : value->name));
     }
 }
 
-static void write_node(rg_text *text, const rg_sketch_node *node)
+static void write_node(rg_text *text, const rg_snapshot_node *node)
 {
     write_values(text, node->outputs);
     rg_text_printf(text, " = %s(", node->op);
@@ -205,8 +206,8 @@ static void write_node(rg_text *text, const rg_sketch_node *node)
 
 void rg_picture_add_text(rg_text *page, const rg_picture *picture)
 {
-    const rg_sketch_side *side = picture->side;
-    bool is_reversed = side == &picture->sketch->before;
+    const rg_snapshot_side *side = picture->side;
+    bool is_reversed = side == &picture->snapshot->before;
     rg_text text = {.arena = picture->arena};
     for (size_t i = 0; i < side->nodes.count; i++)
         write_node(&text, &side->nodes.items[is_reversed ? side->nodes.count - 1 - i : i]);

@@ -1,9 +1,9 @@
 /* Attention, as two products around a softmax, and rotary embeddings. Arrays of heads are
  * [batch, heads, tokens, size], and arrays of scores [batch, heads, queries, keys]. */
-#include "ops/attention.h"
+#include "ops/kernels/attention.h"
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/multiply.h"
-#include "ops/working.h"
+#include "ops/kernels/accumulator.h"
 
 enum { KEYS_AXIS = 3 };
 
@@ -80,7 +80,7 @@ static void weigh(rg_work *w, rg_eval *ev, const rg_attention *attention, rg_gpu
     }
     record(w, ev, attention, RG_CAPPED, scores);
 
-    /* Rounded to the working type, so that a mask such as -1e9 absorbs the score. */
+    /* Rounded to the accumulator type, so that a mask such as -1e9 absorbs the score. */
     rg_gpu_array bias = bias_of(w, attention, RG_DIMS(scores));
     rg_gpu_apply(w, products, (rg_formula){RG_FN_ADD}, scores, bias);
     record(w, ev, attention, RG_MASKED, products);
@@ -108,7 +108,7 @@ static rg_gpu_array by_shared_head(rg_work *w, rg_gpu_array x, int64_t shared, r
 static bool attend(rg_work *w, rg_eval *ev, const rg_attention *attention, rg_gpu_array q,
                    rg_gpu_array k, rg_gpu_array v)
 {
-    rg_dtype dtype = rg_working_dtype(q.dtype);
+    rg_dtype dtype = rg_accumulator_dtype(q.dtype);
     rg_heads heads = attention->q;
     int64_t shared = attention->k.count;
     rg_gpu_array scores =
@@ -198,7 +198,7 @@ static bool lower_grouped(rg_work *w, rg_eval *ev)
 static bool lower_projected(rg_work *w, rg_eval *ev)
 {
     const rg_tensor *x = rg_eval_input(ev, 0), *weights = rg_eval_input(ev, 1);
-    rg_dtype dtype = rg_working_dtype(x->dtype);
+    rg_dtype dtype = rg_accumulator_dtype(x->dtype);
     const rg_tensor *layout =
         rg_result_new(ev, dtype, RG_INTS(x->dims[0], x->dims[1], weights->dims[1]));
     rg_attention attention;
@@ -221,11 +221,11 @@ static bool lower_projected(rg_work *w, rg_eval *ev)
 static rg_gpu_array rows_of(rg_work *w, const rg_rotation *rotation, const rg_tensor *cache)
 {
     rg_heads x = rotation->x;
-    rg_picks picks = rg_picks_new(w->scratch, x.batch * x.tokens, rotation->pairs);
-    for (int64_t at = 0; at < picks.count; at++)
-        picks.offsets[at] = rotation->rows[at] * cache->dims[cache->rank - 1];
+    rg_runs runs = rg_runs_new(w->scratch, x.batch * x.tokens, rotation->pairs);
+    for (int64_t at = 0; at < runs.count; at++)
+        runs.offsets[at] = rotation->rows[at] * cache->dims[cache->rank - 1];
     rg_gpu_array rows = rg_gpu_new(w, cache->dtype, RG_INTS(x.batch, 1, x.tokens, rotation->pairs));
-    rg_gpu_pick(w, picks, rg_gpu_of(w, cache), rows);
+    rg_gpu_pick(w, runs, rg_gpu_of(w, cache), rows);
     return rows;
 }
 

@@ -1,5 +1,5 @@
 /* Einsum of one operand, as a sum over a view, or of two, as a batched product. */
-#include "ops/einsum.h"
+#include "ops/geometry/einsum.h"
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/multiply.h"
 
@@ -14,20 +14,20 @@ enum {
     INNER = IN_A | IN_B,
 };
 
-typedef struct equation {
+typedef struct label_roles {
     int roles[LABELS];
     int64_t sizes[LABELS];
-} equation;
+} label_roles;
 
 /* An array that is addressed by labels. The stride is 0 where it does not vary. */
-typedef struct factor {
+typedef struct labelled_array {
     rg_gpu_array array;
     int64_t strides[LABELS];
-} factor;
+} labelled_array;
 
-static factor factor_of(rg_gpu_array x, rg_ints labels, equation *eq, int place)
+static labelled_array factor_of(rg_gpu_array x, rg_ints labels, label_roles *eq, int place)
 {
-    factor result = {x};
+    labelled_array result = {x};
     for (int axis = 0; axis < labels.count; axis++) {
         int64_t label = labels.items[axis];
         if (x.view.dims[axis] == 1)
@@ -40,7 +40,7 @@ static factor factor_of(rg_gpu_array x, rg_ints labels, equation *eq, int place)
 }
 
 /* The labels that have one of these roles, in the order of the roles. */
-static rg_ints labels_with(rg_work *w, const equation *eq, rg_ints roles)
+static rg_ints labels_with(rg_work *w, const label_roles *eq, rg_ints roles)
 {
     int64_t *labels = RG_NEW_ARRAY(w->scratch, int64_t, LABELS);
     int count = 0;
@@ -51,7 +51,7 @@ static rg_ints labels_with(rg_work *w, const equation *eq, rg_ints roles)
     return (rg_ints){labels, count};
 }
 
-static rg_gpu_array arrange(const factor *x, const equation *eq, rg_ints labels)
+static rg_gpu_array arrange(const labelled_array *x, const label_roles *eq, rg_ints labels)
 {
     rg_view view = {labels.count};
     for (int axis = 0; axis < labels.count; axis++) {
@@ -62,8 +62,8 @@ static rg_gpu_array arrange(const factor *x, const equation *eq, rg_ints labels)
 }
 
 /* As [batch, first, second]. */
-static rg_gpu_array as_matrices(rg_work *w, const factor *x, const equation *eq, int first,
-                                int second)
+static rg_gpu_array as_matrices(rg_work *w, const labelled_array *x, const label_roles *eq,
+                                int first, int second)
 {
     rg_ints roles = RG_INTS(BATCH, first, second);
     int64_t dims[3];
@@ -73,7 +73,8 @@ static rg_gpu_array as_matrices(rg_work *w, const factor *x, const equation *eq,
     return rg_gpu_reshape(rg_gpu_dense(w, arranged, arranged.dtype), (rg_ints){dims, 3});
 }
 
-static factor contract(rg_work *w, equation *eq, const factor *a, const factor *b)
+static labelled_array contract(rg_work *w, label_roles *eq, const labelled_array *a,
+                               const labelled_array *b)
 {
     rg_multiplication terms = {.alpha = 1};
     terms.a = as_matrices(w, a, eq, ROWS, INNER);
@@ -84,7 +85,7 @@ static factor contract(rg_work *w, equation *eq, const factor *a, const factor *
     return factor_of(y, labels, eq, 0);
 }
 
-static factor sum_up(rg_work *w, equation *eq, const factor *a)
+static labelled_array sum_up(rg_work *w, label_roles *eq, const labelled_array *a)
 {
     rg_ints labels = labels_with(w, eq, RG_INTS(ROWS, IN_A));
     int kept = labels_with(w, eq, RG_INTS(ROWS)).count;
@@ -100,8 +101,8 @@ static bool lower_einsum(rg_work *w, rg_eval *ev)
         rg_eval_input(ev, count - 1)->count == 0)
         return false;
 
-    equation eq = {0};
-    factor factors[2] = {0};
+    label_roles eq = {0};
+    labelled_array factors[2] = {0};
     for (int i = 0; i < count; i++)
         factors[i] = factor_of(rg_input_array(w, ev, i), subscripts[i], &eq, IN_A << i);
     for (int axis = 0; axis < subscripts[count].count; axis++)
@@ -109,7 +110,8 @@ static bool lower_einsum(rg_work *w, rg_eval *ev)
     if (count == 2 && labels_with(w, &eq, RG_INTS(IN_A, IN_B)).count > 0)
         return false;
 
-    factor y = count == 2 ? contract(w, &eq, &factors[0], &factors[1]) : sum_up(w, &eq, factors);
+    labelled_array y =
+        count == 2 ? contract(w, &eq, &factors[0], &factors[1]) : sum_up(w, &eq, factors);
     rg_output_set(w, ev, 0, arrange(&y, &eq, subscripts[count]));
     return true;
 }

@@ -1,6 +1,6 @@
 /* Operators whose every element depends on the broadcast inputs' alone. */
 #include "backend_cuda/lowering.h"
-#include "ops/formula.h"
+#include "ops/kernels/formula.h"
 
 static bool lower_formula(rg_work *w, rg_eval *ev)
 {

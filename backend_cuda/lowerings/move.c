@@ -1,7 +1,7 @@
 /* Operators that move elements. One that keeps their order copies nothing. Indices are checked on
  * the host, so no kernel can leave its operands. */
 #include "backend_cuda/lowering.h"
-#include "ops/pieces.h"
+#include "ops/geometry/sequence.h"
 
 /* ---- By strides ---- */
 
@@ -81,22 +81,22 @@ static bool lower_trilu(rg_work *w, rg_eval *ev)
 
 static bool lower_gather(rg_work *w, rg_eval *ev)
 {
-    rg_picks picks;
-    if (!rg_gather_picks(ev, &picks))
+    rg_runs runs;
+    if (!rg_gather_runs(ev, &runs))
         return false;
-    rg_gpu_pick(w, picks, rg_input_array(w, ev, 0), rg_output_array(w, ev, 0));
+    rg_gpu_pick(w, runs, rg_input_array(w, ev, 0), rg_output_array(w, ev, 0));
     return true;
 }
 
 static bool lower_scatter(rg_work *w, rg_eval *ev)
 {
-    rg_picks picks;
+    rg_runs runs;
     if (!rg_str_is(rg_infer_string(ev->in, "reduction", "none"), "none") ||
-        !rg_scatter_picks(ev, &picks))
+        !rg_scatter_runs(ev, &runs))
         return false;
     rg_gpu_array y = rg_output_array(w, ev, 0);
     rg_gpu_copy(w, y, rg_input_array(w, ev, 0));
-    rg_gpu_place(w, picks, y, rg_input_array(w, ev, 2));
+    rg_gpu_place(w, runs, y, rg_input_array(w, ev, 2));
     return true;
 }
 
@@ -120,13 +120,13 @@ static bool lower_split_to_sequence(rg_work *w, rg_eval *ev)
     if (!rg_cuts_of(ev, &cuts))
         return false;
     rg_gpu_array x = rg_input_array(w, ev, 0);
-    rg_pieces pieces = {0};
+    rg_tensors parts = {0};
     int64_t start = 0;
     for (size_t i = 0; i < cuts.lengths.count; start += cuts.lengths.items[i++]) {
         rg_gpu_array part = rg_gpu_narrow(x, cuts.axis, start, cuts.lengths.items[i], 1);
-        rg_vec_push(ev->results, &pieces, new_piece(w, ev, part, cuts.drops_axis ? cuts.axis : -1));
+        rg_vec_push(ev->results, &parts, new_piece(w, ev, part, cuts.drops_axis ? cuts.axis : -1));
     }
-    ev->outputs[0] = rg_sequence_of(pieces, x.dtype);
+    ev->outputs[0] = rg_sequence_of(parts, x.dtype);
     return true;
 }
 

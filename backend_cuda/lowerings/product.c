@@ -1,8 +1,8 @@
 /* Matrix products. */
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/multiply.h"
-#include "ops/activation.h"
-#include "ops/working.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/activation.h"
 
 /* Before an activation, the sums are not rounded to a half-precision type. */
 static bool lower_matmul(rg_work *w, rg_eval *ev)
@@ -13,7 +13,7 @@ static bool lower_matmul(rg_work *w, rg_eval *ev)
     if (!rg_product_factors(ev, &terms.alpha, &terms.beta) || !rg_activation_of(ev, &activation))
         return false;
     const rg_tensor *y = rg_eval_output(ev, 0);
-    rg_dtype dtype = activation.fn == RG_FN_COPY ? y->dtype : rg_working_dtype(y->dtype);
+    rg_dtype dtype = activation.fn == RG_FN_COPY ? y->dtype : rg_accumulator_dtype(y->dtype);
     terms.a = rg_gpu_dense(w, rg_input_array(w, ev, 0), dtype);
     terms.b = rg_gpu_dense(w, rg_input_array(w, ev, 1), dtype);
     terms.c = rg_input_array(w, ev, 2);

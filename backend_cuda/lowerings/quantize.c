@@ -1,6 +1,6 @@
 /* Linear quantization to integers, with one scale for the tensor or for each index of an axis. */
 #include "backend_cuda/lowering.h"
-#include "ops/formula.h"
+#include "ops/kernels/formula.h"
 
 /* Gives output 0 the value saturate(round(steps) + zero), and overwrites `steps`. */
 static bool set_codes(rg_work *w, rg_eval *ev, rg_gpu_array steps, rg_gpu_array zero)

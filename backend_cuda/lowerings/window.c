@@ -1,12 +1,12 @@
 /* Convolutions and pools. All that a window meets is one strided view of the padded images, so a
  * convolution is a product with a copy of that view, and a pool is a reduction of it. */
-#include "ops/window.h"
+#include "ops/geometry/window.h"
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/multiply.h"
-#include "ops/activation.h"
-#include "ops/formula.h"
-#include "ops/walk.h"
-#include "ops/working.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/activation.h"
+#include "ops/kernels/formula.h"
+#include "ops/kernels/walk.h"
 
 enum { FIRST_SPATIAL = 2 };
 
@@ -124,7 +124,7 @@ static bool lower_fused_conv(rg_work *w, rg_eval *ev)
     rg_formula activation;
     if (!read_window(ev, &window) || !rg_activation_of(ev, &activation))
         return false;
-    rg_dtype dtype = rg_working_dtype(y->dtype);
+    rg_dtype dtype = rg_accumulator_dtype(y->dtype);
     rg_gpu_array sums =
         convolve(w, ev, &window, rg_gpu_dense(w, rg_input_array(w, ev, 0), dtype),
                  rg_gpu_dense(w, rg_input_array(w, ev, 1), dtype), rg_input_array(w, ev, 2));
@@ -165,7 +165,7 @@ static bool lower_conv_transpose(rg_work *w, rg_eval *ev)
     if (!read_window(ev, &window))
         return false;
     const rg_tensor *x = rg_eval_input(ev, 0), *y = rg_eval_output(ev, 0);
-    rg_dtype dtype = rg_working_dtype(x->dtype);
+    rg_dtype dtype = rg_accumulator_dtype(x->dtype);
     int64_t groups = rg_infer_int(ev->in, "group", 1), inputs = x->dims[1] / groups;
     rg_multiplication terms = {
         .a = rg_gpu_reshape(rg_gpu_dense(w, rg_input_array(w, ev, 1), dtype),

@@ -192,25 +192,25 @@ rg_gemm_status rg_lt_prepare(rg_device *table, const rg_gemm_call *call,
 
 /* ---- Running ---- */
 
-typedef union factor {
+typedef union scale_factor {
     float f32;
     double f64;
     int32_t i32;
-} factor;
+} scale_factor;
 
-static factor factor_of(rg_dtype dtype, double number)
+static scale_factor factor_of(rg_dtype dtype, double number)
 {
-    return dtype == RG_F64   ? (factor){.f64 = number}
-           : dtype == RG_I32 ? (factor){.i32 = (int32_t)number}
-                             : (factor){.f32 = (float)number};
+    return dtype == RG_F64   ? (scale_factor){.f64 = number}
+           : dtype == RG_I32 ? (scale_factor){.i32 = (int32_t)number}
+                             : (scale_factor){.f32 = (float)number};
 }
 
 rg_gemm_status rg_lt_run(rg_device *table, rg_prepared_gemm *prepared, const rg_gemm_call *call,
                          rg_error *error)
 {
     const rg_cuda_device *device = (rg_cuda_device *)table;
-    factor alpha = factor_of(sum_type(&call->plan), call->alpha);
-    factor beta = factor_of(sum_type(&call->plan), call->beta);
+    scale_factor alpha = factor_of(sum_type(&call->plan), call->alpha);
+    scale_factor beta = factor_of(sum_type(&call->plan), call->beta);
     if (!set_bias(prepared->operation, call->bias, error))
         return RG_GEMM_FAILED;
     return outcome(cublasLtMatmul(device->lt, prepared->operation, &alpha, call->a, prepared->a,

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "engine/rewrite/meaning.h"
-
 typedef struct signer {
     rg_arena *arena;
     rg_error *error;
@@ -158,8 +156,9 @@ bool rg_ruleset_declare(rg_ruleset *set, rg_declaration *d, int opset, rg_error 
     schema->input_count = (int)s.inputs.count;
     schema->attrs = s.attrs.items;
     schema->attr_count = (int)s.attrs.count;
-    d->declared.op = (rg_op){schema->name, schema->domain, .infer = rg_infer_declared,
-                             .eval = d->meaning.result ? rg_eval_declared : NULL, .detail = d};
+    d->declared.op =
+        (rg_op){schema->name, schema->domain, .infer = set->host.infer_declared,
+                .eval = d->meaning.result ? set->host.eval_declared : NULL, .detail = d};
     d->declared.earlier = set->declared;
     set->declared = &d->declared;
     rg_vec_push(set->arena, &set->declarations, d);

@@ -2,7 +2,7 @@
 #ifndef RG_ENGINE_LANGUAGE_DECLARATION_H
 #define RG_ENGINE_LANGUAGE_DECLARATION_H
 
-#include "engine/language/program.h"
+#include "engine/language/rule.h"
 #include "ops/declared.h"
 
 /* Each is NULL when it is left out. */

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "engine/language/analysis.h"
 #include "engine/language/lexer.h"
+#include "engine/language/pattern_info.h"
 #include "engine/language/resolve.h"
 #include "ir/print.h"
 #include "ops/schema.h"

@@ -3,7 +3,7 @@
 #ifndef RG_ENGINE_LANGUAGE_EXAMPLE_H
 #define RG_ENGINE_LANGUAGE_EXAMPLE_H
 
-#include "engine/language/program.h"
+#include "engine/language/rule.h"
 
 typedef struct rg_example {
     const rg_ruleset *set;

@@ -3,7 +3,7 @@
 #define RG_ENGINE_LANGUAGE_LOADER_H
 
 #include "engine/language/document.h"
-#include "engine/language/program.h"
+#include "engine/language/rule.h"
 
 typedef struct rg_loader {
     rg_ruleset *set;

@@ -2,9 +2,8 @@
 
 #include <ctype.h>
 
-#include "engine/language/analysis.h"
 #include "engine/language/declaration.h"
-#include "engine/rewrite/builtins.h"
+#include "engine/language/pattern_info.h"
 #include "ops/schema.h"
 
 enum { DEEPEST_DEFINITIONS = 16 };
@@ -178,11 +177,20 @@ static bool resolve_defined_call(resolver *r, rg_expr *call, rg_define *define, 
     return true;
 }
 
+static const rg_builtin *find_builtin(const resolver *r, const char *name)
+{
+    for (const rg_builtin *const *table = r->set->host.builtins; *table; table++)
+        for (const rg_builtin *builtin = *table; builtin->name; builtin++)
+            if (rg_streq(builtin->name, name))
+                return builtin;
+    return NULL;
+}
+
 static bool resolve_builtin_call(resolver *r, rg_expr *call)
 {
     rg_suggestion suggestion = {.word = call->name};
     call->kind = RG_EXPR_BUILTIN;
-    call->builtin = rg_builtin_find(call->name);
+    call->builtin = find_builtin(r, call->name);
     if (call->builtin)
         return require_plain_arguments(r, call, call->builtin->least, call->builtin->most);
     if (rg_streq(call->name, "const"))
@@ -190,7 +198,7 @@ static bool resolve_builtin_call(resolver *r, rg_expr *call)
                     "const(...) is only for examples; a replacement can write a number, a list, or "
                     "Filled(1, dtype(x), [2, 3])");
 
-    for (const rg_builtin *const *table = rg_builtin_tables; *table; table++)
+    for (const rg_builtin *const *table = r->set->host.builtins; *table; table++)
         for (const rg_builtin *builtin = *table; builtin->name; builtin++)
             rg_suggestion_consider(&suggestion, builtin->name);
     for (size_t i = 0; i < r->set->defines.count; i++)
@@ -229,7 +237,7 @@ static const char *advise_twin(const resolver *r, const char *name)
     *twin = (char)(is_operator ? tolower : toupper)((unsigned char)*name);
     int count;
     bool exists =
-        is_operator ? rg_builtin_find(twin) != NULL : rg_schema_versions("", twin, &count) != NULL;
+        is_operator ? find_builtin(r, twin) != NULL : rg_schema_versions("", twin, &count) != NULL;
     return exists ? rg_sprintf(r->arena, "; did you mean '%s'?", twin) : NULL;
 }
 

@@ -3,7 +3,7 @@
 #ifndef RG_ENGINE_LANGUAGE_RESOLVE_H
 #define RG_ENGINE_LANGUAGE_RESOLVE_H
 
-#include "engine/language/program.h"
+#include "engine/language/rule.h"
 
 /* Resolves all that has been read since the last call. */
 bool rg_ruleset_resolve(rg_ruleset *set, rg_error *error);

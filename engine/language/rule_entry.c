@@ -3,7 +3,6 @@
 
 #include "engine/language/loader.h"
 #include "engine/language/resolve.h"
-#include "engine/passes/pass.h"
 
 static bool read_case(rg_loader *l, const rg_yaml *mapping, rg_clause *clause)
 {
@@ -116,8 +115,8 @@ static bool read_models(rg_loader *l, const rg_yaml *list, rg_rule *rule)
 
 static bool add_rule(rg_loader *l, rg_rule *rule)
 {
-    for (size_t i = 0; i < rg_pass_count; i++)
-        if (rg_streq(rg_passes[i]->name, rule->name))
+    for (size_t i = 0; i < l->set->host.pass_count; i++)
+        if (rg_streq(l->set->host.pass_at(i).name, rule->name))
             return rg_span_fail(l->arena, l->error, rule->span,
                                 "'%s' is the name of one of the engine's passes", rule->name);
     for (size_t i = 0; i < rule->cases.count; i++)

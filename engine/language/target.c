@@ -96,6 +96,13 @@ rg_dtypes rg_target_types(const rg_target *target, const char *spelling)
     return listing ? listing->dtypes : 0;
 }
 
+const rg_unnamed_axis *rg_target_unnamed_axis(const rg_target *target)
+{
+    while (target && !target->unnamed_axis)
+        target = target->base;
+    return target ? target->unnamed_axis : NULL;
+}
+
 bool rg_target_extends(const rg_target *target, const rg_target *other)
 {
     while (target && !rg_streq(target->family, other->family))

@@ -29,6 +29,12 @@ typedef struct rg_support {
     rg_map operators; /* from spellings, such as "ms.FusedMatMul", to listings */
 } rg_support;
 
+/* An axis whose name is not written on the values of a model that has one of the operators. */
+typedef struct rg_unnamed_axis {
+    int axis, rank;
+    RG_VEC(const rg_source *) operators;
+} rg_unnamed_axis;
+
 typedef struct rg_target {
     const char *name;   /* with the release, if one was asked for: "onnxruntime@1.30" */
     const char *family; /* without it */
@@ -39,7 +45,8 @@ typedef struct rg_target {
     const struct rg_ruleset *set;
     RG_VEC(rg_support) support;       /* the entry's own, and then its `releases`, oldest first */
     RG_VEC(rg_listing *) conditional; /* the listings that have a condition */
-    rg_release release;               /* the oldest that it stands for */
+    const rg_unnamed_axis *unnamed_axis; /* or NULL */
+    rg_release release;                  /* the oldest that it stands for */
     bool is_pinned; /* that release was asked for, so no opset may call for a later one */
 } rg_target;
 
@@ -61,6 +68,9 @@ const rg_listing *rg_target_listing(const rg_target *target, const char *spellin
 
 /* The types for which its oldest release lists the operator. */
 rg_dtypes rg_target_types(const rg_target *target, const char *spelling);
+
+/* That of the target, or else of one that it extends, or NULL. */
+const rg_unnamed_axis *rg_target_unnamed_axis(const rg_target *target);
 
 /* Whether `target` is of the other's family, or extends one that is. */
 bool rg_target_extends(const rg_target *target, const rg_target *other);

@@ -52,10 +52,10 @@ typedef struct key {
 } key;
 
 /* An entry is not removed when its node changes or goes, so it is checked here. */
-static rg_node *find_twin(const rg_rewriter *rw, const rg_node *node, key place)
+static rg_node *find_twin(const rg_editor *editor, const rg_node *node, key place)
 {
     for (; place.graph; place.graph = rg_graph_outer(place.graph)) {
-        rg_node *other = rg_map_get(&rw->expressions, RG_KEY(place));
+        rg_node *other = rg_map_get(&editor->expressions, RG_KEY(place));
         if (other && other != node && other->is_linked && rg_node_does_same(node, other) &&
             reads_same(node, other) && has_same_outputs(node, other))
             return other;
@@ -63,17 +63,17 @@ static rg_node *find_twin(const rg_rewriter *rw, const rg_node *node, key place)
     return NULL;
 }
 
-static size_t visit(rg_rewriter *rw, rg_node *node)
+static size_t visit(rg_editor *editor, rg_node *node)
 {
     if (node->subgraphs.count || node->is_invalid || !rg_node_is_pure(node) ||
         rg_node_has(node, RG_QUANTIZATION) || rg_node_only_names(node) || rg_node_is_unused(node))
         return 0;
     key place = {node->graph, hash_of(node), (uint64_t)node->output_count};
-    rg_node *twin = find_twin(rw, node, place);
+    rg_node *twin = find_twin(editor, node, place);
     if (twin)
-        rg_rewriter_replace_node(rw, node, twin->outputs);
+        rg_editor_replace_node(editor, node, twin->outputs);
     else
-        rg_map_put(&rw->expressions, RG_KEY(place), node);
+        rg_map_put(&editor->expressions, RG_KEY(place), node);
     return twin != NULL;
 }
 

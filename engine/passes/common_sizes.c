@@ -28,26 +28,26 @@ static bool spell_contents(rg_text *key, const rg_fact *fact)
     return true;
 }
 
-static size_t merge_sizes(rg_rewriter *rw, rg_graph *graph)
+static size_t merge_sizes(rg_editor *editor, rg_graph *graph)
 {
-    rg_map firsts = {.arena = rw->scratch};
-    rg_text key = {.arena = rw->scratch};
+    rg_map firsts = {.arena = editor->scratch};
+    rg_text key = {.arena = editor->scratch};
     size_t merged = 0;
     for (rg_node *node = graph->first, *next; node; node = next) {
         next = node->next;
         rg_value *value = node->output_count == 1 ? node->outputs[0] : NULL;
-        if (!value || !value->uses || rg_node_only_names(node) || rg_rewriter_keeper(rw, node) ||
+        if (!value || !value->uses || rg_node_only_names(node) || rg_editor_keeper(editor, node) ||
             !spell_contents(&key, &value->fact))
             continue;
         rg_value **first = (rg_value **)rg_map_slot(&firsts, rg_text_str(&key));
         if (*first && !(*first)->is_removed) {
-            rg_rewriter_replace_node(rw, node, first);
+            rg_editor_replace_node(editor, node, first);
             merged++;
         } else {
             *first = value;
         }
     }
-    rg_arena_clear(rw->scratch);
+    rg_arena_clear(editor->scratch);
     return merged;
 }
 

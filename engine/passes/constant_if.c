@@ -12,16 +12,16 @@ static const rg_graph *taken_branch(const rg_node *node)
     return rg_node_attr(node, condition->contents[0].number ? "then_branch" : "else_branch")->graph;
 }
 
-static size_t visit(rg_rewriter *rw, rg_node *node)
+static size_t visit(rg_editor *editor, rg_node *node)
 {
     const rg_graph *branch =
         rg_node_is(node, "If") && !node->is_invalid ? taken_branch(node) : NULL;
     if (!branch || rg_node_is_unused(node))
         return 0;
-    rg_cloner cloner = {.values.arena = rw->scratch};
-    rg_nodes added = rg_splice_body(rw, &cloner, branch, node);
-    rg_splice_infer(rw, &cloner, branch, &added);
-    rg_splice_outputs(rw, &cloner, branch, node);
+    rg_cloner cloner = {.values.arena = editor->scratch};
+    rg_nodes added = rg_splice_body(editor, &cloner, branch, node);
+    rg_splice_infer(editor, &cloner, branch, &added);
+    rg_splice_outputs(editor, &cloner, branch, node);
     return 1;
 }
 

@@ -2,14 +2,14 @@
 #include "engine/passes/pass.h"
 #include "ops/op.h"
 
-static size_t visit(rg_rewriter *rw, rg_node *node)
+static size_t visit(rg_editor *editor, rg_node *node)
 {
     const rg_value *output = rg_node_output(node, 0);
     if (!rg_node_is(node, "Constant") || !output || !output->uses || !output->fact.constant ||
         rg_node_only_names(node))
         return 0;
-    rg_value *initializer = rg_rewriter_constant(rw, output->fact.constant, NULL);
-    rg_rewriter_replace_node(rw, node, &initializer);
+    rg_value *initializer = rg_editor_constant(editor, output->fact.constant, NULL);
+    rg_editor_replace_node(editor, node, &initializer);
     return 1;
 }
 

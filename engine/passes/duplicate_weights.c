@@ -16,41 +16,41 @@ static rg_value *find_twin(const rg_values *lookalikes, const rg_value *weight)
     return NULL;
 }
 
-static void enlist(rg_rewriter *rw, rg_values *lookalikes, rg_value *weight)
+static void enlist(rg_editor *editor, rg_values *lookalikes, rg_value *weight)
 {
     while (lookalikes->count && rg_vec_last(lookalikes)->is_removed)
         lookalikes->count--;
     if (lookalikes->count < MOST_LOOKALIKES)
-        rg_vec_push(rw->arena, lookalikes, weight);
-    rg_map_put(&rw->distinct_weights, RG_KEY(weight), weight);
+        rg_vec_push(editor->arena, lookalikes, weight);
+    rg_map_put(&editor->distinct_weights, RG_KEY(weight), weight);
 }
 
-static bool merge(rg_rewriter *rw, rg_value *weight)
+static bool merge(rg_editor *editor, rg_value *weight)
 {
     if (!weight || !rg_value_fixed_initializer(weight) || rg_value_is_output(weight) ||
-        rg_map_get(&rw->distinct_weights, RG_KEY(weight)))
+        rg_map_get(&editor->distinct_weights, RG_KEY(weight)))
         return false;
     uint64_t hash = rg_tensor_hash(weight->initializer);
-    void **slot = rg_map_slot(&rw->weights, RG_KEY(hash));
-    rg_values *lookalikes = *slot = *slot ? *slot : RG_NEW(rw->arena, rg_values);
+    void **slot = rg_map_slot(&editor->weights, RG_KEY(hash));
+    rg_values *lookalikes = *slot = *slot ? *slot : RG_NEW(editor->arena, rg_values);
 
     rg_value *twin = find_twin(lookalikes, weight);
-    rg_model_release(rw->model, weight->initializer);
+    rg_model_release(editor->model, weight->initializer);
     if (!twin) {
-        enlist(rw, lookalikes, weight);
+        enlist(editor, lookalikes, weight);
         return false;
     }
-    rg_model_release(rw->model, twin->initializer);
-    rg_rewriter_replace(rw, weight, twin);
-    rg_rewriter_collect_initializer(rw, weight);
+    rg_model_release(editor->model, twin->initializer);
+    rg_editor_replace(editor, weight, twin);
+    rg_editor_collect_initializer(editor, weight);
     return true;
 }
 
-static size_t visit(rg_rewriter *rw, rg_node *node)
+static size_t visit(rg_editor *editor, rg_node *node)
 {
     size_t merged = 0;
     for (int i = 0; i < node->input_count; i++)
-        merged += merge(rw, node->inputs[i].value);
+        merged += merge(editor, node->inputs[i].value);
     return merged;
 }
 

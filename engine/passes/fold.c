@@ -6,8 +6,8 @@
 #include "engine/passes/pass.h"
 #include "engine/rewrite/cost.h"
 #include "engine/rewrite/exactness.h"
-#include "ops/deferred.h"
 #include "ops/eval.h"
+#include "ops/interpreter/deferred.h"
 
 enum {
     LARGEST_CONE = 256,         /* nodes */
@@ -29,26 +29,26 @@ static bool has_known_elements(rg_arena *arena, const rg_fact *fact, rg_ints *el
             rg_shape_to_ints(arena, (rg_shape){(int)count, (rg_dim *)fact->contents}, elements));
 }
 
-static rg_value *inferred_constant(rg_rewriter *rw, const rg_value *value)
+static rg_value *inferred_constant(rg_editor *editor, const rg_value *value)
 {
     rg_ints elements, dims;
     if (!value || !value->uses || value->is_pinned ||
-        !has_known_elements(rw->scratch, &value->fact, &elements))
+        !has_known_elements(editor->scratch, &value->fact, &elements))
         return NULL;
-    rg_shape_to_ints(rw->scratch, value->fact.type.shape, &dims);
-    rg_tensor *tensor = rg_tensor_new(rw->model->arena, value->fact.type.dtype, dims);
+    rg_shape_to_ints(editor->scratch, value->fact.type.shape, &dims);
+    rg_tensor *tensor = rg_tensor_new(editor->model->arena, value->fact.type.dtype, dims);
     rg_store_ints(tensor, 0, 1, elements.count, elements.items);
-    return rg_rewriter_constant(rw, tensor, NULL);
+    return rg_editor_constant(editor, tensor, NULL);
 }
 
-static bool fold_inferred(rg_rewriter *rw, rg_node *node)
+static bool fold_inferred(rg_editor *editor, rg_node *node)
 {
-    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    rg_value **constants = RG_NEW_ARRAY(editor->scratch, rg_value *, node->output_count);
     bool found = false;
     for (int i = 0; i < node->output_count; i++)
-        found |= (constants[i] = inferred_constant(rw, node->outputs[i])) != NULL;
+        found |= (constants[i] = inferred_constant(editor, node->outputs[i])) != NULL;
     if (found)
-        rg_rewriter_replace_node(rw, node, constants);
+        rg_editor_replace_node(editor, node, constants);
     return found;
 }
 
@@ -154,9 +154,9 @@ static bool is_shared_out(const rg_value *weight)
 }
 
 /* By the sizes in `results` if it is given, and otherwise by those that were inferred. */
-static bool stays_small(rg_rewriter *rw, rg_node *node, const rg_datum *results)
+static bool stays_small(rg_editor *editor, rg_node *node, const rg_datum *results)
 {
-    rg_draft draft = rg_draft_begin(rw->scratch, node->graph);
+    rg_draft draft = rg_draft_begin(editor->scratch, node->graph);
     rg_values from = {0};
     for (int i = 0; i < node->output_count; i++) {
         rg_value *output = node->outputs[i];
@@ -164,17 +164,17 @@ static bool stays_small(rg_rewriter *rw, rg_node *node, const rg_datum *results)
             continue;
         if (output->fact.type.kind != RG_KIND_TENSOR || output->is_pinned)
             return false;
-        rg_value *constant = RG_NEW(rw->scratch, rg_value);
-        constant->graph = rw->model->graph;
+        rg_value *constant = RG_NEW(editor->scratch, rg_value);
+        constant->graph = editor->model->graph;
         constant->fact.type =
-            results ? rg_type_of_tensor(rw->scratch, results[i].tensor) : output->fact.type;
+            results ? rg_type_of_tensor(editor->scratch, results[i].tensor) : output->fact.type;
         if (!results && rg_value_bytes(constant) < 0)
             continue;
-        rg_vec_push(rw->scratch, &from, output);
-        rg_vec_push(rw->scratch, &draft.constants, constant);
+        rg_vec_push(editor->scratch, &from, output);
+        rg_vec_push(editor->scratch, &draft.constants, constant);
     }
     rg_cost cost = rg_cost_of(&draft, &from, &draft.constants);
-    return cost.bytes + cost.nodes * NODE_BYTES <= rg_growth_limit(rw->options) ||
+    return cost.bytes + cost.nodes * NODE_BYTES <= editor->growth_limit ||
            is_shared_out(rg_node_input(node, 0));
 }
 
@@ -212,82 +212,83 @@ static rg_datum *evaluate_cone(cone *c, const rg_node *tip, rg_arena *results)
 }
 
 /* Takes over `storage`, which holds the results. Each initializer needs storage of its own. */
-static void replace_by_results(rg_rewriter *rw, rg_node *node, const rg_datum *results,
+static void replace_by_results(rg_editor *editor, rg_node *node, const rg_datum *results,
                                rg_arena *storage)
 {
-    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    rg_value **constants = RG_NEW_ARRAY(editor->scratch, rg_value *, node->output_count);
     bool copies = node->output_count > 1;
     for (int i = 0; i < node->output_count; i++) {
         if (!node->outputs[i] || !node->outputs[i]->uses)
             continue;
-        rg_arena *own = copies ? rg_arena_child(rw->model->arena) : storage;
+        rg_arena *own = copies ? rg_arena_child(editor->model->arena) : storage;
         const rg_tensor *tensor = results[i].tensor;
-        constants[i] = rg_rewriter_constant(rw, copies ? rg_tensor_copy(own, tensor) : tensor, own);
+        constants[i] =
+            rg_editor_constant(editor, copies ? rg_tensor_copy(own, tensor) : tensor, own);
     }
     if (copies)
         rg_arena_free(storage);
-    rg_rewriter_replace_node(rw, node, constants);
+    rg_editor_replace_node(editor, node, constants);
 }
 
-static bool fold_deferred(rg_rewriter *rw, rg_node *node)
+static bool fold_deferred(rg_editor *editor, rg_node *node)
 {
-    const rg_tensor **inputs = RG_NEW_ARRAY(rw->scratch, const rg_tensor *, node->input_count);
+    const rg_tensor **inputs = RG_NEW_ARRAY(editor->scratch, const rg_tensor *, node->input_count);
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = node->inputs[i].value ? node->inputs[i].value->fact.constant : NULL;
-    const rg_tensor **results = rg_defer_node(node, inputs, false, rw->scratch);
+    const rg_tensor **results = rg_defer_node(node, inputs, false, editor->scratch);
     if (!results)
         return false;
-    rg_value **constants = RG_NEW_ARRAY(rw->scratch, rg_value *, node->output_count);
+    rg_value **constants = RG_NEW_ARRAY(editor->scratch, rg_value *, node->output_count);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]->uses)
-            constants[i] = rg_rewriter_constant(rw, results[i], NULL);
-    rg_rewriter_replace_node(rw, node, constants);
+            constants[i] = rg_editor_constant(editor, results[i], NULL);
+    rg_editor_replace_node(editor, node, constants);
     return true;
 }
 
-static bool fold_cone(rg_rewriter *rw, rg_node *node)
+static bool fold_cone(rg_editor *editor, rg_node *node)
 {
-    cone c = {rw->scratch, .seen.arena = rw->scratch, .computed.arena = rw->scratch};
+    cone c = {editor->scratch, .seen.arena = editor->scratch, .computed.arena = editor->scratch};
     if (!gather(&c, node) || !fits_workspace(&c))
         return false;
     node->marks |= RG_MARK_FOLDABLE;
-    if (!stays_small(rw, node, NULL))
+    if (!stays_small(editor, node, NULL))
         return false;
-    if (c.nodes.count == 1 && fold_deferred(rw, node))
+    if (c.nodes.count == 1 && fold_deferred(editor, node))
         return true;
 
-    rg_arena *storage = rg_arena_child(rw->model->arena);
+    rg_arena *storage = rg_arena_child(editor->model->arena);
     const rg_datum *results = evaluate_cone(&c, node, storage);
-    if (!results || (output_bytes(node) < 0 && !stays_small(rw, node, results))) {
+    if (!results || (output_bytes(node) < 0 && !stays_small(editor, node, results))) {
         rg_arena_free(storage);
         return false;
     }
-    replace_by_results(rw, node, results, storage);
+    replace_by_results(editor, node, results, storage);
     return true;
 }
 
-static bool is_exact_enough(const rg_rewriter *rw, const rg_node *node)
+static bool is_exact_enough(const rg_editor *editor, const rg_node *node)
 {
-    bool must_be_exact = rw->sensitivity.exactness == RG_EXACT_EVERYWHERE;
+    bool must_be_exact = editor->sensitivity.exactness == RG_EXACT_EVERYWHERE;
     for (int i = 0; i < node->output_count; i++)
-        must_be_exact |= rg_is_ahead_of_jump(&rw->sensitivity, node->outputs[i]);
+        must_be_exact |= rg_is_ahead_of_jump(&editor->sensitivity, node->outputs[i]);
     return !must_be_exact || rg_fold_is_exact(node);
 }
 
-static size_t fold(rg_rewriter *rw, rg_node *node)
+static size_t fold(rg_editor *editor, rg_node *node)
 {
     node->marks &= ~RG_MARK_FOLDABLE;
     if (node->is_invalid || !node->op || rg_node_is(node, "Constant") || rg_node_only_names(node) ||
         rg_node_is_unused(node))
         return 0;
-    if (!is_exact_enough(rw, node))
-        return fold_inferred(rw, node);
+    if (!is_exact_enough(editor, node))
+        return fold_inferred(editor, node);
     if (rg_node_is(node, "Identity") && reads_constants(node, 0)) { /* without a copy */
-        rg_rewriter_replace_node(rw, node, &(rg_value *){rg_node_input(node, 0)});
+        rg_editor_replace_node(editor, node, &(rg_value *){rg_node_input(node, 0)});
         return 1;
     }
-    return fold_inferred(rw, node) ||
-           (reads_constants(node, RG_MARK_FOLDABLE) && can_evaluate(node) && fold_cone(rw, node));
+    return fold_inferred(editor, node) || (reads_constants(node, RG_MARK_FOLDABLE) &&
+                                           can_evaluate(node) && fold_cone(editor, node));
 }
 
 const rg_pass rg_fold_pass = {

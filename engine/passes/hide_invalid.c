@@ -3,10 +3,9 @@
  * loads the model, and refuse it. So the node gets its operands by way of a sequence, through
  * which no runtime follows a shape. */
 #include "engine/passes/pass.h"
-#include "engine/rewrite/draft.h"
 #include "ops/propagate.h"
 
-static rg_value *add_node(rg_rewriter *rw, rg_node *next, const char *op_type, rg_value *first,
+static rg_value *add_node(rg_editor *editor, rg_node *next, const char *op_type, rg_value *first,
                           rg_value *second)
 {
     rg_node *node = rg_node_new(next->graph, "", op_type, second ? 2 : 1, 1);
@@ -15,27 +14,27 @@ static rg_value *add_node(rg_rewriter *rw, rg_node *next, const char *op_type, r
         rg_node_set_input(node, 1, second);
     rg_node_add_output(node, 0, NULL);
     rg_node_bind(node);
-    rg_node_infer(node, rw->scratch, &(rg_error){0});
-    rg_rewriter_insert(rw, node, next);
+    rg_node_infer(node, editor->scratch, &(rg_error){0});
+    rg_editor_insert(editor, node, next);
     return node->outputs[0];
 }
 
-static rg_value *empty_tensor(rg_rewriter *rw, rg_dtype dtype, rg_ints dims)
+static rg_value *empty_tensor(rg_editor *editor, rg_dtype dtype, rg_ints dims)
 {
-    return rg_rewriter_constant(rw, rg_tensor_new(rw->model->arena, dtype, dims), NULL);
+    return rg_editor_constant(editor, rg_tensor_new(editor->model->arena, dtype, dims), NULL);
 }
 
 /* The value itself, after a stay in a sequence beside a tensor of another rank. */
-static rg_value *disguise(rg_rewriter *rw, rg_value *value, rg_node *reader)
+static rg_value *disguise(rg_editor *editor, rg_value *value, rg_node *reader)
 {
     rg_type type = value->fact.type;
     rg_value *other =
-        empty_tensor(rw, type.dtype, type.shape.rank == 1 ? RG_INTS(0, 0) : RG_INTS(0));
+        empty_tensor(editor, type.dtype, type.shape.rank == 1 ? RG_INTS(0, 0) : RG_INTS(0));
     rg_value *zero =
-        rg_rewriter_constant(rw, rg_tensor_from_real(rw->model->arena, RG_I64, 0), NULL);
-    rg_value *both = add_node(rw, reader, "SequenceConstruct", value, other);
-    return add_node(rw, reader, "SequenceAt", add_node(rw, reader, "SequenceErase", both, NULL),
-                    zero);
+        rg_editor_constant(editor, rg_tensor_from_real(editor->model->arena, RG_I64, 0), NULL);
+    rg_value *both = add_node(editor, reader, "SequenceConstruct", value, other);
+    return add_node(editor, reader, "SequenceAt",
+                    add_node(editor, reader, "SequenceErase", both, NULL), zero);
 }
 
 static bool can_disguise(const rg_node *reader, const rg_value *value)
@@ -47,26 +46,27 @@ static bool can_disguise(const rg_node *reader, const rg_value *value)
            construct->inputs[0].dtypes & rg_dtypes_of(value->fact.type.dtype);
 }
 
-static bool is_at_fault(rg_rewriter *rw, rg_node *node)
+static bool is_at_fault(rg_editor *editor, rg_node *node)
 {
     rg_error error;
-    return node->is_invalid && rg_node_infer(node, rw->scratch, &error) == RG_INFERRED_INVALID &&
+    return node->is_invalid &&
+           rg_node_infer(node, editor->scratch, &error) == RG_INFERRED_INVALID &&
            error.fault == RG_FAULT_INVALID;
 }
 
-static size_t visit(rg_rewriter *rw, rg_node *node)
+static size_t visit(rg_editor *editor, rg_node *node)
 {
-    if (!node->graph->owner || node->marks & RG_MARK_HIDDEN || !is_at_fault(rw, node))
+    if (!node->graph->owner || node->marks & RG_MARK_HIDDEN || !is_at_fault(editor, node))
         return 0;
     node->marks |= RG_MARK_HIDDEN;
     size_t hidden = 0;
     for (int i = 0; i < node->input_count; i++)
         if (can_disguise(node, node->inputs[i].value)) {
-            rg_node_set_input(node, i, disguise(rw, node->inputs[i].value, node));
+            rg_node_set_input(node, i, disguise(editor, node->inputs[i].value, node));
             hidden = 1;
         }
-    rg_rewriter_touch(rw, node, true);
-    rg_journal_next(rw->options->journal);
+    rg_editor_touch(editor, node, true);
+    rg_journal_next(editor->journal);
     return hidden;
 }
 

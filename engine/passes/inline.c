@@ -7,15 +7,15 @@
 enum { MOST_ADDED_NODES = 1000000, MOST_ADDED_NAME_BYTES = 256 << 20, DEEPEST_CALLS = 64 };
 
 /* What a graph comes to once all its calls are expanded. */
-typedef struct extent {
+typedef struct inlined_size {
     int64_t nodes;
     int64_t names, name_bytes;
     int nesting;
     bool is_blocked; /* by recursion, a limit, or an opset that differs from the model's */
-} extent;
+} inlined_size;
 
 typedef struct inliner {
-    rg_rewriter *rw;
+    rg_editor *editor;
     rg_map extents; /* by function */
     int64_t allowance, name_allowance;
     size_t inlined;
@@ -29,7 +29,7 @@ static bool means_same_in_model(const rg_node *node)
            (node->schema && node->schema == rg_schema_find(node->domain, node->op_type, outer));
 }
 
-static void include(extent *whole, extent part, int deeper)
+static void include(inlined_size *whole, inlined_size part, int deeper)
 {
     whole->nodes = rg_min(whole->nodes + part.nodes, MOST_ADDED_NODES + 1);
     whole->names = rg_min(whole->names + part.names, MOST_ADDED_NAME_BYTES + 1);
@@ -38,11 +38,11 @@ static void include(extent *whole, extent part, int deeper)
     whole->is_blocked |= part.is_blocked;
 }
 
-static extent measure_function(inliner *in, const rg_function *function, int depth);
+static inlined_size measure_function(inliner *in, const rg_function *function, int depth);
 
-static extent measure_node(const rg_node *node)
+static inlined_size measure_node(const rg_node *node)
 {
-    extent own = {1, 1 + node->output_count, .is_blocked = !means_same_in_model(node)};
+    inlined_size own = {1, 1 + node->output_count, .is_blocked = !means_same_in_model(node)};
     /* The outputs of an unknown operator's subgraph keep their names, which the caller may have. */
     own.is_blocked |= node->subgraphs.count && *node->domain;
     own.name_bytes = node->name ? (int64_t)strlen(node->name) : 0;
@@ -52,16 +52,16 @@ static extent measure_node(const rg_node *node)
 }
 
 /* The call's label goes before every name. */
-static extent measure_call(inliner *in, const rg_node *call, int depth)
+static inlined_size measure_call(inliner *in, const rg_node *call, int depth)
 {
-    extent body = measure_function(in, call->callee, depth);
+    inlined_size body = measure_function(in, call->callee, depth);
     body.name_bytes += body.names * (int64_t)strlen(rg_node_label(call));
     return body;
 }
 
-static extent measure_graph(inliner *in, const rg_graph *graph, int depth)
+static inlined_size measure_graph(inliner *in, const rg_graph *graph, int depth)
 {
-    extent whole = {0};
+    inlined_size whole = {0};
     RG_EACH_NODE (node, graph) {
         include(&whole, measure_node(node), 0);
         if (node->callee)
@@ -72,16 +72,16 @@ static extent measure_graph(inliner *in, const rg_graph *graph, int depth)
     return whole;
 }
 
-static extent measure_function(inliner *in, const rg_function *function, int depth)
+static inlined_size measure_function(inliner *in, const rg_function *function, int depth)
 {
-    extent *known = rg_map_get(&in->extents, RG_KEY(function));
+    inlined_size *known = rg_map_get(&in->extents, RG_KEY(function));
     if (known)
         return *known;
-    known = RG_NEW(in->extents.arena, extent);
+    known = RG_NEW(in->extents.arena, inlined_size);
     known->is_blocked = true; /* which is what a recursive call finds */
     rg_map_put(&in->extents, RG_KEY(function), known);
     for (size_t i = 0; i < function->opsets.count; i++) /* the first to ask decides a version */
-        rg_model_import(in->rw->model, function->opsets.items[i].domain,
+        rg_model_import(in->editor->model, function->opsets.items[i].domain,
                         function->opsets.items[i].version);
     if (depth <= DEEPEST_CALLS)
         *known = measure_graph(in, function->body, depth);
@@ -120,28 +120,28 @@ static void localize(rg_arena *arena, const char *prefix, rg_node *node)
 /* Returns the node from which to go on: the first of the body, which may be a call itself. */
 static rg_node *expand(inliner *in, rg_node *call)
 {
-    rg_model *model = in->rw->model;
+    rg_model *model = in->editor->model;
     const rg_function *function = call->callee;
-    rg_cloner cloner = {.values.arena = in->rw->scratch, .call = call};
+    rg_cloner cloner = {.values.arena = in->editor->scratch, .call = call};
     for (size_t i = 0; i < function->body->inputs.count; i++)
         rg_cloner_map(&cloner, function->body->inputs.items[i], rg_node_input(call, (int)i));
-    rg_nodes added = rg_splice_body(in->rw, &cloner, function->body, call);
+    rg_nodes added = rg_splice_body(in->editor, &cloner, function->body, call);
     for (size_t i = 0; i < added.count; i++) {
         localize(model->arena, rg_node_label(call), added.items[i]);
         in->name_allowance -= measure_node(added.items[i]).name_bytes;
     }
     rg_node *resume = added.count ? added.items[0] : call->next;
-    rg_splice_outputs(in->rw, &cloner, function->body, call);
+    rg_splice_outputs(in->editor, &cloner, function->body, call);
 
     in->allowance -= (int64_t)added.count;
     in->inlined++;
-    rg_arena_clear(in->rw->scratch);
+    rg_arena_clear(in->editor->scratch);
     return resume;
 }
 
 static bool may_expand(inliner *in, const rg_node *call, int nesting)
 {
-    extent size = measure_call(in, call, 0);
+    inlined_size size = measure_call(in, call, 0);
     return !size.is_blocked && size.nodes <= in->allowance &&
            size.name_bytes <= in->name_allowance && nesting + size.nesting < RG_MAX_NESTING &&
            fits_signature(call) && !rg_node_is_unused(call);
@@ -160,11 +160,11 @@ static void inline_graph(inliner *in, const rg_graph *graph, int nesting)
     }
 }
 
-static size_t inline_all(rg_rewriter *rw)
+static size_t inline_all(rg_editor *editor)
 {
-    inliner in = {rw, {.arena = rw->arena}, MOST_ADDED_NODES, MOST_ADDED_NAME_BYTES};
-    if (rw->model->functions.count)
-        inline_graph(&in, rw->model->graph, 0);
+    inliner in = {editor, {.arena = editor->arena}, MOST_ADDED_NODES, MOST_ADDED_NAME_BYTES};
+    if (editor->model->functions.count)
+        inline_graph(&in, editor->model->graph, 0);
     return in.inlined;
 }
 
@@ -189,22 +189,22 @@ static bool is_reached(void *context, const rg_function *function)
     return rg_map_get(context, RG_KEY(function)) != NULL;
 }
 
-static size_t remove_uncalled(rg_rewriter *rw)
+static size_t remove_uncalled(rg_editor *editor)
 {
-    callees c = {.reached.arena = rw->scratch};
-    size_t before = rw->model->functions.count;
-    rg_graph_walk(rw->model->graph, note_callee, &c);
+    callees c = {.reached.arena = editor->scratch};
+    size_t before = editor->model->functions.count;
+    rg_graph_walk(editor->model->graph, note_callee, &c);
     while (c.pending.count)
         rg_graph_walk(rg_vec_pop(&c.pending)->body, note_callee, &c);
-    rg_model_keep_functions(rw->model, is_reached, &c.reached);
-    return before - rw->model->functions.count;
+    rg_model_keep_functions(editor->model, is_reached, &c.reached);
+    return before - editor->model->functions.count;
 }
 
 /* What was inlined goes at once, so that raising the opset need not carry it over. */
-static size_t inline_and_remove(rg_rewriter *rw)
+static size_t inline_and_remove(rg_editor *editor)
 {
-    size_t inlined = inline_all(rw);
-    return inlined + remove_uncalled(rw);
+    size_t inlined = inline_all(editor);
+    return inlined + remove_uncalled(editor);
 }
 
 const rg_pass rg_inline_pass = {

@@ -3,16 +3,16 @@
 #ifndef RG_ENGINE_PASSES_PASS_H
 #define RG_ENGINE_PASSES_PASS_H
 
-#include "engine/rewriter.h"
+#include "engine/edit/editor.h"
 
 /* Each function is optional, and returns how many times it fired. */
 typedef struct rg_pass {
     const char *name, *doc;
-    size_t (*start)(rg_rewriter *rw); /* nothing is inferred yet */
-    size_t (*before_sweep)(rg_rewriter *rw,
+    size_t (*start)(rg_editor *editor); /* nothing is inferred yet */
+    size_t (*before_sweep)(rg_editor *editor,
                            rg_graph *graph); /* for every graph, while it is sorted */
-    size_t (*visit)(rg_rewriter *rw, rg_node *node);
-    size_t (*finish)(rg_rewriter *rw);
+    size_t (*visit)(rg_editor *editor, rg_node *node);
+    size_t (*finish)(rg_editor *editor);
 } rg_pass;
 
 extern const rg_pass rg_inline_pass, rg_dead_code_pass, rg_constant_if_pass, rg_constant_nodes_pass,

@@ -1,21 +1,24 @@
 /* Declares the inferred type of each intermediate value, so that viewers show it.
  *
- * onnxruntime takes axes of one name to have one size, and lets their values share a buffer. So a
+ * A runtime may take axes of one name to have one size, and let their values share a buffer. So a
  * name is given to one size only. Where none is written, the runtime passes on those of the node's
  * inputs. That is harmless unless they are the model's own inputs or outputs, whose names stay. */
+#include "engine/language/target.h"
 #include "engine/passes/pass.h"
+#include "ir/print.h"
 #include "ops/op.h"
 
-typedef struct writer {
+typedef struct shape_writer {
     rg_model *model;
     rg_arena *arena;
-    rg_map sizes;   /* from each name to the polynomial that it stands for */
-    rg_map made_up; /* from polynomials to the names that were made up for them */
-    bool normalizes, omits_numbers;
+    rg_map sizes;                   /* from each name to the polynomial that it stands for */
+    rg_map made_up;                 /* from polynomials to the names that were made up for them */
+    const rg_unnamed_axis *unnamed; /* what the target asks for, or NULL */
+    bool leaves_unnamed, omits_numbers;
     size_t written;
-} writer;
+} shape_writer;
 
-static bool claim(writer *w, const char *name, rg_dim size)
+static bool claim(shape_writer *w, const char *name, rg_dim size)
 {
     const void *holder = rg_map_get(&w->sizes, rg_str_of(name));
     if (!holder)
@@ -23,14 +26,14 @@ static bool claim(writer *w, const char *name, rg_dim size)
     return !holder || holder == size.polynomial;
 }
 
-static rg_dim size_of(const writer *w, const rg_value *value, int axis)
+static rg_dim size_of(const shape_writer *w, const rg_value *value, int axis)
 {
     rg_shape shape = value->fact.type.shape;
     return axis < shape.rank ? rg_dim_resolve(w->model->dims, shape.dims[axis]) : RG_UNKNOWN_DIM;
 }
 
 /* A name on an input belongs to the first axis that has it, whatever that turns out to equal. */
-static void claim_names_of_input(writer *w, const rg_value *input)
+static void claim_names_of_input(shape_writer *w, const rg_value *input)
 {
     rg_shape declared = input->declared.shape;
     for (int axis = 0; axis < declared.rank; axis++) {
@@ -42,7 +45,7 @@ static void claim_names_of_input(writer *w, const rg_value *input)
     }
 }
 
-static bool has_misleading_name(const writer *w, const rg_value *value, rg_shape declared)
+static bool has_misleading_name(const shape_writer *w, const rg_value *value, rg_shape declared)
 {
     for (int axis = 0; axis < declared.rank; axis++) {
         const char *name = rg_dim_name(declared.dims[axis]);
@@ -54,7 +57,7 @@ static bool has_misleading_name(const writer *w, const rg_value *value, rg_shape
     return false;
 }
 
-static bool may_mislead(const writer *w, const rg_value *value)
+static bool may_mislead(const shape_writer *w, const rg_value *value)
 {
     if (value->is_input)
         return has_misleading_name(w, value, value->declared.shape);
@@ -64,7 +67,7 @@ static bool may_mislead(const writer *w, const rg_value *value)
     return false;
 }
 
-static bool may_inherit_wrong_name(const writer *w, const rg_node *node)
+static bool may_inherit_wrong_name(const shape_writer *w, const rg_node *node)
 {
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i].value && may_mislead(w, node->inputs[i].value))
@@ -73,7 +76,7 @@ static bool may_inherit_wrong_name(const writer *w, const rg_node *node)
 }
 
 /* A file spells an expression as the name of a symbol, and so it is read back. */
-static const char *spelling(const writer *w, rg_dim size)
+static const char *spelling(const shape_writer *w, rg_dim size)
 {
     rg_text text = {.arena = w->arena};
     rg_dim_print(&text, size);
@@ -81,7 +84,7 @@ static const char *spelling(const writer *w, rg_dim size)
 }
 
 /* A size that has no spelling keeps the name that the file gave it, if that is free. */
-static rg_dim name_for(writer *w, rg_dim size, rg_dim declared, bool needs_name)
+static rg_dim name_for(shape_writer *w, rg_dim size, rg_dim declared, bool needs_name)
 {
     const char *name = rg_dim_has_fresh(size) ? rg_dim_name(declared) : spelling(w, size);
     if (name && claim(w, name, size))
@@ -94,15 +97,13 @@ static rg_dim name_for(writer *w, rg_dim size, rg_dim declared, bool needs_name)
     return rg_dim_symbol(w->model->dims, *made_up);
 }
 
-/* Where onnxruntime can see that a skip connection joins two equal shapes of rank 3, it turns the
- * sum and the layer normalization after it into a kernel that is three times slower on the CPU. So
- * one of two symbolic axes goes unnamed there, and the runtime knows no more than it did. */
-static bool is_hidden(const writer *w, rg_shape shape, int axis)
+static bool is_hidden(const shape_writer *w, rg_shape shape, int axis)
 {
-    return w->normalizes && shape.rank == 3 && axis == 1 && !rg_dim_is_number(shape.dims[0]);
+    return w->leaves_unnamed && shape.rank == w->unnamed->rank && axis == w->unnamed->axis &&
+           !rg_dim_is_number(shape.dims[0]);
 }
 
-static rg_shape shape_to_write(writer *w, const rg_value *value, bool needs_names)
+static rg_shape shape_to_write(shape_writer *w, const rg_value *value, bool needs_names)
 {
     rg_shape inferred = value->fact.type.shape, declared = value->declared.shape;
     rg_shape shape = rg_shape_copy(w->model->arena, inferred.dims ? inferred : declared);
@@ -125,13 +126,15 @@ static rg_shape shape_to_write(writer *w, const rg_value *value, bool needs_name
     return shape;
 }
 
-static void note_normalization(void *context, rg_node *node)
+static void note_operator(void *context, rg_node *node)
 {
-    writer *w = context;
-    w->normalizes |= rg_node_is(node, "LayerNormalization") || rg_node_is(node, "ReduceMean");
+    shape_writer *w = context;
+    for (size_t i = 0; w->unnamed && !w->leaves_unnamed && i < w->unnamed->operators.count; i++)
+        w->leaves_unnamed = rg_streq(w->unnamed->operators.items[i]->text,
+                                     rg_op_spelling(w->arena, node->domain, node->op_type));
 }
 
-static void declare(writer *w, rg_value *value, bool needs_names)
+static void declare(shape_writer *w, rg_value *value, bool needs_names)
 {
     rg_type type = value->fact.type;
     if (type.kind != RG_KIND_TENSOR || !type.dtype || rg_value_is_output(value))
@@ -173,11 +176,14 @@ static void find_disputed_size(void *found, rg_node *node)
     }
 }
 
-static size_t finish(rg_rewriter *rw)
+static size_t finish(rg_editor *editor)
 {
-    rg_graph *graph = rw->model->graph;
-    writer w = {
-        .model = rw->model, .arena = rw->arena, .sizes = {rw->arena}, .made_up = {rw->arena}};
+    rg_graph *graph = editor->model->graph;
+    shape_writer w = {.model = editor->model,
+                      .arena = editor->arena,
+                      .unnamed = rg_target_unnamed_axis(editor->target),
+                      .sizes = {editor->arena},
+                      .made_up = {editor->arena}};
     bool is_misleading = false;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         claim_names_of_input(&w, graph->inputs.items[i]);
@@ -186,7 +192,7 @@ static size_t finish(rg_rewriter *rw)
     rg_graph_walk(graph, find_disputed_size, &w.omits_numbers);
     if (w.omits_numbers && !is_misleading)
         return 0;
-    rg_graph_walk(graph, note_normalization, &w);
+    rg_graph_walk(graph, note_operator, &w);
     rg_graph_walk(graph, declare_outputs, &w);
     return w.written;
 }

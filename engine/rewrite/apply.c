@@ -1,19 +1,20 @@
 #include "engine/rewrite/apply.h"
 
+#include "engine/match/evaluate.h"
+#include "engine/match/match.h"
+#include "engine/match/prefilter.h"
 #include "engine/rewrite/cost.h"
-#include "engine/rewrite/evaluate.h"
 #include "engine/rewrite/exactness.h"
-#include "engine/rewrite/lowering.h"
-#include "engine/rewrite/match.h"
-#include "engine/rewrite/screen.h"
+#include "engine/rewrite/keep_lowered.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/op.h"
 
 typedef struct transaction {
-    rg_rewriter *rw;
+    rg_editor *editor;
+    rg_apply_mode mode;
     rg_budget *budget;
-    bool passed_screen;
+    bool passed_prefilter;
     rg_values from, to;
     bool spends_fuel;
 } transaction;
@@ -21,9 +22,9 @@ typedef struct transaction {
 #define DECLINE(attempt, kind, ...) \
     rg_attempt_decline(attempt, kind, rg_expr_last((attempt)->clause->result), __VA_ARGS__)
 
-static bool can_stand_for(rg_attempt *attempt, const rg_value *old, const rg_value *new)
+static bool can_stand_for(rg_attempt *attempt, const rg_value *before, const rg_value *after)
 {
-    rg_type a = old->fact.type, b = new->fact.type;
+    rg_type a = before->fact.type, b = after->fact.type;
     bool differs = (a.kind && b.kind && a.kind != b.kind) ||
                    (a.dtype && b.dtype && a.dtype != b.dtype) ||
                    rg_shape_differs(attempt->dims, a.shape, b.shape);
@@ -45,13 +46,13 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
             (rg_miss){RG_MISS_EMIT, NULL, rg_expr_last(scope.clause->result), &scope, result});
     t->to.count = 0;
     for (int i = 0; i < results.count; i++) {
-        const rg_value *old = t->from.items[i];
-        rg_value *new = rg_draft_value(attempt->draft, results.items[i], old->fact.type.dtype);
-        if (!new)
+        const rg_value *before = t->from.items[i];
+        rg_value *after = rg_draft_value(attempt->draft, results.items[i], before->fact.type.dtype);
+        if (!after)
             return DECLINE(attempt, RG_MISS_EMIT, "it is not a tensor");
-        if (!can_stand_for(attempt, old, new))
+        if (!can_stand_for(attempt, before, after))
             return false;
-        rg_vec_push(attempt->arena, &t->to, new);
+        rg_vec_push(attempt->arena, &t->to, after);
     }
     return !rg_would_form_cycle(attempt->draft, &attempt->matched, &t->from, &t->to) ||
            DECLINE(attempt, RG_MISS_EMIT, "it would read the value that it replaces");
@@ -60,7 +61,7 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
 /* Why the rewrite has to keep every bit, or NULL. A backend needs its lowerings even so. */
 static const char *need_for_exactness(const rg_attempt *attempt, const transaction *t)
 {
-    const rg_sensitivity *sensitivity = &t->rw->sensitivity;
+    const rg_sensitivity *sensitivity = &t->editor->sensitivity;
     if (sensitivity->exactness == RG_EXACT_EVERYWHERE)
         return ", and only exact rewrites are allowed";
     if (attempt->clause->rule->phase == RG_PHASE_LOWER)
@@ -90,7 +91,7 @@ static bool spares_kept(rg_attempt *attempt, const transaction *t, const rg_cost
         return true;
     for (size_t i = 0; i < attempt->matched.count; i++) {
         const rg_node *node = attempt->matched.items[i];
-        const rg_rule *keeper = rg_rewriter_keeper(t->rw, node);
+        const rg_rule *keeper = rg_editor_keeper(t->editor, node);
         if (keeper && rg_map_get(&cost->removed, RG_KEY(node)))
             return DECLINE(attempt, RG_MISS_COST, "it would break up what %s keeps: %s",
                            keeper->name, keeper->keeping);
@@ -124,14 +125,14 @@ static bool pays(rg_attempt *attempt, transaction *t)
     const rg_rule *rule = attempt->clause->rule;
     rg_cost cost = rg_cost_of(attempt->draft, &t->from, &t->to);
     bool may_grow = rule->is_enabling || rule->phase == RG_PHASE_LOWER;
-    if (t->budget->is_waived)
+    if (t->mode == RG_APPLY_REPLAY)
         return true;
     if (cost.is_rebuild)
         return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
     if (!keeps_lowered(attempt, t) || !spares_kept(attempt, t, &cost) ||
         !is_exact_enough(attempt, t))
         return false;
-    if (cost.bytes > rg_growth_limit(t->rw->options))
+    if (cost.bytes > t->editor->growth_limit)
         return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
                        (long long)cost.bytes);
     if (!may_grow && (cost.heavy > 0 || (cost.heavy == 0 && cost.nodes > 0)))
@@ -146,7 +147,7 @@ static bool passes_check(rg_attempt *attempt, transaction *t)
     if (!rg_draft_compute(attempt->draft, &t->to, attempt->ignored))
         return DECLINE(attempt, RG_MISS_EMIT, "%s", attempt->ignored->message);
     const rg_rule *rule = attempt->clause->rule;
-    const rg_judge *judge = &t->rw->options->judge;
+    const rg_judge *judge = &t->editor->judge;
     rg_rewrite rewrite = {
         .rule = rule->name,
         .tolerance = fmax(rule->tolerance, attempt->roughness),
@@ -187,12 +188,12 @@ static void commit(rg_attempt *attempt, transaction *t)
     rg_draft_keep_constants(draft, &t->to);
     for (size_t i = 0; i < draft->nodes.count; i++) {
         draft->nodes.items[i]->name = inherited_name(attempt, draft->nodes.items[i]);
-        rg_rewriter_insert(t->rw, draft->nodes.items[i], attempt->root);
+        rg_editor_insert(t->editor, draft->nodes.items[i], attempt->root);
     }
     for (size_t i = 0; i < t->from.count; i++)
-        rg_rewriter_replace(t->rw, t->from.items[i], t->to.items[i]);
+        rg_editor_replace(t->editor, t->from.items[i], t->to.items[i]);
     for (size_t i = 0; i < t->from.count; i++)
-        rg_rewriter_collect(t->rw, t->from.items[i]->producer);
+        rg_editor_collect(t->editor, t->from.items[i]->producer);
 }
 
 static bool is_needed(const rg_values *roots)
@@ -206,15 +207,15 @@ static bool is_needed(const rg_values *roots)
 static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
 {
     transaction *t = context;
-    if (!t->passed_screen || !is_needed(&t->from))
+    if (!t->passed_prefilter || !is_needed(&t->from))
         return false;
     rg_draft draft = rg_draft_begin(attempt->arena, attempt->root->graph);
     draft.keeps_nodes = attempt->clause->rule->phase == RG_PHASE_LOWER;
     attempt->draft = &draft;
     bool accepted = build(attempt, scope, t) && pays(attempt, t) &&
-                    (t->budget->is_trial || passes_check(attempt, t));
+                    (t->mode == RG_APPLY_DRY_RUN || passes_check(attempt, t));
     t->budget->lacked_operator |= draft.lacked_operator;
-    if (accepted && !t->budget->is_trial)
+    if (accepted && t->mode != RG_APPLY_DRY_RUN)
         commit(attempt, t);
     else
         rg_draft_discard(&draft);
@@ -222,19 +223,26 @@ static bool transact(rg_attempt *attempt, const rg_scope *scope, void *context)
     return accepted;
 }
 
-bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clause, rg_node *node,
+bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_apply_mode mode,
                  rg_budget *budget)
 {
     /* A watcher is to hear why not, but sees no rewrite that would not be made without it. */
-    const rg_watcher *watcher = rw->options->watcher;
+    const rg_watcher *watcher = editor->watcher;
     bool may_match = (watcher && watcher->waived) || rg_pattern_may_match(clause, node);
     if (!may_match && !watcher)
         return false;
     rg_error ignored;
-    rg_attempt attempt = {rw->scratch, rw->model->dims, target, watcher, &ignored, clause, node};
-    attempt.rewriter = rw;
-    attempt.is_replay = budget->is_waived;
-    transaction t = {rw, budget, may_match};
+    rg_attempt attempt = {.arena = editor->scratch,
+                          .dims = editor->model->dims,
+                          .target = editor->target,
+                          .watcher = watcher,
+                          .ignored = &ignored,
+                          .clause = clause,
+                          .root = node,
+                          .is_replay = mode == RG_APPLY_REPLAY,
+                          .editor = editor};
+    transaction t = {
+        .editor = editor, .mode = mode, .budget = budget, .passed_prefilter = may_match};
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }
 
@@ -242,15 +250,15 @@ bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
 {
     rg_model *model = root->graph->model;
     rg_arena *arena = rg_arena_child(model->arena);
-    rg_rewriter rw = {.model = model,
-                      .options = &(rg_engine_options){.judge = judge},
-                      .arena = arena,
-                      .scratch = arena,
-                      .sensitivity = {RG_EXACT_NOWHERE}};
+    rg_editor editor = {.model = model,
+                        .target = rewrite->target,
+                        .judge = judge,
+                        .arena = arena,
+                        .scratch = arena,
+                        .sensitivity = {RG_EXACT_NOWHERE}};
     rg_error error;
-    bool fired =
-        rg_try_case(&rw, rewrite->target, rewrite->clause, root, &(rg_budget){.is_waived = true}) &&
-        rg_graph_sort(model->graph, &error);
+    bool fired = rg_try_case(&editor, rewrite->clause, root, RG_APPLY_REPLAY, &(rg_budget){0}) &&
+                 rg_graph_sort(model->graph, &error);
     rg_arena_free(arena);
     rg_graph_compact(model->graph);
     rg_model_assign_names(model);

@@ -3,19 +3,28 @@
 #ifndef RG_ENGINE_REWRITE_APPLY_H
 #define RG_ENGINE_REWRITE_APPLY_H
 
-#include "engine/rewrite/attempt.h"
-#include "engine/rewriter.h"
+#include "engine/edit/editor.h"
+#include "engine/match/attempt.h"
+
+typedef enum rg_apply_mode {
+    RG_APPLY_COMMIT,
+    RG_APPLY_DRY_RUN, /* what would go to the judge counts as fired, and is dropped */
+    RG_APPLY_REPLAY,  /* on a copy of the matched nodes, whatever it costs */
+} rg_apply_mode;
 
 typedef struct rg_budget {
     const rg_clauses *lowerings; /* optional: the cases that no rewrite may undo */
     size_t fuel;                 /* the caller refills it when it reaches 0 */
-    bool is_waived;              /* every rewrite is accepted, for nothing */
-    bool is_trial;               /* what would go to the judge counts as fired, and is dropped */
     bool lacked_operator; /* set when a case matched, and the target or the opset held it back */
 } rg_budget;
 
 /* Returns whether the case fired at the node. */
-bool rg_try_case(rg_rewriter *rw, const rg_target *target, const rg_clause *clause, rg_node *node,
+bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_apply_mode mode,
                  rg_budget *budget);
+
+/* Applies the same case of the same rule at a node of another model, which is bound and inferred,
+ * in the first way that `judge` accepts and whatever it costs, and leaves that model sorted and
+ * named. False if it does not fire there. */
+bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge);
 
 #endif

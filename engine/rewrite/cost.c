@@ -14,14 +14,14 @@ int64_t rg_value_bytes(const rg_value *value)
 }
 
 /* Plays the rewrite through on use counts alone. */
-typedef struct simulation {
+typedef struct dry_run {
     rg_arena *arena;
     rg_map gained; /* from values to the change in their use counts */
     rg_nodes dying;
     rg_cost cost;
-} simulation;
+} dry_run;
 
-static int *gained_uses(simulation *s, const rg_value *value)
+static int *gained_uses(dry_run *s, const rg_value *value)
 {
     void **slot = rg_map_slot(&s->gained, RG_KEY(value));
     if (!*slot)
@@ -29,12 +29,12 @@ static int *gained_uses(simulation *s, const rg_value *value)
     return *slot;
 }
 
-static bool stays_used(simulation *s, const rg_value *value)
+static bool stays_used(dry_run *s, const rg_value *value)
 {
     return value && (value->is_pinned || value->use_count + *gained_uses(s, value) > 0);
 }
 
-static void count_node(simulation *s, const rg_node *node, int change)
+static void count_node(dry_run *s, const rg_node *node, int change)
 {
     if (node->marks & RG_MARK_COMPUTED || rg_node_is(node, "Constant"))
         return;
@@ -42,7 +42,7 @@ static void count_node(simulation *s, const rg_node *node, int change)
     s->cost.heavy += rg_node_has(node, RG_HEAVY) ? change : 0;
 }
 
-static void condemn(simulation *s, rg_node *node)
+static void condemn(dry_run *s, rg_node *node)
 {
     if (rg_map_get(&s->cost.removed, RG_KEY(node)))
         return;
@@ -51,7 +51,7 @@ static void condemn(simulation *s, rg_node *node)
     count_node(s, node, -1);
 }
 
-static void condemn_if_unused(simulation *s, rg_node *node)
+static void condemn_if_unused(dry_run *s, rg_node *node)
 {
     for (int i = 0; i < node->output_count; i++)
         if (stays_used(s, node->outputs[i]))
@@ -59,7 +59,7 @@ static void condemn_if_unused(simulation *s, rg_node *node)
     condemn(s, node);
 }
 
-static void lose_uses(simulation *s, const rg_value *value, int count)
+static void lose_uses(dry_run *s, const rg_value *value, int count)
 {
     *gained_uses(s, value) -= count;
     if (stays_used(s, value))
@@ -70,7 +70,7 @@ static void lose_uses(simulation *s, const rg_value *value, int count)
         condemn_if_unused(s, value->producer);
 }
 
-static void follow_deaths(simulation *s)
+static void follow_deaths(dry_run *s)
 {
     while (s->dying.count) {
         rg_values reads = {0};
@@ -80,7 +80,7 @@ static void follow_deaths(simulation *s)
     }
 }
 
-static void count_new_constant(simulation *s, const rg_value *value)
+static void count_new_constant(dry_run *s, const rg_value *value)
 {
     if (stays_used(s, value))
         s->cost.bytes +=
@@ -92,18 +92,18 @@ static bool is_drafted(const rg_value *value)
     return value && value->producer && value->producer->marks & RG_MARK_DRAFTED;
 }
 
-static bool is_same(const rg_value *new, const rg_value *old, int depth)
+static bool is_same(const rg_value *newer, const rg_value *older, int depth)
 {
     enum { DEEPEST = 12 };
-    if (new == old || !new || !old)
-        return new == old;
-    if (new->fact.constant && old->fact.constant)
-        return rg_tensor_equal(new->fact.constant, old->fact.constant);
-    const rg_node *a = new->producer, *b = old->producer;
-    if (!is_drafted(new) || !b || !rg_node_does_same(a, b) || depth > DEEPEST)
+    if (newer == older || !newer || !older)
+        return newer == older;
+    if (newer->fact.constant && older->fact.constant)
+        return rg_tensor_equal(newer->fact.constant, older->fact.constant);
+    const rg_node *a = newer->producer, *b = older->producer;
+    if (!is_drafted(newer) || !b || !rg_node_does_same(a, b) || depth > DEEPEST)
         return false;
     for (int i = 0; i < a->output_count; i++)
-        if ((a->outputs[i] == new) != (rg_node_output(b, i) == old))
+        if ((a->outputs[i] == newer) != (rg_node_output(b, i) == older))
             return false;
     for (int i = 0; i < a->input_count || i < b->input_count; i++)
         if (!is_same(rg_node_input(a, i), rg_node_input(b, i), depth + 1))
@@ -120,7 +120,7 @@ static bool is_rebuild(const rg_value *from, const rg_value *to)
 
 rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values *to)
 {
-    simulation s = {
+    dry_run s = {
         draft->arena, {draft->arena}, .cost = {.is_rebuild = true, .removed = {draft->arena}}};
     for (size_t i = 0; i < draft->nodes.count; i++)
         count_node(&s, draft->nodes.items[i], 1);

@@ -6,7 +6,7 @@
 #ifndef RG_ENGINE_REWRITE_COST_H
 #define RG_ENGINE_REWRITE_COST_H
 
-#include "engine/rewrite/draft.h"
+#include "engine/match/draft.h"
 
 typedef struct rg_cost {
     int64_t heavy, nodes, bytes; /* the change in each; bytes are those of constants */

@@ -1,7 +1,7 @@
 #include "engine/rewrite/exactness.h"
 
-#include "engine/rewrite/draft.h"
-#include "engine/sensitivity.h"
+#include "engine/analysis/sensitivity.h"
+#include "engine/match/draft.h"
 #include "ops/op.h"
 
 static bool reads_only_shape(const rg_node *node)

@@ -2,7 +2,7 @@
 #ifndef RG_ENGINE_REWRITE_EXACTNESS_H
 #define RG_ENGINE_REWRITE_EXACTNESS_H
 
-#include "engine/rewrite/attempt.h"
+#include "engine/match/attempt.h"
 
 /* The attempt's draft gives `to` in place of `from`. A rule is true of real numbers, so it is exact
  * if neither side rounds, if both round once in the same operator, or if it says that it is. */

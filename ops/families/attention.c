@@ -1,10 +1,10 @@
-/* The standard Attention and RotaryEmbedding, over the kernels of ops/attention.h. */
-#include "ops/attention.h"
+/* The standard Attention and RotaryEmbedding, over the kernels of ops/kernels/attention.h. */
+#include "ops/kernels/attention.h"
 
 #include <math.h>
 
+#include "ops/kernels/accumulator.h"
 #include "ops/require.h"
-#include "ops/working.h"
 
 /* ---- Attention ---- */
 
@@ -69,7 +69,7 @@ static bool infer_attention(rg_infer *in)
            rg_infer_set_shape(in, SCORES, scores);
 }
 
-/* All keys or values, those of the cache first, in the working type. Fills their output. */
+/* All keys or values, those of the cache first, in the accumulator type. Fills their output. */
 static rg_heads with_past(rg_eval *ev, rg_heads heads, int past_index, int present_index,
                           rg_dtype dtype)
 {
@@ -115,14 +115,14 @@ static bool eval_attention(rg_eval *ev)
         return false;
 
     rg_arena *arena = ev->in->arena;
-    rg_tensor *y = rg_working_output(arena, rg_eval_output(ev, Y));
-    attention.q.tensor = rg_working_input(arena, attention.q.tensor);
+    rg_tensor *y = rg_accumulator_output(arena, rg_eval_output(ev, Y));
+    attention.q.tensor = rg_accumulator_input(arena, attention.q.tensor);
     attention.k = with_past(ev, attention.k, PAST_KEY, PRESENT_KEY, y->dtype);
     attention.v = with_past(ev, attention.v, PAST_VALUE, PRESENT_VALUE, y->dtype);
     attention.y = rg_heads_of(y, attention.q.count);
     if (!rg_attend(ev, &attention))
         return false;
-    rg_working_finish(y, rg_eval_output(ev, Y));
+    rg_accumulator_finish(y, rg_eval_output(ev, Y));
     return true;
 }
 
@@ -191,7 +191,8 @@ static bool eval_rotary_embedding(rg_eval *ev)
 }
 
 const rg_op rg_attention_ops[] = {
-    {"Attention", .traits = RG_PURE | RG_HEAVY, .infer = infer_attention, .eval = eval_attention},
+    {"Attention", .traits = RG_PURE | RG_HEAVY, .infer = infer_attention,
+     .needs_all_outputs = rg_attention_has_past, .eval = eval_attention},
     {"RotaryEmbedding", .traits = RG_PURE, .infer = infer_rotary_embedding,
      .eval = eval_rotary_embedding},
     {0},

@@ -1,7 +1,7 @@
 /* Conversions between element types. */
 #include "ops/eval.h"
-#include "ops/scalar.h"
-#include "ops/symbolic.h"
+#include "ops/kernels/scalar.h"
+#include "ops/kernels/symbolic.h"
 
 static bool is_exact(rg_dtype dtype)
 {

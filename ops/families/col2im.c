@@ -1,7 +1,7 @@
 /* Col2Im: adds each block back where a window took it from. */
+#include "ops/geometry/window.h"
+#include "ops/kernels/accumulator.h"
 #include "ops/require.h"
-#include "ops/window.h"
-#include "ops/working.h"
 
 static bool infer_col2im(rg_infer *in)
 {
@@ -36,14 +36,14 @@ static bool eval_col2im(rg_eval *ev)
     if (!rg_dtype_is_float(x->dtype))
         return rg_eval_unsupported(ev, "element type %s cannot be summed", rg_dtype_name(x->dtype));
 
-    rg_tensor *sums = rg_working_output(ev->in->arena, y);
+    rg_tensor *sums = rg_accumulator_output(ev->in->arena, y);
     double *elements = RG_NEW_ARRAY(ev->in->arena, double, window.image);
-    rg_working_clear(sums);
+    rg_accumulator_clear(sums);
     for (rg_tile tile = rg_tile_start(ev->in->arena, &window, 1); y->count && rg_tile_next(&tile);)
         for (int64_t plane = 0; plane < y->dims[0] * y->dims[1]; plane++)
             rg_tile_scatter(&tile, x, plane * window.taps * window.stops + tile.first_stop,
                             window.stops, sums, plane, elements);
-    rg_working_finish(sums, y);
+    rg_accumulator_finish(sums, y);
     return true;
 }
 

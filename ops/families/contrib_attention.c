@@ -1,14 +1,15 @@
-/* onnxruntime's attention operators and its RotaryEmbedding, over the kernels of ops/attention.h.
+/* onnxruntime's attention operators and its RotaryEmbedding, over the kernels of
+ * ops/kernels/attention.h.
  *
  * Their many modes for serving (padding lengths, shared buffers, packed batches, quantized caches)
  * get shapes where that is certain, and are not evaluated. */
 #include <math.h>
 
-#include "ops/attention.h"
-#include "ops/formula.h"
-#include "ops/product.h"
+#include "ops/geometry/product.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/attention.h"
+#include "ops/kernels/formula.h"
 #include "ops/require.h"
-#include "ops/working.h"
 
 /* ---- What they share ---- */
 
@@ -83,14 +84,14 @@ static rg_attention attention_over(const rg_eval *ev, const rg_heads heads[3], b
 static bool attend(rg_eval *ev, rg_attention attention)
 {
     rg_arena *arena = ev->in->arena;
-    rg_tensor *y = rg_working_output(arena, rg_eval_output(ev, 0));
-    attention.q.tensor = rg_working_input(arena, attention.q.tensor);
-    attention.k.tensor = rg_working_input(arena, attention.k.tensor);
-    attention.v.tensor = rg_working_input(arena, attention.v.tensor);
+    rg_tensor *y = rg_accumulator_output(arena, rg_eval_output(ev, 0));
+    attention.q.tensor = rg_accumulator_input(arena, attention.q.tensor);
+    attention.k.tensor = rg_accumulator_input(arena, attention.k.tensor);
+    attention.v.tensor = rg_accumulator_input(arena, attention.v.tensor);
     attention.y = rg_heads_of(y, attention.q.count);
     if (!rg_attend(ev, &attention))
         return false;
-    rg_working_finish(y, rg_eval_output(ev, 0));
+    rg_accumulator_finish(y, rg_eval_output(ev, 0));
     return true;
 }
 
@@ -180,7 +181,7 @@ static bool eval_multi_head(rg_eval *ev)
     rg_attention attention;
     if (!rg_multi_head_of(ev, &attention))
         return false;
-    rg_dtype dtype = rg_working_dtype(rg_eval_input(ev, Q)->dtype);
+    rg_dtype dtype = rg_accumulator_dtype(rg_eval_input(ev, Q)->dtype);
     attention.q = biased_operand(ev, Q);
     for (int i = 0; i < 2; i++)
         *(i ? &attention.v : &attention.k) =
@@ -247,8 +248,8 @@ bool rg_projected_of(rg_eval *ev, const rg_tensor *packed, rg_attention *attenti
 static bool eval_projected(rg_eval *ev)
 {
     rg_arena *arena = ev->in->arena;
-    const rg_tensor *x = rg_working_input(arena, rg_eval_input(ev, INPUT));
-    const rg_tensor *w = rg_working_input(arena, rg_eval_input(ev, WEIGHTS));
+    const rg_tensor *x = rg_accumulator_input(arena, rg_eval_input(ev, INPUT));
+    const rg_tensor *w = rg_accumulator_input(arena, rg_eval_input(ev, WEIGHTS));
     rg_tensor *packed = rg_tensor_new(arena, x->dtype, RG_INTS(x->dims[0], x->dims[1], w->dims[1]));
     rg_attention attention;
     if (!rg_projected_of(ev, packed, &attention))
@@ -259,7 +260,7 @@ static bool eval_projected(rg_eval *ev)
     if (!rg_product_run(ev, &product, x, w, packed))
         return false;
     if (rg_eval_input(ev, PROJECTION_BIAS))
-        rg_working_add(packed, 1, rg_eval_input(ev, PROJECTION_BIAS));
+        rg_accumulator_add(packed, 1, rg_eval_input(ev, PROJECTION_BIAS));
     return attend(ev, attention);
 }
 
@@ -391,14 +392,15 @@ static bool eval_rotary(rg_eval *ev)
 
 const rg_op rg_contrib_attention_ops[] = {
     {"MultiHeadAttention", "com.microsoft", RG_PURE | RG_HEAVY, .infer = infer_multi_head,
-     .eval = eval_multi_head,
+     .needs_all_outputs = rg_attention_has_past, .eval = eval_multi_head,
      UNDERSTANDS("key", "value", "bias", "attention_bias", "past_key", "past_value", "present_key",
                  "present_value", "scale", "mask_filter_value")},
     {"Attention", "com.microsoft", RG_PURE | RG_HEAVY, .infer = infer_projected,
-     .eval = eval_projected,
+     .needs_all_outputs = rg_attention_has_past, .eval = eval_projected,
      UNDERSTANDS("bias", "attention_bias", "qkv_hidden_sizes", "scale", "mask_filter_value")},
     {"GroupQueryAttention", "com.microsoft", RG_PURE | RG_HEAVY, .infer = infer_grouped,
-     .eval = eval_grouped, UNDERSTANDS("key", "value", "attention_bias", "scale", "causal")},
+     .needs_all_outputs = rg_attention_has_past, .eval = eval_grouped,
+     UNDERSTANDS("key", "value", "attention_bias", "scale", "causal")},
     {"RotaryEmbedding", "com.microsoft", RG_PURE, .infer = infer_rotary, .eval = eval_rotary,
      UNDERSTANDS("num_heads", "rotary_embedding_dim", "interleaved")},
     {0},

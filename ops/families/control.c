@@ -1,6 +1,6 @@
 /* Operators that run subgraphs: If, Loop, Scan and SequenceMap. */
-#include "ops/body.h"
-#include "ops/interpreter.h"
+#include "ops/interpreter/interpreter.h"
+#include "ops/interpreter/subgraphs.h"
 
 static bool read_scalar(rg_eval *ev, rg_datum datum, const char *what, int64_t *number)
 {
@@ -190,12 +190,12 @@ static bool infer_scan(rg_infer *in)
     return true;
 }
 
-static void reverse(rg_pieces pieces)
+static void reverse(rg_tensors parts)
 {
-    for (size_t i = 0, j = pieces.count; i + 1 < j; i++, j--) {
-        const rg_tensor *first = pieces.items[i];
-        pieces.items[i] = pieces.items[j - 1];
-        pieces.items[j - 1] = first;
+    for (size_t i = 0, j = parts.count; i + 1 < j; i++, j--) {
+        const rg_tensor *first = parts.items[i];
+        parts.items[i] = parts.items[j - 1];
+        parts.items[j - 1] = first;
     }
 }
 
@@ -214,7 +214,7 @@ static bool eval_scan(rg_eval *ev)
         for (int i = 0; i < scanned; i++) {
             int64_t at = listed(in, "scan_input_directions", i) ? length - 1 - trip : trip;
             trips.inputs[states + i] =
-                rg_datum_of(rg_piece_at(trips.arena, rg_eval_input(ev, states + i), axes[i], at));
+                rg_datum_of(rg_tensor_at(trips.arena, rg_eval_input(ev, states + i), axes[i], at));
         }
         if (!rg_trips_run(&trips))
             return false;
@@ -265,9 +265,9 @@ static bool eval_sequence_map(rg_eval *ev)
             return false;
     }
     for (int i = 0; i < trips.collected_count; i++) {
-        rg_pieces pieces = trips.collected[i];
-        rg_dtype dtype = pieces.count ? pieces.items[0]->dtype : ev->in->outputs[i].type.dtype;
-        ev->outputs[i] = rg_datum_copy(ev->results, rg_sequence_of(pieces, dtype));
+        rg_tensors parts = trips.collected[i];
+        rg_dtype dtype = parts.count ? parts.items[0]->dtype : ev->in->outputs[i].type.dtype;
+        ev->outputs[i] = rg_datum_copy(ev->results, rg_sequence_of(parts, dtype));
     }
     return true;
 }

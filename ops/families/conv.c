@@ -2,11 +2,11 @@
  * window meets at each stop. */
 #include <math.h>
 
-#include "ops/activation.h"
-#include "ops/gemm.h"
+#include "ops/geometry/window.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/activation.h"
+#include "ops/kernels/gemm.h"
 #include "ops/require.h"
-#include "ops/window.h"
-#include "ops/working.h"
 
 /* ---- Inference ---- */
 
@@ -47,7 +47,7 @@ static bool infer_fused_conv(rg_infer *in)
                          rg_shape_string(in->arena, addend), rg_shape_string(in->arena, result));
 }
 
-/* ---- Kernels, in one working type ---- */
+/* ---- Kernels, in one accumulator type ---- */
 
 typedef struct convolution {
     rg_arena *arena;
@@ -155,7 +155,7 @@ static void convolve_transposed(const convolution *conv)
         rg_tensor_new(conv->arena, conv->x->dtype, RG_INTS(depth, tile.most_stops));
     double *elements = RG_NEW_ARRAY(conv->arena, double, window->image);
 
-    rg_working_clear(conv->y);
+    rg_accumulator_clear(conv->y);
     while (rg_tile_next(&tile))
         for (int64_t slice = 0; slice < conv->slices; slice++) {
             rg_gemm_run(&(rg_gemm){
@@ -216,7 +216,7 @@ static rg_tensor *convolve(rg_eval *ev, const rg_tensor *x, const rg_tensor *w,
         convolve_by_columns(&conv);
 
     if (bias)
-        rg_working_add(conv.y, 1, along_first(conv.arena, bias, x->rank - 1));
+        rg_accumulator_add(conv.y, 1, along_first(conv.arena, bias, x->rank - 1));
     return conv.y;
 }
 
@@ -225,17 +225,17 @@ static rg_tensor *convolve(rg_eval *ev, const rg_tensor *x, const rg_tensor *w,
 static bool finish(rg_eval *ev, const rg_tensor *sums)
 {
     if (sums)
-        rg_working_finish(sums, rg_eval_output(ev, 0));
+        rg_accumulator_finish(sums, rg_eval_output(ev, 0));
     return sums != NULL;
 }
 
 static bool eval_conv(rg_eval *ev)
 {
-    const rg_tensor *x = rg_working_input(ev->in->arena, rg_eval_input(ev, 0));
-    const rg_tensor *w = rg_working_input(ev->in->arena, rg_eval_input(ev, 1));
+    const rg_tensor *x = rg_accumulator_input(ev->in->arena, rg_eval_input(ev, 0));
+    const rg_tensor *w = rg_accumulator_input(ev->in->arena, rg_eval_input(ev, 1));
     rg_tensor *sums = convolve(ev, x, w, rg_eval_input(ev, 2));
     if (sums && rg_eval_input(ev, ADDEND))
-        rg_working_add(sums, 1, rg_eval_input(ev, ADDEND));
+        rg_accumulator_add(sums, 1, rg_eval_input(ev, ADDEND));
     return sums && rg_activate(ev, sums, rg_eval_output(ev, 0));
 }
 
@@ -261,8 +261,8 @@ static rg_tensor *convolve_centered(rg_eval *ev, int x_zero_index, int w_zero_in
     if (!read_parameter(ev, x_zero_index, 1, 1, &x_zero) ||
         !read_parameter(ev, w_zero_index, w->dims[0], w->rank, &w_zero))
         return NULL;
-    return convolve(ev, rg_working_centered(ev->in->arena, x, x_zero),
-                    rg_working_centered(ev->in->arena, w, w_zero), bias);
+    return convolve(ev, rg_accumulator_centered(ev->in->arena, x, x_zero),
+                    rg_accumulator_centered(ev->in->arena, w, w_zero), bias);
 }
 
 static bool eval_conv_integer(rg_eval *ev)
@@ -279,10 +279,10 @@ static bool eval_qlinear_conv(rg_eval *ev)
     if (!sums || !read_parameter(ev, X_SCALE, 1, 1, &x_scale) ||
         !read_parameter(ev, W_SCALE, sums->dims[1], sums->rank - 1, &w_scale))
         return false;
-    rg_working_multiply(sums, x_scale);
-    rg_working_multiply(sums, w_scale);
-    return rg_working_quantize(ev, sums, rg_eval_input(ev, Y_SCALE), rg_eval_input(ev, Y_ZERO),
-                               rg_eval_output(ev, 0));
+    rg_accumulator_multiply(sums, x_scale);
+    rg_accumulator_multiply(sums, w_scale);
+    return rg_accumulator_quantize(ev, sums, rg_eval_input(ev, Y_SCALE), rg_eval_input(ev, Y_ZERO),
+                                   rg_eval_output(ev, 0));
 }
 
 #define CONVOLUTION(name, evaluate, ...)                                             \

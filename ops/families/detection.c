@@ -4,8 +4,8 @@
 
 #include "base/vec.h"
 #include "ops/eval.h"
+#include "ops/kernels/scalar.h"
 #include "ops/require.h"
-#include "ops/scalar.h"
 
 /* ---- NonMaxSuppression ----
  * Overlaps are computed in f32, the operator's only type, so that one which equals the threshold

@@ -1,9 +1,9 @@
 /* Einsum, as a chain of matrix products from left to right. */
-#include "ops/einsum.h"
+#include "ops/geometry/einsum.h"
 
-#include "ops/product.h"
-#include "ops/walk.h"
-#include "ops/working.h"
+#include "ops/geometry/product.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/walk.h"
 
 /* A letter's label is its ASCII code. The axes of an ellipsis take the labels below the letters,
  * its last axis the highest, so ascending order is that of an implicit output. */
@@ -162,10 +162,10 @@ static bool infer_einsum(rg_infer *in)
 /* ---- Evaluation ---- */
 
 /* A tensor addressed by labels. The stride is 0 for a label along which it does not vary. */
-typedef struct factor {
+typedef struct labelled_tensor {
     const rg_tensor *tensor;
     int64_t strides[LABELS];
-} factor;
+} labelled_tensor;
 
 typedef struct contraction {
     rg_arena *arena;
@@ -174,9 +174,9 @@ typedef struct contraction {
     int wanted[LABELS]; /* by the output and by the factors still to come */
 } contraction;
 
-static factor factor_of(const rg_tensor *tensor, const labels *term)
+static labelled_tensor factor_of(const rg_tensor *tensor, const labels *term)
 {
-    factor result = {.tensor = tensor};
+    labelled_tensor result = {.tensor = tensor};
     int64_t strides[RG_MAX_RANK];
     rg_strides(rg_tensor_dims(tensor), strides);
     for (int axis = 0; axis < term->count; axis++)
@@ -193,7 +193,8 @@ static rg_ints dims_of(const contraction *state, const labels *order)
 }
 
 /* A row-major copy with these labels for axes, among which are all that the factor has. */
-static rg_tensor *arrange(const contraction *state, const factor *from, const labels *order)
+static rg_tensor *arrange(const contraction *state, const labelled_tensor *from,
+                          const labels *order)
 {
     rg_tensor *to = rg_tensor_new(state->arena, from->tensor->dtype, dims_of(state, order));
     int64_t strides[RG_MAX_RANK];
@@ -228,7 +229,7 @@ static bool order_without(const role *roles, role left_out, labels *order)
 }
 
 /* Replaces `a` by its product with `b`, summed over the labels that are no longer wanted. */
-static bool contract(const contraction *state, factor *a, const factor *b)
+static bool contract(const contraction *state, labelled_tensor *a, const labelled_tensor *b)
 {
     role roles[LABELS];
     int64_t sizes[ABSENT] = {1, 1, 1, 1};
@@ -257,23 +258,24 @@ static bool contract(const contraction *state, factor *a, const factor *b)
     return rg_product_run(state->ev, &product, a_matrices, b_matrices, y);
 }
 
-static void count_wanted(contraction *state, const factor *by, int change)
+static void count_wanted(contraction *state, const labelled_tensor *by, int change)
 {
     for (int label = 0; label < LABELS; label++)
         state->wanted[label] += by->strides[label] ? change : 0;
 }
 
 /* Sums over the labels that only this factor has, so that they do not inflate a product. */
-static bool sum_own_labels(const contraction *state, factor *own)
+static bool sum_own_labels(const contraction *state, labelled_tensor *own)
 {
     for (int label = 0; label < LABELS; label++)
         if (own->strides[label] && !state->wanted[label])
-            return contract(state, own,
-                            &(factor){rg_tensor_from_real(state->arena, own->tensor->dtype, 1)});
+            return contract(
+                state, own,
+                &(labelled_tensor){rg_tensor_from_real(state->arena, own->tensor->dtype, 1)});
     return true;
 }
 
-static bool multiply_all(contraction *state, factor *factors, int count)
+static bool multiply_all(contraction *state, labelled_tensor *factors, int count)
 {
     for (int i = 0; i < count; i++) {
         count_wanted(state, &factors[i], -1);
@@ -297,11 +299,11 @@ static bool eval_einsum(rg_eval *ev)
         return false;
     int count = ev->in->node->input_count;
     contraction state = {.arena = ev->in->arena, .ev = ev, .sizes = parsed.sizes};
-    factor *factors = RG_NEW_ARRAY(state.arena, factor, count);
+    labelled_tensor *factors = RG_NEW_ARRAY(state.arena, labelled_tensor, count);
     for (int i = 0; i < count; i++) {
-        const rg_tensor *input = rg_working_input(state.arena, rg_eval_input(ev, i));
+        const rg_tensor *input = rg_accumulator_input(state.arena, rg_eval_input(ev, i));
         if (input->count == 0) { /* every sum is empty, or the output is */
-            rg_working_clear(rg_eval_output(ev, 0));
+            rg_accumulator_clear(rg_eval_output(ev, 0));
             return true;
         }
         factors[i] = factor_of(input, &parsed.inputs[i]);
@@ -312,7 +314,7 @@ static bool eval_einsum(rg_eval *ev)
 
     if (!multiply_all(&state, factors, count))
         return rg_eval_unsupported(ev, "an intermediate product is too large");
-    rg_working_finish(arrange(&state, &factors[0], &parsed.output), rg_eval_output(ev, 0));
+    rg_accumulator_finish(arrange(&state, &factors[0], &parsed.output), rg_eval_output(ev, 0));
     return true;
 }
 

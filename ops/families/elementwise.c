@@ -1,14 +1,15 @@
-/* Operators that apply one function of ops/scalar.h to their broadcast inputs, and Where. */
+/* Operators that apply one function of ops/kernels/scalar.h to their broadcast inputs, and Where.
+ */
 #include <float.h>
 
 #include "ops/eval.h"
-#include "ops/formula.h"
+#include "ops/kernels/formula.h"
+#include "ops/kernels/symbolic.h"
+#include "ops/kernels/walk.h"
 #include "ops/require.h"
-#include "ops/symbolic.h"
-#include "ops/walk.h"
 
 /* A record's `detail`. */
-typedef struct recipe {
+typedef struct formula_spec {
     rg_fn fn;
     const char *a, *b; /* the attributes that hold the formula's parameters */
 
@@ -16,7 +17,7 @@ typedef struct recipe {
      * One without these names is an integer, 0 or 1. */
     const char *choice, *usual, *other;
     rg_fn other_fn;
-} recipe;
+} formula_spec;
 
 static double parameter(const rg_infer *in, const char *name)
 {
@@ -27,7 +28,7 @@ static double parameter(const rg_infer *in, const char *name)
 /* False when the choice is neither of the two. */
 static bool follow_recipe(const rg_infer *in, rg_formula *formula)
 {
-    const recipe *how = in->node->op->detail;
+    const formula_spec *how = in->node->op->detail;
     *formula = (rg_formula){how->fn, parameter(in, how->a), parameter(in, how->b)};
     if (!how->choice)
         return true;
@@ -86,7 +87,7 @@ static bool infer_contents(rg_infer *in, rg_fn fn)
 
 static bool infer_elementwise(rg_infer *in)
 {
-    const recipe *how = in->node->op->detail;
+    const formula_spec *how = in->node->op->detail;
     rg_formula formula;
     if (!follow_recipe(in, &formula))
         return rg_infer_fail(in, "%s is neither %s nor %s", how->choice,
@@ -200,7 +201,7 @@ static bool eval_mean(rg_eval *ev)
 
 static bool eval_biased(rg_eval *ev)
 {
-    const recipe *how = ev->in->node->op->detail;
+    const formula_spec *how = ev->in->node->op->detail;
     const rg_tensor *sum = fold_inputs(ev, (rg_formula){RG_FN_ADD}, rg_eval_input(ev, 1) ? 2 : 1);
     return apply(ev, (rg_formula){how->fn}, sum, NULL, rg_eval_output(ev, 0));
 }
@@ -303,7 +304,7 @@ enum {
 };
 
 /* clang-format off */
-#define RECIPE(...) .detail = &(const recipe){RG_FN_##__VA_ARGS__}
+#define RECIPE(...) .detail = &(const formula_spec){RG_FN_##__VA_ARGS__}
 #define RECORD(name, traits_, since_, ...)                                     \
     {name, .traits = (traits_), .since = (since_), .infer = infer_elementwise, \
      .eval = eval_elementwise, RECIPE(__VA_ARGS__)}

@@ -2,16 +2,16 @@
 #include <inttypes.h>
 
 #include "ops/eval.h"
-#include "ops/picks.h"
+#include "ops/geometry/indexing.h"
 
 static bool data_axis(rg_infer *in, int *axis)
 {
     return rg_infer_axis(in, rg_infer_int(in, "axis", 0), rg_infer_shape(in, 0).rank, axis);
 }
 
-static bool read_picks(rg_eval *ev, rg_picks picks)
+static bool read_picks(rg_eval *ev, rg_runs runs)
 {
-    rg_picks_read(picks, rg_eval_input(ev, 0), rg_eval_output(ev, 0));
+    rg_runs_read(runs, rg_eval_input(ev, 0), rg_eval_output(ev, 0));
     return true;
 }
 
@@ -34,10 +34,10 @@ static bool gather_contents(rg_infer *in, int axis)
         if (positions[i] < 0 || positions[i] >= lanes.size)
             return true;
     }
-    rg_picks picks = rg_picks_along(in->arena, lanes, positions, indices.count);
+    rg_runs runs = rg_runs_along(in->arena, lanes, positions, indices.count);
     rg_shape data = rg_infer_contents(in, 0), contents = rg_shape_new(in->arena, (int)count);
     for (int i = 0; i < count; i++)
-        contents.dims[i] = data.dims[picks.offsets[i / picks.run] + i % picks.run];
+        contents.dims[i] = data.dims[runs.offsets[i / runs.run] + i % runs.run];
     return rg_infer_set_contents(in, 0, contents);
 }
 
@@ -65,35 +65,35 @@ static bool infer_gather_elements(rg_infer *in)
 static bool infer_gather_nd(rg_infer *in)
 {
     rg_shape output;
-    return rg_infer_tuple_picks(in, rg_infer_int(in, "batch_dims", 0), &output) &&
+    return rg_infer_tuple_indices(in, rg_infer_int(in, "batch_dims", 0), &output) &&
            rg_infer_set_shape(in, 0, output);
 }
 
-bool rg_gather_picks(rg_eval *ev, rg_picks *picks)
+bool rg_gather_runs(rg_eval *ev, rg_runs *runs)
 {
     rg_infer *in = ev->in;
     rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
     const rg_tensor *indices = rg_eval_input(ev, 1);
     if (in->node->op->infer == infer_gather_nd)
-        return rg_picks_of_tuples(in, dims, indices, (int)rg_infer_int(in, "batch_dims", 0), picks);
+        return rg_runs_of_tuples(in, dims, indices, (int)rg_infer_int(in, "batch_dims", 0), runs);
 
     int axis;
     if (!data_axis(in, &axis))
         return false;
     if (in->node->op->infer == infer_gather_elements)
-        return rg_picks_of_elements(in, dims, indices, axis, picks);
+        return rg_runs_of_elements(in, dims, indices, axis, runs);
 
     int64_t *positions = rg_tensor_ints(in->arena, indices);
     if (!rg_check_indices(in, positions, indices->count, dims.items[axis]))
         return false;
-    *picks = rg_picks_along(in->arena, rg_lanes_of(dims, axis), positions, indices->count);
+    *runs = rg_runs_along(in->arena, rg_lanes_of(dims, axis), positions, indices->count);
     return true;
 }
 
 static bool eval_gather(rg_eval *ev)
 {
-    rg_picks picks;
-    return rg_gather_picks(ev, &picks) && read_picks(ev, picks);
+    rg_runs runs;
+    return rg_gather_runs(ev, &runs) && read_picks(ev, runs);
 }
 
 /* ---- Compress ---- */
@@ -161,14 +161,14 @@ static bool eval_reverse_sequence(rg_eval *ev)
                                 steps);
 
     rg_lanes lanes = rg_lanes_of(rg_tensor_dims(input), 1);
-    rg_picks picks = rg_picks_new(ev->in->arena, lanes.outer * lanes.size, lanes.inner);
-    for (int64_t i = 0; i < picks.count; i++) {
+    rg_runs runs = rg_runs_new(ev->in->arena, lanes.outer * lanes.size, lanes.inner);
+    for (int64_t i = 0; i < runs.count; i++) {
         int64_t at[2] = {i / lanes.size, i % lanes.size}, length = lengths[at[!time_axis]];
         if (at[time_axis] < length)
             at[time_axis] = length - 1 - at[time_axis];
-        picks.offsets[i] = (at[0] * lanes.size + at[1]) * lanes.inner;
+        runs.offsets[i] = (at[0] * lanes.size + at[1]) * lanes.inner;
     }
-    return read_picks(ev, picks);
+    return read_picks(ev, runs);
 }
 
 const rg_op rg_gather_ops[] = {

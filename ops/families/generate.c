@@ -1,9 +1,9 @@
 /* Operators that make a tensor out of attributes, shapes and a few scalars. */
 #include <math.h>
 
-#include "ops/picks.h"
-#include "ops/pieces.h"
-#include "ops/view.h"
+#include "ops/geometry/indexing.h"
+#include "ops/geometry/sequence.h"
+#include "ops/geometry/view.h"
 
 /* ---- Constant ---- */
 

@@ -1,6 +1,6 @@
 /* GridSample: interpolation at the points that a grid names, in any number of spatial axes. */
 #include "ops/eval.h"
-#include "ops/interpolation.h"
+#include "ops/kernels/interpolation.h"
 #include "ops/require.h"
 
 /* Earlier versions have two spatial axes, and other names for the modes. */
@@ -14,11 +14,11 @@ typedef struct options {
 } options;
 
 /* The elements along one axis that a point draws on. */
-typedef struct taps {
+typedef struct grid_taps {
     int count;
     int64_t at[MOST_TAPS];
     double weight[MOST_TAPS];
-} taps;
+} grid_taps;
 
 static bool has_any_rank(rg_infer *in)
 {
@@ -70,13 +70,13 @@ static int64_t pad(options how, double index, int64_t size)
     return (int64_t)(length - fabs(fmod(fabs(index + margin), 2 * length) - length) - margin);
 }
 
-static taps find_taps(options how, double coordinate, int64_t size)
+static grid_taps find_taps(options how, double coordinate, int64_t size)
 {
     double x = how.aligns_corners ? (coordinate + 1) / 2 * (double)(size - 1)
                                   : ((coordinate + 1) * (double)size - 1) / 2;
     int count = how.mode == RG_NEAREST ? 1 : how.mode == RG_LINEAR ? 2 : 4;
     double first = how.mode == RG_NEAREST ? rintf((float)x) : floor(x) - (how.mode == RG_CUBIC);
-    taps found = {0};
+    grid_taps found = {0};
     for (int i = 0; i < count; i++) {
         found.at[found.count] = pad(how, first + i, size);
         found.weight[found.count] =
@@ -87,7 +87,7 @@ static taps find_taps(options how, double coordinate, int64_t size)
 }
 
 /* Interpolates along `axis` and those after it, in the block of `x` with this number. */
-static double sample(const rg_tensor *x, const taps *by_axis, int axis, int64_t block)
+static double sample(const rg_tensor *x, const grid_taps *by_axis, int axis, int64_t block)
 {
     if (axis == x->rank)
         return rg_tensor_real(x, block);
@@ -112,7 +112,7 @@ static bool eval_grid_sample(rg_eval *ev)
         return rg_eval_fail(ev, "an empty input cannot be sampled");
 
     int64_t channels = x->dims[1], points = rg_tensor_extent(y, 2, y->rank), read = 0;
-    taps *by_axis = RG_NEW_ARRAY(ev->in->arena, taps, x->rank);
+    grid_taps *by_axis = RG_NEW_ARRAY(ev->in->arena, grid_taps, x->rank);
     for (int64_t point = 0; y->count > 0 && point < x->dims[0] * points; point++) {
         for (int axis = x->rank - 1; axis >= 2; axis--) { /* a point lists its last axis first */
             double coordinate = rg_tensor_real(grid, read++);

@@ -2,10 +2,10 @@
  * each has a part; the attributes that one lacks take their neutral values. */
 #include <math.h>
 
-#include "ops/activation.h"
-#include "ops/product.h"
+#include "ops/geometry/product.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/activation.h"
 #include "ops/require.h"
-#include "ops/working.h"
 
 enum { GEMM_OF_ANY_RANK = 29 };
 
@@ -68,14 +68,14 @@ static bool eval_matmul(rg_eval *ev)
         return false;
 
     rg_arena *arena = ev->in->arena;
-    rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_working_output(arena, y);
-    if (!multiply(ev, rg_working_input(arena, rg_eval_input(ev, 0)),
-                  rg_working_input(arena, rg_eval_input(ev, 1)), sums))
+    rg_tensor *y = rg_eval_output(ev, 0), *sums = rg_accumulator_output(arena, y);
+    if (!multiply(ev, rg_accumulator_input(arena, rg_eval_input(ev, 0)),
+                  rg_accumulator_input(arena, rg_eval_input(ev, 1)), sums))
         return false;
     if (alpha != 1)
-        rg_working_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
+        rg_accumulator_multiply(sums, rg_tensor_from_real(arena, RG_F64, alpha));
     if (beta != 0)
-        rg_working_add(sums, beta, rg_eval_input(ev, 2));
+        rg_accumulator_add(sums, beta, rg_eval_input(ev, 2));
     return rg_activate(ev, sums, y);
 }
 
@@ -122,8 +122,8 @@ static rg_tensor *centered_product(rg_eval *ev, const rg_tensor *a, int a_zero_i
     dims[batch_rank + 1] = b->rank > 1 ? b->dims[b->rank - 1] : 1;
 
     rg_tensor *sums = rg_tensor_new(arena, RG_F64, (rg_ints){dims, batch_rank + 2});
-    a = rg_working_centered(arena, a, a_zero);
-    b = rg_working_centered(arena, b, b_zero);
+    a = rg_accumulator_centered(arena, a, a_zero);
+    b = rg_accumulator_centered(arena, b, b_zero);
     return multiply(ev, a, b, sums) ? sums : NULL;
 }
 
@@ -131,7 +131,7 @@ static bool eval_matmul_integer(rg_eval *ev)
 {
     rg_tensor *sums = centered_product(ev, rg_eval_input(ev, 0), 2, rg_eval_input(ev, 1), 3);
     if (sums)
-        rg_working_finish(sums, rg_eval_output(ev, 0));
+        rg_accumulator_finish(sums, rg_eval_output(ev, 0));
     return sums != NULL;
 }
 
@@ -157,11 +157,11 @@ static bool dequantize_product(rg_eval *ev, const rg_tensor *a, int a_zero_index
     if (!sums || !rg_product_parameter(ev, rg_schema_input_index(schema, "b_scale"), b,
                                        RG_PER_COLUMN, &b_scale))
         return false;
-    rg_working_multiply(sums, &(rg_tensor){RG_F64, .count = 1, .data = &a_scale});
-    rg_working_multiply(sums, b_scale);
+    rg_accumulator_multiply(sums, &(rg_tensor){RG_F64, .count = 1, .data = &a_scale});
+    rg_accumulator_multiply(sums, b_scale);
     if (bias)
-        rg_working_add(sums, 1, bias);
-    rg_working_finish(sums, rg_eval_output(ev, 0));
+        rg_accumulator_add(sums, 1, bias);
+    rg_accumulator_finish(sums, rg_eval_output(ev, 0));
     return true;
 }
 
@@ -176,8 +176,8 @@ static bool eval_matmul_integer_to_float(rg_eval *ev)
 
 static bool eval_dynamic_quantize_matmul(rg_eval *ev)
 {
-    rg_quantized a = rg_working_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
-    rg_working_add(a.codes, -1, &(rg_tensor){RG_F64, .count = 1, .data = &a.zero_point});
+    rg_quantized a = rg_accumulator_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
+    rg_accumulator_add(a.codes, -1, &(rg_tensor){RG_F64, .count = 1, .data = &a.zero_point});
     return dequantize_product(ev, a.codes, -1, a.scale);
 }
 
@@ -196,10 +196,10 @@ static bool eval_qlinear_matmul(rg_eval *ev)
     if (!sums || !rg_product_parameter(ev, A_SCALE, a, RG_PER_ROW, &a_scale) ||
         !rg_product_parameter(ev, B_SCALE, b, RG_PER_COLUMN, &b_scale))
         return false;
-    rg_working_multiply(sums, a_scale);
-    rg_working_multiply(sums, b_scale);
-    return rg_working_quantize(ev, sums, rg_eval_input(ev, Y_SCALE), rg_eval_input(ev, Y_ZERO),
-                               rg_eval_output(ev, 0));
+    rg_accumulator_multiply(sums, a_scale);
+    rg_accumulator_multiply(sums, b_scale);
+    return rg_accumulator_quantize(ev, sums, rg_eval_input(ev, Y_SCALE), rg_eval_input(ev, Y_ZERO),
+                                   rg_eval_output(ev, 0));
 }
 
 enum { PRODUCT = RG_PURE | RG_HEAVY };

@@ -1,7 +1,7 @@
 /* Normalizations by mean and variance, and LRN. Statistics are always taken in double. */
 #include "ops/eval.h"
-#include "ops/formula.h"
-#include "ops/reduction.h"
+#include "ops/kernels/formula.h"
+#include "ops/kernels/reduction.h"
 #include "ops/require.h"
 
 static double epsilon_of(const rg_infer *in)
@@ -376,9 +376,16 @@ static bool eval_lrn(rg_eval *ev)
     return true;
 }
 
+/* A BatchNormalization with several outputs is in training mode. */
+static bool outputs_tell_mode(const rg_node *node)
+{
+    return node->output_count > 1;
+}
+
 const rg_op rg_normalize_ops[] = {
     {"BatchNormalization", .traits = RG_PURE, .since = 7, .infer = infer_batch_normalization,
-     .eval = eval_batch_normalization, .means_newest = batch_normalization_means_newest},
+     .needs_all_outputs = outputs_tell_mode, .eval = eval_batch_normalization,
+     .means_newest = batch_normalization_means_newest},
     {"InstanceNormalization", .traits = RG_PURE, .infer = infer_instance_normalization,
      .eval = eval_group_normalization},
     {"GroupNormalization", .traits = RG_PURE, .infer = infer_group_normalization,

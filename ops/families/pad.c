@@ -1,7 +1,7 @@
 /* Operators that add a border to a tensor, take one away, or blank out a part. */
 #include <math.h>
 
-#include "ops/view.h"
+#include "ops/geometry/view.h"
 
 typedef enum pad_mode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP, PAD_MODE_COUNT } pad_mode;
 

@@ -2,15 +2,15 @@
  * always reaches the result. */
 #include <math.h>
 
+#include "ops/geometry/window.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/scalar.h"
 #include "ops/require.h"
-#include "ops/scalar.h"
-#include "ops/window.h"
-#include "ops/working.h"
 
 typedef enum reduction { LARGEST, AVERAGE, NORM } reduction;
 
 typedef struct pool_kind {
-    rg_window_kind window; /* first, as ops/window.h reads it */
+    rg_window_kind window; /* first, as ops/geometry/window.h reads it */
     reduction reduction;
 } pool_kind;
 
@@ -197,7 +197,7 @@ static bool eval_max_unpool(rg_eval *ev)
     rg_tensor *y = rg_eval_output(ev, 0);
     if (!y)
         return rg_eval_fail(ev, "the output is too large");
-    rg_working_clear(y);
+    rg_accumulator_clear(y);
     for (int64_t i = 0; i < x->count; i++) {
         if (indices[i] < 0 || indices[i] >= y->count)
             return rg_eval_fail(ev, "index %lld is outside an output of %lld elements",

@@ -1,9 +1,9 @@
 /* Linear quantization, with one scale for the tensor, for each index of an axis, or for each block
  * along an axis. */
 #include "ops/eval.h"
-#include "ops/formula.h"
-#include "ops/reduction.h"
-#include "ops/working.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/formula.h"
+#include "ops/kernels/reduction.h"
 
 /* ---- Inference ---- */
 
@@ -177,7 +177,7 @@ static bool eval_dequantize(rg_eval *ev)
 
 static bool eval_dynamic_quantize(rg_eval *ev)
 {
-    rg_quantized x = rg_working_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
+    rg_quantized x = rg_accumulator_quantize_dynamically(ev->in->arena, rg_eval_input(ev, 0));
     const double *results[] = {x.codes->data, &x.scale, &x.zero_point};
     for (int i = 0; i < 3; i++) {
         rg_tensor *to = rg_eval_output(ev, i);

@@ -1,5 +1,5 @@
 /* Operators that reorder or repeat all of their input's elements. */
-#include "ops/view.h"
+#include "ops/geometry/view.h"
 
 /* ---- Transpose ---- */
 

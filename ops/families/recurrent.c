@@ -2,10 +2,10 @@
 #include <strings.h>
 
 #include "base/vec.h"
-#include "ops/gemm.h"
+#include "ops/kernels/accumulator.h"
+#include "ops/kernels/gemm.h"
+#include "ops/kernels/scalar.h"
 #include "ops/require.h"
-#include "ops/scalar.h"
-#include "ops/working.h"
 
 enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P };
 enum { Y, Y_H, Y_C };
@@ -192,7 +192,7 @@ static void step_gru(const layer *run)
             row_of(run->reset, row)[i] = reset[i] * row_of(run->h, row)[i];
         }
     }
-    rg_working_clear(run->product);
+    rg_accumulator_clear(run->product);
     add_recurrence(run, resets_last ? run->h : run->reset, 2, 1, run->product);
     for (int64_t row = 0; row < run->batch; row++) {
         double *gates = row_of(run->gates, row), *h = row_of(run->h, row);
@@ -258,7 +258,7 @@ static int64_t output_row(const sequences *all, int64_t time, int way, int64_t e
 static rg_tensor *new_zeros(rg_arena *arena, int64_t rows, int64_t columns)
 {
     rg_tensor *matrix = rg_tensor_new(arena, RG_F64, RG_INTS(rows, columns));
-    rg_working_clear(matrix);
+    rg_accumulator_clear(matrix);
     return matrix;
 }
 
@@ -370,7 +370,7 @@ static bool eval_recurrent(rg_eval *ev)
     /* Steps beyond a sequence's end, and the last state of an empty one, are zero. */
     for (int index = Y; index <= Y_C; index++)
         if (rg_eval_output(ev, index))
-            rg_working_clear(rg_eval_output(ev, index));
+            rg_accumulator_clear(rg_eval_output(ev, index));
     bool reversed = rg_str_is(rg_infer_string(ev->in, "direction", ""), "reverse");
     for (int way = 0; way < all.ways; way++) {
         layer run = begin_layer(&all, way);

@@ -1,8 +1,8 @@
 /* Reductions, the positions of extremes, and cumulative folds. */
 #include "ops/eval.h"
-#include "ops/reduction.h"
-#include "ops/symbolic.h"
-#include "ops/walk.h"
+#include "ops/kernels/reduction.h"
+#include "ops/kernels/symbolic.h"
+#include "ops/kernels/walk.h"
 
 static const rg_reduction *recipe_of(const rg_infer *in)
 {

@@ -1,6 +1,6 @@
 /* Operators that keep the elements in their order and change only the shape. */
+#include "ops/geometry/view.h"
 #include "ops/require.h"
-#include "ops/view.h"
 
 /* ---- Reshape ---- */
 

@@ -1,9 +1,9 @@
 /* Resize and Upsample, one axis at a time. */
 #include "base/vec.h"
 #include "ops/eval.h"
-#include "ops/interpolation.h"
+#include "ops/kernels/interpolation.h"
+#include "ops/kernels/scalar.h"
 #include "ops/require.h"
-#include "ops/scalar.h"
 
 /* Before this version, and in Upsample, coordinates are asymmetric and `mode` is the only option.
  */
@@ -20,12 +20,12 @@ typedef struct resized_axis {
     double start, end; /* of a crop, as fractions of the axis */
 } resized_axis;
 
-typedef struct plan {
+typedef struct resampling {
     int mode, transform, rounding, policy;
     bool has_scales; /* and not sizes */
     int count;
     resized_axis axes[RG_MAX_RANK];
-} plan;
+} resampling;
 
 /* ---- Sizes ---- */
 
@@ -34,9 +34,9 @@ static bool has_options(rg_infer *in)
     return in->schema->since >= OPTIONS_SINCE;
 }
 
-static bool read_options(rg_infer *in, plan *resize)
+static bool read_options(rg_infer *in, resampling *resize)
 {
-    *resize = (plan){.transform = ASYMMETRIC};
+    *resize = (resampling){.transform = ASYMMETRIC};
     return rg_require_choice(in, "mode", "nearest, linear, cubic", &resize->mode) &&
            rg_require_choice(in, "nearest_mode",
                              "round_prefer_floor, round_prefer_ceil, floor, ceil",
@@ -51,7 +51,7 @@ static bool read_options(rg_infer *in, plan *resize)
                 &resize->transform));
 }
 
-static bool read_axes(rg_infer *in, rg_shape input, plan *resize)
+static bool read_axes(rg_infer *in, rg_shape input, resampling *resize)
 {
     rg_ints axes = {0};
     if (rg_infer_ints(in, "axes", &axes) && !rg_infer_axes(in, axes, input.rank, &axes))
@@ -94,7 +94,7 @@ static bool fits_a_size(rg_dim size, double scale)
     return (rg_dim_is_number(size) ? (double)rg_max(size.number, 1) : 1) * scale < 0x1p62;
 }
 
-static bool apply_scales(rg_infer *in, const rg_tensor *scales, plan *resize)
+static bool apply_scales(rg_infer *in, const rg_tensor *scales, resampling *resize)
 {
     if (scales->count != resize->count)
         return rg_infer_fail(in, "there are %lld scales for %d axes", (long long)scales->count,
@@ -112,7 +112,7 @@ static bool apply_scales(rg_infer *in, const rg_tensor *scales, plan *resize)
 }
 
 /* Gives every axis the least or the greatest of the scales. */
-static void keep_aspect_ratio(plan *resize)
+static void keep_aspect_ratio(resampling *resize)
 {
     double scale = resize->axes[0].scale;
     for (int i = 1; i < resize->count; i++) {
@@ -128,7 +128,7 @@ static void keep_aspect_ratio(plan *resize)
     }
 }
 
-static bool apply_sizes(rg_infer *in, rg_shape sizes, plan *resize)
+static bool apply_sizes(rg_infer *in, rg_shape sizes, resampling *resize)
 {
     if (sizes.rank != resize->count)
         return rg_infer_fail(in, "there are %d sizes for %d axes", sizes.rank, resize->count);
@@ -157,7 +157,7 @@ static const rg_tensor *constant_scales(rg_infer *in)
 }
 
 /* The input has a rank. An empty list of scales or sizes counts as an absent one. */
-static bool make_plan(rg_infer *in, plan *resize)
+static bool make_plan(rg_infer *in, resampling *resize)
 {
     if (!read_options(in, resize) || !read_axes(in, rg_infer_shape(in, 0), resize))
         return false;
@@ -172,7 +172,7 @@ static bool make_plan(rg_infer *in, plan *resize)
 
 static bool infer_resize(rg_infer *in)
 {
-    plan resize;
+    resampling resize;
     if (!rg_shape_has_rank(rg_infer_shape(in, 0)))
         return true;
     if (!rg_infer_require_rank(in, 0, 1, RG_MAX_RANK) || !make_plan(in, &resize))
@@ -186,7 +186,7 @@ static bool infer_resize(rg_infer *in)
 /* ---- Sampling ---- */
 
 /* Where an output element lies in the input. */
-static double source_of(const plan *resize, const resized_axis *axis, int64_t index)
+static double source_of(const resampling *resize, const resized_axis *axis, int64_t index)
 {
     double x = (double)index, from = (double)axis->from.number, to = (double)axis->to.number;
     double centered = (x + 0.5) / axis->scale - 0.5;
@@ -209,7 +209,7 @@ static double source_of(const plan *resize, const resized_axis *axis, int64_t in
     }
 }
 
-static bool is_outside(const plan *resize, const resized_axis *axis, int64_t index)
+static bool is_outside(const resampling *resize, const resized_axis *axis, int64_t index)
 {
     float source = (float)source_of(resize, axis, index);
     return resize->transform == CROP && !(source >= 0 && source <= (float)(axis->from.number - 1));
@@ -221,7 +221,7 @@ static int64_t clamp_to(const resized_axis *axis, double index)
 }
 
 /* Ties are judged in f32, the precision of the scales. */
-static int64_t nearest_source(const plan *resize, const resized_axis *axis, int rounding,
+static int64_t nearest_source(const resampling *resize, const resized_axis *axis, int rounding,
                               int64_t index)
 {
     double x = (float)source_of(resize, axis, index);
@@ -231,7 +231,7 @@ static int64_t nearest_source(const plan *resize, const resized_axis *axis, int 
                                                 : ceil(x - 0.5));
 }
 
-static void pick_nearest(rg_infer *in, const plan *resize, const resized_axis *axis,
+static void pick_nearest(rg_infer *in, const resampling *resize, const resized_axis *axis,
                          const rg_tensor *from, rg_tensor *to)
 {
     int rounding = has_options(in) ? resize->rounding : axis->scale < 1 ? CEIL : FLOOR;
@@ -258,8 +258,8 @@ typedef struct tap {
 typedef RG_VEC(tap) taps;
 
 /* Adds the weights of one output element, which sum to 1. Beyond its ends the axis repeats them. */
-static void add_taps(rg_infer *in, const plan *resize, const resized_axis *axis, int64_t index,
-                     taps *all)
+static void add_taps(rg_infer *in, const resampling *resize, const resized_axis *axis,
+                     int64_t index, taps *all)
 {
     double squeeze = rg_infer_int(in, "antialias", 0) ? fmin(axis->scale, 1) : 1;
     double reach = (resize->mode == RG_CUBIC ? 2 : 1) / squeeze;
@@ -282,7 +282,7 @@ static void add_taps(rg_infer *in, const plan *resize, const resized_axis *axis,
 }
 
 /* Both tensors are f64. */
-static void interpolate(rg_infer *in, const plan *resize, const resized_axis *axis,
+static void interpolate(rg_infer *in, const resampling *resize, const resized_axis *axis,
                         const rg_tensor *from, rg_tensor *to)
 {
     taps all = {0};
@@ -304,7 +304,7 @@ static void interpolate(rg_infer *in, const plan *resize, const resized_axis *ax
     }
 }
 
-static double steps_of(const plan *resize, const resized_axis *axis, const rg_tensor *from)
+static double steps_of(const resampling *resize, const resized_axis *axis, const rg_tensor *from)
 {
     enum { TAPS = 4, STEPS_PER_TAP = 8 };
     double lines = (double)from->count / (double)axis->from.number;
@@ -314,7 +314,7 @@ static double steps_of(const plan *resize, const resized_axis *axis, const rg_te
 }
 
 /* NULL if it is too costly. */
-static const rg_tensor *resize_axis(rg_eval *ev, const plan *resize, const resized_axis *axis,
+static const rg_tensor *resize_axis(rg_eval *ev, const resampling *resize, const resized_axis *axis,
                                     const rg_tensor *from)
 {
     if (axis->scale == 1 && resize->transform != CROP)
@@ -329,7 +329,8 @@ static const rg_tensor *resize_axis(rg_eval *ev, const plan *resize, const resiz
     return to;
 }
 
-static void extrapolate(const plan *resize, const resized_axis *axis, double value, rg_tensor *y)
+static void extrapolate(const resampling *resize, const resized_axis *axis, double value,
+                        rg_tensor *y)
 {
     int64_t inner = rg_tensor_extent(y, axis->index + 1, y->rank);
     for (int64_t at = 0; at < y->count; at++)
@@ -337,7 +338,7 @@ static void extrapolate(const plan *resize, const resized_axis *axis, double val
             rg_tensor_set_real(y, at, value);
 }
 
-static bool read_crop(rg_eval *ev, plan *resize)
+static bool read_crop(rg_eval *ev, resampling *resize)
 {
     const rg_tensor *roi = rg_eval_input(ev, 1);
     if (resize->has_scales)
@@ -352,7 +353,7 @@ static bool read_crop(rg_eval *ev, plan *resize)
 }
 
 /* Settles the sizes that inference left open, and allocates the output if it had to wait. */
-static rg_tensor *settle_output(rg_eval *ev, plan *resize)
+static rg_tensor *settle_output(rg_eval *ev, resampling *resize)
 {
     const rg_tensor *x = rg_eval_input(ev, 0);
     if (rg_eval_output(ev, 0) || !resize->has_scales)
@@ -369,7 +370,7 @@ static rg_tensor *settle_output(rg_eval *ev, plan *resize)
 
 static bool eval_resize(rg_eval *ev)
 {
-    plan resize;
+    resampling resize;
     if (!make_plan(ev->in, &resize) || (resize.transform == CROP && !read_crop(ev, &resize)))
         return false;
     const rg_tensor *x = rg_eval_input(ev, 0);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "ops/eval.h"
-#include "ops/picks.h"
+#include "ops/geometry/indexing.h"
 
 /* ---- Reductions ---- */
 
@@ -77,12 +77,12 @@ static void reduce_integers(reduction how, rg_tensor *data, const rg_tensor *upd
 }
 
 /* Updates are grouped by their target, so that each element is rounded once. */
-static void reduce(rg_arena *arena, reduction how, rg_picks picks, rg_tensor *data,
+static void reduce(rg_arena *arena, reduction how, rg_runs runs, rg_tensor *data,
                    const rg_tensor *updates)
 {
     update *sorted = RG_NEW_ARRAY(arena, update, updates->count);
     for (int64_t i = 0; i < updates->count; i++)
-        sorted[i] = (update){picks.offsets[i / picks.run] + i % picks.run, i};
+        sorted[i] = (update){runs.offsets[i / runs.run] + i % runs.run, i};
     qsort(sorted, (size_t)updates->count, sizeof *sorted, compare_updates);
 
     for (int64_t first = 0, end = 0; first < updates->count; first = end) {
@@ -95,7 +95,7 @@ static void reduce(rg_arena *arena, reduction how, rg_picks picks, rg_tensor *da
     }
 }
 
-static bool scatter(rg_eval *ev, rg_picks picks, const rg_tensor *updates)
+static bool scatter(rg_eval *ev, rg_runs runs, const rg_tensor *updates)
 {
     rg_tensor *output = rg_eval_output(ev, 0);
     reduction how = reduction_of(ev->in);
@@ -104,9 +104,9 @@ static bool scatter(rg_eval *ev, rg_picks picks, const rg_tensor *updates)
     if (output->count)
         memcpy(output->data, rg_eval_input(ev, 0)->data, rg_tensor_bytes(output));
     if (how == REPLACE)
-        rg_picks_write(picks, output, updates);
+        rg_runs_write(runs, output, updates);
     else
-        reduce(ev->in->arena, how, picks, output, updates);
+        reduce(ev->in->arena, how, runs, output, updates);
     return true;
 }
 
@@ -147,25 +147,25 @@ static bool infer_scatter_elements(rg_infer *in)
 static bool infer_scatter_nd(rg_infer *in)
 {
     rg_shape picked;
-    return require_reduction(in) && rg_infer_tuple_picks(in, 0, &picked) &&
+    return require_reduction(in) && rg_infer_tuple_indices(in, 0, &picked) &&
            require_updates(in, 2, picked) && rg_infer_same_shape(in);
 }
 
-bool rg_scatter_picks(rg_eval *ev, rg_picks *picks)
+bool rg_scatter_runs(rg_eval *ev, rg_runs *runs)
 {
     rg_ints dims = rg_tensor_dims(rg_eval_input(ev, 0));
     const rg_tensor *indices = rg_eval_input(ev, 1);
     if (ev->in->node->op->infer == infer_scatter_nd)
-        return rg_picks_of_tuples(ev->in, dims, indices, 0, picks);
+        return rg_runs_of_tuples(ev->in, dims, indices, 0, runs);
     int axis;
     return rg_infer_axis(ev->in, rg_infer_int(ev->in, "axis", 0), dims.count, &axis) &&
-           rg_picks_of_elements(ev->in, dims, indices, axis, picks);
+           rg_runs_of_elements(ev->in, dims, indices, axis, runs);
 }
 
 static bool eval_scatter(rg_eval *ev)
 {
-    rg_picks picks;
-    return rg_scatter_picks(ev, &picks) && scatter(ev, picks, rg_eval_input(ev, 2));
+    rg_runs runs;
+    return rg_scatter_runs(ev, &runs) && scatter(ev, runs, rg_eval_input(ev, 2));
 }
 
 /* ---- TensorScatter ---- */
@@ -214,15 +214,15 @@ static bool eval_tensor_scatter(rg_eval *ev)
     if (length > lanes.size)
         return rg_eval_fail(ev, "the update is longer than the cache");
 
-    rg_picks picks = rg_picks_new(ev->in->arena, lanes.outer * length, lanes.inner);
-    for (int64_t i = 0; i < picks.count; i++) {
+    rg_runs runs = rg_runs_new(ev->in->arena, lanes.outer * length, lanes.inner);
+    for (int64_t i = 0; i < runs.count; i++) {
         int64_t lane = i / length, start = starts ? rg_tensor_int(starts, lane / per_batch) : 0;
         if (start < 0 || start > latest)
             return rg_eval_fail(ev, "an update at %" PRId64 " does not fit the cache", start);
         int64_t position = (start % lanes.size + i % length) % lanes.size;
-        picks.offsets[i] = (lane * lanes.size + position) * lanes.inner;
+        runs.offsets[i] = (lane * lanes.size + position) * lanes.inner;
     }
-    return scatter(ev, picks, updates);
+    return scatter(ev, runs, updates);
 }
 
 const rg_op rg_scatter_ops[] = {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "ops/eval.h"
-#include "ops/picks.h"
+#include "ops/geometry/indexing.h"
 
 /* ---- Order ---- */
 
@@ -134,7 +134,7 @@ static bool eval_top_k(rg_eval *ev)
 
     int64_t k = values->dims[axis], *order = RG_NEW_ARRAY(arena, int64_t, lanes.size);
     uint64_t *lane_keys = RG_NEW_ARRAY(arena, uint64_t, lanes.size);
-    rg_picks picks = rg_picks_new(arena, values->count, 1);
+    rg_runs runs = rg_runs_new(arena, values->count, 1);
     for (int64_t lane = 0; lane < lanes.outer * lanes.inner; lane++) {
         int64_t outer = lane / lanes.inner, inner = lane % lanes.inner;
         int64_t from = outer * lanes.size * lanes.inner + inner,
@@ -144,9 +144,9 @@ static bool eval_top_k(rg_eval *ev)
         sort_slices((slices){{1, lanes.size, 1}, lane_keys}, order);
         rg_store_ints(indices, to, lanes.inner, k, order);
         for (int64_t i = 0; i < k; i++)
-            picks.offsets[to + i * lanes.inner] = from + order[i] * lanes.inner;
+            runs.offsets[to + i * lanes.inner] = from + order[i] * lanes.inner;
     }
-    rg_picks_read(picks, input, values);
+    rg_runs_read(runs, input, values);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* Sequences and optionals. The shape in a sequence's type holds for each of its tensors. */
-#include "ops/pieces.h"
+#include "ops/geometry/sequence.h"
 
 static rg_type with_kind(rg_type type, rg_kind kind)
 {
@@ -16,7 +16,7 @@ static bool infer_empty(rg_infer *in)
 
 static bool eval_empty(rg_eval *ev)
 {
-    ev->outputs[0] = rg_sequence_of((rg_pieces){0}, ev->in->outputs[0].type.dtype);
+    ev->outputs[0] = rg_sequence_of((rg_tensors){0}, ev->in->outputs[0].type.dtype);
     return true;
 }
 
@@ -43,19 +43,19 @@ static bool infer_construct(rg_infer *in)
     return infer_gathered(in, in->node->input_count);
 }
 
-static bool output_copies(rg_eval *ev, rg_pieces pieces)
+static bool output_copies(rg_eval *ev, rg_tensors parts)
 {
     ev->outputs[0] =
-        rg_datum_copy(ev->results, rg_sequence_of(pieces, ev->in->outputs[0].type.dtype));
+        rg_datum_copy(ev->results, rg_sequence_of(parts, ev->in->outputs[0].type.dtype));
     return true;
 }
 
 static bool eval_construct(rg_eval *ev)
 {
-    rg_pieces pieces = {0};
+    rg_tensors parts = {0};
     for (int i = 0; i < ev->in->node->input_count; i++)
-        rg_vec_push(ev->in->arena, &pieces, rg_eval_input(ev, i));
-    return output_copies(ev, pieces);
+        rg_vec_push(ev->in->arena, &parts, rg_eval_input(ev, i));
+    return output_copies(ev, parts);
 }
 
 bool rg_sequence_position(rg_eval *ev, int index, int64_t last, size_t *position)
@@ -83,11 +83,11 @@ static bool eval_insert(rg_eval *ev)
     size_t at = 0;
     if (!rg_sequence_position(ev, 2, (int64_t)old.count, &at))
         return false;
-    rg_pieces pieces = {0};
+    rg_tensors parts = {0};
     for (size_t i = 0; i <= old.count; i++)
-        rg_vec_push(ev->in->arena, &pieces,
+        rg_vec_push(ev->in->arena, &parts,
                     i == at ? rg_eval_input(ev, 1) : old.items[i - (i > at)]);
-    return output_copies(ev, pieces);
+    return output_copies(ev, parts);
 }
 
 static bool infer_erase(rg_infer *in)
@@ -101,11 +101,11 @@ static bool eval_erase(rg_eval *ev)
     size_t at = 0;
     if (!rg_sequence_position(ev, 1, (int64_t)old.count - 1, &at))
         return false;
-    rg_pieces pieces = {0};
+    rg_tensors parts = {0};
     for (size_t i = 0; i < old.count; i++)
         if (i != at)
-            rg_vec_push(ev->in->arena, &pieces, old.items[i]);
-    return output_copies(ev, pieces);
+            rg_vec_push(ev->in->arena, &parts, old.items[i]);
+    return output_copies(ev, parts);
 }
 
 /* ---- Reading sequences ---- */
@@ -221,14 +221,14 @@ static bool eval_split(rg_eval *ev)
     if (!rg_cuts_of(ev, &cuts))
         return false;
 
-    rg_pieces pieces = {0};
+    rg_tensors parts = {0};
     int64_t start = 0;
     for (size_t i = 0; i < cuts.lengths.count; start += cuts.lengths.items[i++])
-        rg_vec_push(ev->results, &pieces,
+        rg_vec_push(ev->results, &parts,
                     cuts.drops_axis
-                        ? rg_piece_at(ev->results, x, cuts.axis, start)
-                        : rg_piece_cut(ev->results, x, cuts.axis, start, cuts.lengths.items[i]));
-    ev->outputs[0] = rg_sequence_of(pieces, x->dtype);
+                        ? rg_tensor_at(ev->results, x, cuts.axis, start)
+                        : rg_tensor_cut(ev->results, x, cuts.axis, start, cuts.lengths.items[i]));
+    ev->outputs[0] = rg_sequence_of(parts, x->dtype);
     return true;
 }
 
@@ -251,9 +251,9 @@ static bool eval_concat(rg_eval *ev)
 {
     if (!ev->inputs[0].count)
         return rg_eval_fail(ev, "the sequence is empty");
-    ev->outputs[0] =
-        rg_datum_of(rg_pieces_join(ev, ev->results, ev->inputs[0], rg_infer_int(ev->in, "axis", 0),
-                                   rg_infer_int(ev->in, "new_axis", 0)));
+    ev->outputs[0] = rg_datum_of(rg_sequence_join(ev, ev->results, ev->inputs[0],
+                                                  rg_infer_int(ev->in, "axis", 0),
+                                                  rg_infer_int(ev->in, "new_axis", 0)));
     return ev->outputs[0].tensor != NULL;
 }
 

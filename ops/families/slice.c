@@ -1,5 +1,5 @@
 /* Operators that cut tensors along axes and join them again. */
-#include "ops/view.h"
+#include "ops/geometry/view.h"
 
 /* ---- Slice ---- */
 

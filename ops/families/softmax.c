@@ -1,6 +1,6 @@
 /* Softmax and its relatives, and the losses over class scores. */
 #include "ops/eval.h"
-#include "ops/reduction.h"
+#include "ops/kernels/reduction.h"
 
 /* ---- Operators that transform each fiber along an axis ---- */
 
@@ -25,13 +25,13 @@ static void hardmax(double *xs, int64_t count)
         xs[i] = i == best;
 }
 
-typedef struct recipe {
+typedef struct row_transform {
     void (*transform)(double *xs, int64_t count);
-} recipe;
+} row_transform;
 
 static bool eval_softmax(rg_eval *ev)
 {
-    const recipe *how = ev->in->node->op->detail;
+    const row_transform *how = ev->in->node->op->detail;
     map_fibers(ev, rg_softmax_fibers(ev->in), how->transform, rg_eval_output(ev, 0));
     return true;
 }
@@ -163,7 +163,7 @@ static bool eval_cross_entropy_loss(rg_eval *ev)
 /* clang-format off */
 #define SOFTMAX(name, traits_, transform)                                                  \
     {name, .traits = RG_PURE | (traits_), .infer = rg_infer_along_axis, .eval = eval_softmax, \
-     .means_newest = softmax_means_newest, .detail = &(const recipe){transform}}
+     .means_newest = softmax_means_newest, .detail = &(const row_transform){transform}}
 /* clang-format on */
 
 const rg_op rg_softmax_ops[] = {

@@ -12,7 +12,11 @@ from support import ROOT
 
 # The oldest that the targets stand for, and the oldest that loads opset 23.
 RELEASES = os.environ.get("REGRAFT_RELEASES", "1.20.1 1.23.2").split()
-TESTS = ["tests/test_targets.py", "tests/test_fusions.py", "tests/test_shipped_rules.py"]
+TESTS = [
+    "tests/rules/test_targets.py",
+    "tests/rules/test_fusions.py",
+    "tests/rules/test_shipped_rules.py",
+]
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -17,7 +17,7 @@ def test_threads_share_a_rule_set(shell, tmp_path):
     models = [EXAMPLE, EXAMPLE]
     for name in ("pos_conv_bn_pad", "pos_layernorm", "sub_if_nested_capture"):
         models.append(tmp_path / f"{name}.onnx")
-        text = (ROOT / f"tests/cases/{name}.onnxtxt").read_text()
+        text = (ROOT / f"tests/rules/cases/{name}.onnxtxt").read_text()
         onnx.save(onnx.parser.parse_model(text), models[-1])
     # The sanitizer cannot see how OpenBLAS's own threads synchronize, and older ones cannot start
     # where addresses are widely randomized.

@@ -10,9 +10,9 @@ import zipfile
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import hf_hub_download
 
 from support import EXAMPLE, ROOT
+from support.downloads import minilm
 from support.judge import assert_same_outputs
 
 GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*")
@@ -70,7 +70,7 @@ def test_it_is_typed_and_needs_only_glibc(shell, wheel, tmp_path):
 
 
 def test_the_command_and_the_module_optimize_a_real_model(shell, venv, tmp_path):
-    source = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    source = str(minilm())
     shell(venv / "bin/regraft", "optimize", source, "command.onnx", "--strict", cwd=tmp_path)
     code = f"import regraft; regraft.optimize({source!r}, 'module.onnx')"
     shell(venv / "bin/python", "-I", "-c", code, cwd=tmp_path)

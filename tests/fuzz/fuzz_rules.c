@@ -1,5 +1,5 @@
 /* The rule loader: the rules that it accepts can be shown, and their examples run. */
-#include "engine/shipped.h"
+#include "engine/language/shipped.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Reading all shipped rules for each input would take most of the time. So the linker gives the

@@ -2,10 +2,10 @@
 #include "onnx_io/tensor_file.h"
 #include "tests/fuzz/fuzz.h"
 
-typedef struct reading {
+typedef struct file_reading {
     rg_arena *arena;
     const char *path;
-} reading;
+} file_reading;
 
 static void use(rg_arena *arena, const rg_tensor *tensor)
 {
@@ -21,7 +21,7 @@ static bool read_as_everything(void *context)
 {
     static const rg_kind kinds[] = {RG_KIND_TENSOR, RG_KIND_SEQUENCE, RG_KIND_OPTIONAL_TENSOR,
                                     RG_KIND_OPTIONAL_SEQUENCE};
-    const reading *job = context;
+    const file_reading *job = context;
     rg_error error;
     const rg_tensor *array = rg_tensor_read_npy(job->arena, job->path, &error);
     if (array)
@@ -42,7 +42,7 @@ static bool read_as_everything(void *context)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     rg_error error;
-    reading job = {rg_arena_new(), fuzz_file(data, size)};
+    file_reading job = {rg_arena_new(), fuzz_file(data, size)};
     require(job.arena && rg_arena_guard(job.arena, read_as_everything, &job, &error),
             "a small input needs little memory");
     rg_arena_free(job.arena);

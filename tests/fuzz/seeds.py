@@ -55,7 +55,7 @@ def stored_oddly():
 def models():
     yield nested_model(3)
     yield stored_oddly().SerializeToString()
-    for case in sorted(ROOT.glob("tests/cases/*.onnxtxt")):
+    for case in sorted(ROOT.glob("tests/rules/cases/*.onnxtxt")):
         yield onnx.parser.parse_model(case.read_text()).SerializeToString()
     for seed in range(60):
         yield random_case(seed).model.SerializeToString()

@@ -41,10 +41,10 @@ static int64_t numeric(operation op, int64_t a, int64_t b)
 }
 
 /* An expression in m and n, and its value at every point of a grid. */
-typedef struct term {
+typedef struct sampled_term {
     rg_dim dim;
     int64_t values[POINTS];
-} term;
+} sampled_term;
 
 static rg_dim size_at(void *point, rg_dim symbol)
 {
@@ -52,7 +52,7 @@ static rg_dim size_at(void *point, rg_dim symbol)
     return rg_dim_of(*rg_dim_name(symbol) == 'm' ? p / (LARGEST_SIZE + 1) : p % (LARGEST_SIZE + 1));
 }
 
-static void grow_terms(rg_dims *dims, rg_random *random, term *terms)
+static void grow_terms(rg_dims *dims, rg_random *random, sampled_term *terms)
 {
     enum { SYMBOLS = 2, LEAVES = 4 };
     for (int i = 0; i < LEAVES; i++) {
@@ -63,7 +63,8 @@ static void grow_terms(rg_dims *dims, rg_random *random, term *terms)
     }
     for (int i = LEAVES; i < TERMS; i++) {
         operation op = (operation)rg_random_below(random, RG_COUNT(symbolic));
-        const term *x = &terms[rg_random_below(random, i)], *y = &terms[rg_random_below(random, i)];
+        const sampled_term *x = &terms[rg_random_below(random, i)],
+                           *y = &terms[rg_random_below(random, i)];
         terms[i].dim = symbolic[op](dims, x->dim, y->dim);
         for (int p = 0; p < POINTS; p++)
             terms[i].values[p] = numeric(op, x->values[p], y->values[p]);
@@ -78,7 +79,7 @@ static const char *text_of(rg_arena *arena, rg_dim dim)
 }
 
 /* Returns at how many points the expression was compared. */
-static int check_values(rg_arena *arena, rg_dims *dims, const term *t)
+static int check_values(rg_arena *arena, rg_dims *dims, const sampled_term *t)
 {
     int compared = 0;
     for (int p = 0; p < POINTS && rg_dim_is_known(t->dim); p++) {
@@ -92,7 +93,8 @@ static int check_values(rg_arena *arena, rg_dims *dims, const term *t)
 }
 
 /* Returns whether an order was claimed. */
-static bool check_claims(rg_arena *arena, rg_dims *dims, const term *x, const term *y)
+static bool check_claims(rg_arena *arena, rg_dims *dims, const sampled_term *x,
+                         const sampled_term *y)
 {
     bool less = rg_dim_less(dims, x->dim, y->dim), at_most = rg_dim_at_most(dims, x->dim, y->dim);
     bool differs = rg_dim_differs(dims, x->dim, y->dim);
@@ -112,7 +114,7 @@ static void values_and_comparisons_hold_at_every_size(void **state)
     rg_random random = {1};
     int compared = 0, ordered = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        term terms[TERMS];
+        sampled_term terms[TERMS];
         grow_terms(dims, &random, terms);
         for (int i = 0; i < TERMS; i++) {
             compared += check_values(*state, dims, &terms[i]);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "ir/check.h"
 #include "ir/clone.h"
+#include "ir/invariants.h"
 #include "ir/names.h"
 #include "ir/print.h"
 #include "ir/sort.h"
@@ -104,7 +105,25 @@ static void the_checker_names_what_is_broken(void **state)
 
     s = make_sample(*state);
     s.w->uses = NULL;
-    assert_unsound(s.model, "a read of 'w' is not on its use list");
+    assert_unsound(s.model, "every read is on the value's use list");
+}
+
+static void a_broken_invariant_is_named(void **state)
+{
+    sample s = make_sample(*state);
+    assert_null(rg_graph_violation(s.model->graph));
+    rg_node *reader = s.sum->uses->user;
+    rg_node_remove(s.sum->producer);
+    assert_string_equal(rg_node_violation(s.sum->producer), "nothing reads a removed node");
+    assert_string_equal(rg_node_violation(reader), "nothing reads a removed value");
+
+    s = make_sample(*state);
+    rg_node_set_input(s.sum->producer, 0, s.sum->uses->user->outputs[0]);
+    assert_string_equal(rg_graph_violation(s.model->graph), "a value is read only in its scope");
+
+    s = make_sample(*state);
+    s.w->use_count++;
+    assert_string_equal(rg_graph_violation(s.model->graph), "uses are counted");
 }
 
 static void a_replaced_output_passes_its_name_on(void **state)
@@ -234,6 +253,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_model_prints_in_the_syntax_of_rules),
         ARENA_TEST(the_checker_names_what_is_broken),
+        ARENA_TEST(a_broken_invariant_is_named),
         ARENA_TEST(a_replaced_output_passes_its_name_on),
         ARENA_TEST(a_cycle_through_a_capture_is_found),
         ARENA_TEST(a_long_chain_is_sorted_without_recursion),

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/interpreter.h"
+#include "ops/interpreter/interpreter.h"
 
 static rg_value *add_node(rg_graph *graph, const char *op_type, rg_value *a, rg_value *b)
 {

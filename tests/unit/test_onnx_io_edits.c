@@ -3,7 +3,7 @@
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "ir/elements.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "onnx_io/wire.h"
 #include "support/testing.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ir/elements.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "support/folder.h"
 #include "support/testing.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/vec.h"
-#include "ops/symbolic.h"
+#include "ops/kernels/symbolic.h"
 
 enum { SYMBOLS = 2, POINTS = 8, TERMS = 14 };
 
@@ -10,29 +10,30 @@ static const int64_t sizes[POINTS][SYMBOLS] = {{0, 0}, {0, 3}, {1, 1},  {2, 0},
                                                {2, 7}, {5, 5}, {12, 4}, {9, 31}};
 
 /* An expression, and what running it gives at each point; nothing after a division by zero. */
-typedef struct term {
+typedef struct wrapping_term {
     rg_dim dim;
     int64_t values[POINTS];
     bool fails[POINTS];
-} term;
+} wrapping_term;
 
 static rg_dim size_at(void *point, rg_dim symbol)
 {
     return rg_dim_of(((const int64_t *)point)[rg_dim_name(symbol)[0] - 'm']);
 }
 
-static term leaf(rg_dims *dims, int index, rg_random *random)
+static wrapping_term leaf(rg_dims *dims, int index, rg_random *random)
 {
-    term t = {index < SYMBOLS ? rg_dim_symbol(dims, index ? "n" : "m")
-                              : rg_dim_of(rg_random_below(random, 11) - 5)};
+    wrapping_term t = {index < SYMBOLS ? rg_dim_symbol(dims, index ? "n" : "m")
+                                       : rg_dim_of(rg_random_below(random, 11) - 5)};
     for (int p = 0; p < POINTS; p++)
         t.values[p] = index < SYMBOLS ? sizes[p][index] : t.dim.number;
     return t;
 }
 
-static term combine(rg_dims *dims, rg_fn fn, const term *x, const term *y)
+static wrapping_term combine(rg_dims *dims, rg_fn fn, const wrapping_term *x,
+                             const wrapping_term *y)
 {
-    term t = {rg_symbolic_apply(dims, fn, RG_I64, x->dim, y->dim)};
+    wrapping_term t = {rg_symbolic_apply(dims, fn, RG_I64, x->dim, y->dim)};
     for (int p = 0; p < POINTS; p++) {
         t.values[p] = rg_int_apply(fn, x->values[p], y->values[p], false);
         t.fails[p] = x->fails[p] || y->fails[p] ||
@@ -51,12 +52,12 @@ static void what_is_inferred_holds_at_every_size(void **state)
     rg_random random = {1};
     int checked = 0;
     for (int round = 0; round < 2000; round++) {
-        term terms[TERMS];
+        wrapping_term terms[TERMS];
         for (int i = 0; i < SYMBOLS + 2; i++)
             terms[i] = leaf(dims, i, &random);
         for (int i = SYMBOLS + 2; i < TERMS; i++) {
             rg_fn fn = functions[rg_random_below(&random, RG_COUNT(functions))];
-            const term *x = &terms[rg_random_below(&random, i)];
+            const wrapping_term *x = &terms[rg_random_below(&random, i)];
             terms[i] = combine(dims, fn, x, &terms[rg_random_below(&random, i)]);
             for (int p = 0; p < POINTS; p++) {
                 rg_dim got = rg_dim_substitute(dims, terms[i].dim, size_at, (void *)sizes[p]);

@@ -3,9 +3,8 @@
 #include <math.h>
 
 #include "ops/infer.h"
-#include "verify/draw.h"
-#include "verify/least_size.h"
-#include "verify/rewrites/specimen.h"
+#include "verify/inputs/draw.h"
+#include "verify/inputs/least_size.h"
 
 enum { MOST_SIZES = 32, ATTEMPTS_PER_UNIT = 3, PRODUCTS_PER_ELEMENT = 32 };
 

@@ -1,8 +1,8 @@
-/* Sizes for the symbols of a specimen's inputs, and what a run with those sizes costs.
+/* Sizes for the symbols of a region model's inputs, and what a run with those sizes costs.
  *
  * Learned equalities hold by construction. What else the nodes require, such as an even length, is
  * found by climbing a ladder of attempts: distinct small sizes, then equal ones, then multiples of
- * the numbers that the specimen mentions. */
+ * the numbers that the region model mentions. */
 #ifndef RG_VERIFY_REWRITES_BINDING_H
 #define RG_VERIFY_REWRITES_BINDING_H
 

@@ -23,7 +23,8 @@ static const rg_node *first_without_kernel(rg_nodes nodes)
     return NULL;
 }
 
-static rg_judgment compare(const check *c, const rg_specimen *before, const rg_specimen *after)
+static rg_check_result compare(const check *c, const rg_region_model *before,
+                               const rg_region_model *after)
 {
     rg_pairing pairing = {.before = before->model,
                           .after = after->model,
@@ -34,47 +35,49 @@ static rg_judgment compare(const check *c, const rg_specimen *before, const rg_s
     return rg_experiment(&pairing, c->region->rewrite->assumes_finite, c->arena);
 }
 
-static rg_judgment check_as_it_is(const check *c)
+static rg_check_result check_as_it_is(const check *c)
 {
-    rg_specimen before = rg_specimen_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
-    rg_specimen after = rg_specimen_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
-    rg_specimen_graft(&after);
+    rg_region_model before =
+        rg_region_model_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
+    rg_region_model after =
+        rg_region_model_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
+    rg_region_model_graft(&after);
     return compare(c, &before, &after);
 }
 
 static double work_on(const check *c, rg_scale scale)
 {
-    return rg_usual_work(rg_specimen_new(c->arena, c->region, scale, RG_NO_STAND_INS).model);
+    return rg_usual_work(rg_region_model_new(c->arena, c->region, scale, RG_NO_STAND_INS).model);
 }
 
 /* Random weights show more, but a rule that looks at the elements needs the real ones. */
-static rg_judgment check_stand_in(const check *c, rg_scale scale)
+static rg_check_result check_stand_in(const check *c, rg_scale scale)
 {
-    rg_judgment judgment = {RG_UNCHECKED};
+    rg_check_result result = {RG_UNCHECKED};
     if (work_on(c, scale) > MOST_WORK)
-        return judgment;
-    for (rg_stand_ins kind = RG_RANDOM_STAND_INS; kind <= RG_CROPPED_STAND_INS && !judgment.ruling;
+        return result;
+    for (rg_stand_ins kind = RG_RANDOM_STAND_INS; kind <= RG_CROPPED_STAND_INS && !result.verdict;
          kind++) {
-        rg_specimen after = rg_specimen_new(c->arena, c->region, scale, kind);
-        if (!rg_specimen_replay(&after))
+        rg_region_model after = rg_region_model_new(c->arena, c->region, scale, kind);
+        if (!rg_region_model_replay(&after))
             continue;
-        rg_specimen before = rg_specimen_new(c->arena, c->region, scale, kind);
-        judgment = compare(c, &before, &after);
+        rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
+        result = compare(c, &before, &after);
     }
-    if (judgment.ruling == RG_REFUTED)
-        judgment.detail =
-            rg_sprintf(c->arena, "%s\nfound on a small stand-in for these nodes", judgment.detail);
-    return judgment;
+    if (result.verdict == RG_REFUTED)
+        result.detail =
+            rg_sprintf(c->arena, "%s\nfound on a small stand-in for these nodes", result.detail);
+    return result;
 }
 
-static rg_judgment check_region(const check *c)
+static rg_check_result check_region(const check *c)
 {
     const rg_node *node = first_without_kernel(c->region->nodes);
     node = node ? node : first_without_kernel(c->region->rewrite->added);
     if (node)
-        return (rg_judgment){RG_UNCHECKED,
-                             rg_sprintf(c->arena, "%s cannot be evaluated",
-                                        rg_op_spelling(c->arena, node->domain, node->op_type))};
+        return (rg_check_result){RG_UNCHECKED,
+                                 rg_sprintf(c->arena, "%s cannot be evaluated",
+                                            rg_op_spelling(c->arena, node->domain, node->op_type))};
 
     double work = work_on(c, (rg_scale){0});
     if (work <= LITTLE_WORK && c->region->is_light)
@@ -82,18 +85,18 @@ static rg_judgment check_region(const check *c)
 
     /* Some operators and rules want sizes that are multiples of something. */
     static const int64_t grains[] = {1, 8, 32};
-    rg_judgment judgment = {RG_UNCHECKED};
-    for (size_t i = 0; i < RG_COUNT(grains) && !judgment.ruling; i++)
-        judgment = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
-    if (!judgment.ruling && work > LITTLE_WORK)
-        judgment = check_stand_in(c, rg_shrink_gently(c->arena, c->region));
-    if (judgment.ruling)
-        return judgment;
+    rg_check_result result = {RG_UNCHECKED};
+    for (size_t i = 0; i < RG_COUNT(grains) && !result.verdict; i++)
+        result = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
+    if (!result.verdict && work > LITTLE_WORK)
+        result = check_stand_in(c, rg_shrink_gently(c->arena, c->region));
+    if (result.verdict)
+        return result;
     if (work <= MOST_WORK)
         return check_as_it_is(c);
-    return judgment.reason
-               ? judgment
-               : (rg_judgment){RG_UNCHECKED, "it is too large, and has no small stand-in"};
+    return result.reason
+               ? result
+               : (rg_check_result){RG_UNCHECKED, "it is too large, and has no small stand-in"};
 }
 
 /* ---- The judge ---- */
@@ -103,25 +106,25 @@ static const char *keep(const rg_checker *checker, const char *text)
     return text ? rg_strdup(checker->log_arena, rg_str_of(text)) : NULL;
 }
 
-static const rg_judgment *find(rg_checker *checker, const rg_rewrite *rewrite, rg_arena *arena)
+static const rg_check_result *find(rg_checker *checker, const rg_rewrite *rewrite, rg_arena *arena)
 {
     rg_region region = rg_region_of(arena, rewrite);
     uint64_t alike = rg_region_fingerprint(&region, checker->dims, arena);
     uint64_t same = rg_hash(&rewrite->root->id, sizeof rewrite->root->id, alike);
-    const rg_judgment *known = rg_map_get(&checker->judgments, RG_KEY(alike));
-    known = known ? known : rg_map_get(&checker->judgments, RG_KEY(same));
+    const rg_check_result *known = rg_map_get(&checker->results, RG_KEY(alike));
+    known = known ? known : rg_map_get(&checker->results, RG_KEY(same));
     if (known)
         return known;
 
-    rg_judgment *judgment = RG_NEW(checker->arena, rg_judgment);
-    *judgment = check_region(&(check){checker, &region, arena});
-    judgment->reason = keep(checker, judgment->reason);
-    judgment->detail = keep(checker, judgment->detail);
+    rg_check_result *result = RG_NEW(checker->arena, rg_check_result);
+    *result = check_region(&(check){checker, &region, arena});
+    result->reason = keep(checker, result->reason);
+    result->detail = keep(checker, result->detail);
 
     /* A counter-example names values, so it serves only its own node. */
-    uint64_t key = judgment->ruling == RG_REFUTED ? same : alike;
-    rg_map_put(&checker->judgments, RG_KEY(key), judgment);
-    return judgment;
+    uint64_t key = result->verdict == RG_REFUTED ? same : alike;
+    rg_map_put(&checker->results, RG_KEY(key), result);
+    return result;
 }
 
 static bool is_news(rg_checker *checker, const rg_rewrite *rewrite)
@@ -137,14 +140,14 @@ static bool accepts(void *context, const rg_rewrite *rewrite)
 {
     rg_checker *checker = context;
     rg_arena *arena = rg_arena_child(checker->arena);
-    rg_judgment judgment = checker->is_off ? (rg_judgment){RG_UNCHECKED, "checking is off"}
-                                           : *find(checker, rewrite, arena);
+    rg_check_result result = checker->is_off ? (rg_check_result){RG_UNCHECKED, "checking is off"}
+                                             : *find(checker, rewrite, arena);
     rg_arena_free(arena);
-    if (judgment.ruling != RG_REFUTED || is_news(checker, rewrite))
+    if (result.verdict != RG_REFUTED || is_news(checker, rewrite))
         rg_vec_push(checker->log_arena, &checker->log,
                     (rg_checked){keep(checker, rewrite->rule),
-                                 keep(checker, rg_node_label(rewrite->root)), judgment});
-    return judgment.ruling != RG_REFUTED;
+                                 keep(checker, rg_node_label(rewrite->root)), result});
+    return result.verdict != RG_REFUTED;
 }
 
 rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch)
@@ -152,7 +155,7 @@ rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch)
     return (rg_checker){.log_arena = log_arena,
                         .arena = scratch,
                         .dims = rg_dims_new(scratch),
-                        .judgments = {scratch},
+                        .results = {scratch},
                         .refuted = {scratch}};
 }
 

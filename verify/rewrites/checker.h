@@ -6,13 +6,13 @@
 #ifndef RG_VERIFY_REWRITES_CHECKER_H
 #define RG_VERIFY_REWRITES_CHECKER_H
 
-#include "engine/check.h"
+#include "engine/edit/judge.h"
 #include "verify/rewrites/experiment.h"
 
 /* A rewrite that was made, or that was refuted and dropped. */
 typedef struct rg_checked {
     const char *rule, *node;
-    rg_judgment judgment;
+    rg_check_result result;
 } rg_checked;
 
 typedef struct rg_checker {
@@ -22,7 +22,7 @@ typedef struct rg_checker {
 
     rg_arena *log_arena, *arena;
     rg_dims *dims;
-    rg_map judgments, refuted;
+    rg_map results, refuted;
 } rg_checker;
 
 /* The log and its strings are allocated in `log_arena`, and all else in `scratch`. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "verify/rewrites/probe.h"
+#include "verify/rewrites/input_sets.h"
 
 /* An experiment may cost a few usual runs and this much more. What does not fit is left out. */
 enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20, WORK_PER_RUN = 1 << 10 };
@@ -10,14 +10,14 @@ enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20, WORK_PER_RUN = 1 << 10 };
 typedef struct experiment {
     const rg_pairing *pairing;
     rg_arena *arena;
-    rg_prober prober;
+    rg_set_maker set_maker;
     double work, budget;
     int attempt;          /* the first on the ladder that is not known to be rejected */
     bool has_run;         /* on a feed that the old side accepted */
     bool *is_informative; /* for each output: it was not all NaN on some feed */
     double magnitude;     /* of the largest output element that has been noticed, up to 1 */
     const char *rejection;
-    rg_judgment judgment; /* has a reason once there is no point in going on */
+    rg_check_result result; /* has a reason once there is no point in going on */
 } experiment;
 
 /* A result of few elements may lie all in a function's tail, where even the float64 run cancels to
@@ -33,13 +33,13 @@ static bool is_imperceptible(const experiment *e, const rg_trial *trial)
     return trial->outputs != NULL;
 }
 
-static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed *feed)
+static void note_trial(experiment *e, const rg_trial *trial, const rg_input_set_feed *feed)
 {
     if (trial->outcome == RG_TRIAL_DIFFERS && !is_imperceptible(e, trial)) {
         rg_text text = {.arena = e->arena};
         rg_text_add(&text, trial->reason);
-        rg_probe_describe(&text, feed);
-        e->judgment = (rg_judgment){RG_REFUTED, "it changes the result", rg_text_string(&text)};
+        rg_input_set_describe(&text, feed);
+        e->result = (rg_check_result){RG_REFUTED, "it changes the result", rg_text_string(&text)};
     } else if (trial->outcome == RG_TRIAL_REJECTED) {
         if (!e->rejection)
             e->rejection = rg_strdup(e->arena, rg_str_of(trial->reason));
@@ -53,17 +53,17 @@ static void note_trial(experiment *e, const rg_trial *trial, const rg_probe_feed
 }
 
 /* False if the old side rejects it. */
-static bool try_feed(experiment *e, const rg_probe *probe, rg_binding binding, int repeat)
+static bool try_feed(experiment *e, const rg_input_set *set, rg_binding binding, int repeat)
 {
     rg_arena *arena = rg_arena_child(e->arena);
-    rg_probe_feed feed = rg_probe_draw(arena, &e->prober, probe, binding, repeat);
+    rg_input_set_feed feed = rg_input_set_draw(arena, &e->set_maker, set, binding, repeat);
     rg_trial trial = {0};
     rg_error error;
     rg_pairing pairing = *e->pairing;
-    pairing.only_overflow = probe->aim == RG_AIM_OVERFLOW; /* so it can refute, but not verify */
+    pairing.only_overflow = set->aim == RG_AIM_OVERFLOW; /* so it can refute, but not verify */
     if (!rg_trial_run(&pairing, feed.data, arena, &trial, &error))
-        e->judgment = (rg_judgment){RG_UNCHECKED, "it cannot be evaluated",
-                                    rg_strdup(e->arena, rg_str_of(error.message))};
+        e->result = (rg_check_result){RG_UNCHECKED, "it cannot be evaluated",
+                                      rg_strdup(e->arena, rg_str_of(error.message))};
     else if (!pairing.only_overflow || trial.outcome == RG_TRIAL_DIFFERS)
         note_trial(e, &trial, &feed);
     rg_arena_free(arena);
@@ -71,33 +71,33 @@ static bool try_feed(experiment *e, const rg_probe *probe, rg_binding binding, i
 }
 
 /* Returns whether the old side accepts these sizes. */
-static bool try_binding(experiment *e, const rg_probe *probe, rg_binding binding)
+static bool try_binding(experiment *e, const rg_input_set *set, rg_binding binding)
 {
     double work = rg_binding_work(&binding) + WORK_PER_RUN;
     if (!rg_binding_is_roomy(&binding) || e->work + work > e->budget)
         return false;
     e->work += work;
 
-    if (!try_feed(e, probe, binding, 0))
+    if (!try_feed(e, set, binding, 0))
         return false;
-    int repeats = rg_probe_repeats(&e->prober, probe, &binding);
-    for (int repeat = 1; repeat < repeats && !e->judgment.reason; repeat++)
-        try_feed(e, probe, binding, repeat);
+    int repeats = rg_input_set_repeats(&e->set_maker, set, &binding);
+    for (int repeat = 1; repeat < repeats && !e->result.reason; repeat++)
+        try_feed(e, set, binding, repeat);
     return true;
 }
 
-static void run_probe(experiment *e, const rg_probe *probe)
+static void run_input_set(experiment *e, const rg_input_set *set)
 {
-    const rg_ladder *ladder = &e->prober.ladder;
-    if (!rg_prober_needs(&e->prober, probe))
+    const rg_ladder *ladder = &e->set_maker.ladder;
+    if (!rg_set_maker_needs(&e->set_maker, set))
         return;
-    if (rg_sizing_has_ones(probe->sizing)) {
-        try_binding(e, probe, (rg_binding){ladder, probe->sizing});
+    if (rg_sizing_has_ones(set->sizing)) {
+        try_binding(e, set, (rg_binding){ladder, set->sizing});
         return;
     }
     for (int attempt = e->attempt; attempt < ladder->attempt_count; attempt++) {
         bool had_run = e->has_run;
-        if (try_binding(e, probe, (rg_binding){ladder, probe->sizing, attempt})) {
+        if (try_binding(e, set, (rg_binding){ladder, set->sizing, attempt})) {
             e->attempt = had_run ? e->attempt : attempt;
             return;
         }
@@ -112,24 +112,24 @@ static bool is_informative(const experiment *e)
     return true;
 }
 
-rg_judgment rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena *arena)
+rg_check_result rg_experiment(const rg_pairing *pairing, bool only_finite, rg_arena *arena)
 {
-    experiment e = {pairing, arena, rg_prober_new(arena, pairing->before, pairing->after),
+    experiment e = {pairing, arena, rg_set_maker_new(arena, pairing->before, pairing->after),
                     .is_informative =
                         RG_NEW_ARRAY(arena, bool, pairing->before->graph->outputs.count)};
-    e.prober.only_finite = only_finite;
-    e.budget = USUAL_RUNS * rg_binding_work(&(rg_binding){&e.prober.ladder}) + SPARE_WORK;
-    const rg_value *obstacle = rg_prober_obstacle(&e.prober);
+    e.set_maker.only_finite = only_finite;
+    e.budget = USUAL_RUNS * rg_binding_work(&(rg_binding){&e.set_maker.ladder}) + SPARE_WORK;
+    const rg_value *obstacle = rg_set_maker_obstacle(&e.set_maker);
     if (obstacle)
-        return (rg_judgment){RG_UNCHECKED, "an input of its type cannot be made up",
-                             rg_type_string(arena, obstacle->fact.type)};
+        return (rg_check_result){RG_UNCHECKED, "an input of its type cannot be made up",
+                                 rg_type_string(arena, obstacle->fact.type)};
 
-    for (size_t i = 0; i < rg_probe_count && !e.judgment.reason; i++)
-        run_probe(&e, &rg_probes[i]);
-    if (e.judgment.reason)
-        return e.judgment;
+    for (size_t i = 0; i < rg_input_set_count && !e.result.reason; i++)
+        run_input_set(&e, &rg_input_sets[i]);
+    if (e.result.reason)
+        return e.result;
     if (!e.has_run)
-        return (rg_judgment){RG_UNCHECKED, "no valid inputs were found", e.rejection};
-    return is_informative(&e) ? (rg_judgment){RG_VERIFIED}
-                              : (rg_judgment){RG_UNCHECKED, "the result is always NaN"};
+        return (rg_check_result){RG_UNCHECKED, "no valid inputs were found", e.rejection};
+    return is_informative(&e) ? (rg_check_result){RG_VERIFIED}
+                              : (rg_check_result){RG_UNCHECKED, "the result is always NaN"};
 }

@@ -1,7 +1,7 @@
 #include "verify/rewrites/region.h"
 
 #include "ops/op.h"
-#include "verify/roles.h"
+#include "verify/inputs/roles.h"
 
 enum { MOST_LIGHT_ELEMENTS = 2048 };
 

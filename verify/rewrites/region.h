@@ -2,7 +2,7 @@
 #ifndef RG_VERIFY_REWRITES_REGION_H
 #define RG_VERIFY_REWRITES_REGION_H
 
-#include "engine/check.h"
+#include "engine/edit/judge.h"
 
 typedef struct rg_region {
     const rg_rewrite *rewrite;

@@ -9,20 +9,20 @@
 
 enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, SMALL_ENOUGH = 2048 };
 
-typedef struct search {
+typedef struct scale_search {
     rg_arena *arena;
     const rg_region *region;
     int64_t grain;
     rg_scale scale;
-    rg_specimen specimen; /* on that scale */
-    rg_numbers sizes;     /* in the specimen */
-    rg_numbers quoted;    /* see note_quotes */
+    rg_region_model region_model; /* on that scale */
+    rg_numbers sizes;             /* in the region model */
+    rg_numbers quoted;            /* see note_quotes */
     int tries;
-} search;
+} scale_search;
 
 /* ---- Sizes that floats stand for ---- */
 
-static void note_quote(search *s, double number)
+static void note_quote(scale_search *s, double number)
 {
     const double sizes[] = {number, 1 / number, number * number, 1 / (number * number)};
     for (size_t i = 0; i < RG_COUNT(sizes); i++) {
@@ -34,7 +34,7 @@ static void note_quote(search *s, double number)
 
 /* A float such as 1/768 or 1/sqrt(64) may stand for a size, and floats are not shrunk. If that size
  * changed, a right rewrite could fail; if another became it, a wrong one could pass. */
-static void note_quotes(search *s, rg_nodes nodes)
+static void note_quotes(scale_search *s, rg_nodes nodes)
 {
     for (size_t i = 0; i < nodes.count; i++) {
         const rg_node *node = nodes.items[i];
@@ -50,7 +50,7 @@ static void note_quotes(search *s, rg_nodes nodes)
     }
 }
 
-static bool is_quoted(const search *s, int64_t size)
+static bool is_quoted(const scale_search *s, int64_t size)
 {
     for (size_t i = 0; i < s->quoted.count; i++)
         if (s->quoted.items[i] == size)
@@ -66,7 +66,7 @@ static int64_t gcd(int64_t a, int64_t b)
 }
 
 /* The smallest come first, since they keep the most relations true. */
-static rg_numbers common_factors(const search *s)
+static rg_numbers common_factors(const scale_search *s)
 {
     rg_numbers factors = {0};
     for (size_t i = 0; i < s->sizes.count; i++)
@@ -75,12 +75,12 @@ static rg_numbers common_factors(const search *s)
     return factors;
 }
 
-static int64_t shrunk(const search *s, int64_t size, rg_shrinkage step)
+static int64_t shrunk(const scale_search *s, int64_t size, rg_shrinkage step)
 {
-    return rg_dim_shrink(s->specimen.model->dims, rg_dim_of(size), step).number;
+    return rg_dim_shrink(s->region_model.model->dims, rg_dim_of(size), step).number;
 }
 
-static bool suits_every_size(const search *s, rg_shrinkage step)
+static bool suits_every_size(const scale_search *s, rg_shrinkage step)
 {
     rg_numbers sizes = {0};
     for (size_t i = 0; i < s->sizes.count; i++) {
@@ -104,9 +104,9 @@ static bool keeps_count(const rg_node *node)
 }
 
 /* An axis that has all but vanished would hide faults. */
-static bool keeps_axes(const rg_value *old, const rg_value *new)
+static bool keeps_axes(const rg_value *older, const rg_value *newer)
 {
-    rg_shape a = old->fact.type.shape, b = new->fact.type.shape;
+    rg_shape a = older->fact.type.shape, b = newer->fact.type.shape;
     for (int i = 0; a.rank == b.rank && i < a.rank; i++)
         if (rg_dim_is_number(b.dims[i]) && b.dims[i].number < 2 &&
             !rg_dim_equal(a.dims[i], b.dims[i]))
@@ -116,21 +116,21 @@ static bool keeps_axes(const rg_value *old, const rg_value *new)
 
 static bool is_faithful(const rg_model *larger, const rg_model *smaller)
 {
-    const rg_node *old = larger->graph->first;
+    const rg_node *older = larger->graph->first;
     RG_EACH_NODE (node, smaller->graph) {
-        if (node->is_invalid || (keeps_count(old) && !keeps_count(node) &&
+        if (node->is_invalid || (keeps_count(older) && !keeps_count(node) &&
                                  (rg_node_is(node, "Reshape") || rg_node_is(node, "Slice"))))
             return false;
         for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i] && !keeps_axes(old->outputs[i], node->outputs[i]))
+            if (node->outputs[i] && !keeps_axes(older->outputs[i], node->outputs[i]))
                 return false;
-        old = old->next;
+        older = older->next;
     }
     return true;
 }
 
 /* Chooses `step.to`, among the multiples of `grain` if `step.from` is one. */
-static bool try_step(search *s, rg_shrinkage step, int64_t grain)
+static bool try_step(scale_search *s, rg_shrinkage step, int64_t grain)
 {
     grain = step.from % grain ? 1 : grain;
     step.to = rg_max(grain, RG_LEAST_SHRUNK_SIZE);
@@ -141,17 +141,17 @@ static bool try_step(search *s, rg_shrinkage step, int64_t grain)
         return false;
 
     rg_vec_push(s->arena, &s->scale, step);
-    rg_specimen smaller = rg_specimen_new(s->arena, s->region, s->scale, RG_NO_STAND_INS);
-    bool is_better = rg_usual_work(smaller.model) < rg_usual_work(s->specimen.model) &&
-                     is_faithful(s->specimen.model, smaller.model);
+    rg_region_model smaller = rg_region_model_new(s->arena, s->region, s->scale, RG_NO_STAND_INS);
+    bool is_better = rg_usual_work(smaller.model) < rg_usual_work(s->region_model.model) &&
+                     is_faithful(s->region_model.model, smaller.model);
     if (is_better)
-        s->specimen = smaller;
+        s->region_model = smaller;
     else
         s->scale.count--;
     return is_better;
 }
 
-static bool has_square(const search *s, int64_t factor)
+static bool has_square(const scale_search *s, int64_t factor)
 {
     for (size_t i = 0; i < s->sizes.count; i++)
         if (s->sizes.items[i] % (factor * factor) == 0)
@@ -160,7 +160,7 @@ static bool has_square(const search *s, int64_t factor)
 }
 
 /* The largest size that it is a multiple of, as a width is of the number of heads; or 0. */
-static int64_t largest_part(const search *s, int64_t factor)
+static int64_t largest_part(const scale_search *s, int64_t factor)
 {
     int64_t part = 0;
     for (size_t i = 0; i < s->sizes.count && s->sizes.items[i] < factor; i++)
@@ -168,7 +168,7 @@ static int64_t largest_part(const search *s, int64_t factor)
     return part;
 }
 
-static bool try_factor(search *s, int64_t factor)
+static bool try_factor(scale_search *s, int64_t factor)
 {
     int64_t part = largest_part(s, factor);
     return (has_square(s, factor) &&
@@ -177,9 +177,9 @@ static bool try_factor(search *s, int64_t factor)
            (part && try_step(s, (rg_shrinkage){RG_SHRINK_FACTOR, factor}, part * s->grain));
 }
 
-static bool take_step(search *s)
+static bool take_step(scale_search *s)
 {
-    s->sizes = rg_model_sizes(s->arena, s->specimen.model);
+    s->sizes = rg_model_sizes(s->arena, s->region_model.model);
     rg_numbers factors = common_factors(s);
     for (size_t i = 0; i < factors.count; i++)
         if (try_factor(s, factors.items[i]))
@@ -191,39 +191,40 @@ static bool take_step(search *s)
     return false;
 }
 
-static search begin(rg_arena *arena, const rg_region *region, int64_t grain)
+static scale_search begin(rg_arena *arena, const rg_region *region, int64_t grain)
 {
-    search s = {arena, region, grain};
+    scale_search s = {arena, region, grain};
     note_quotes(&s, region->nodes);
     note_quotes(&s, region->rewrite->added);
-    s.specimen = rg_specimen_new(arena, region, s.scale, RG_NO_STAND_INS);
+    s.region_model = rg_region_model_new(arena, region, s.scale, RG_NO_STAND_INS);
     return s;
 }
 
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
 {
-    search s = begin(arena, region, grain);
-    while (rg_usual_work(s.specimen.model) > SMALL_ENOUGH && take_step(&s))
+    scale_search s = begin(arena, region, grain);
+    while (rg_usual_work(s.region_model.model) > SMALL_ENOUGH && take_step(&s))
         continue;
     return s.scale;
 }
 
-static bool still_fires(const search *s)
+static bool still_fires(const scale_search *s)
 {
     rg_arena *arena = rg_arena_child(s->arena);
-    rg_specimen specimen = rg_specimen_new(arena, s->region, s->scale, RG_CROPPED_STAND_INS);
-    bool fires = rg_specimen_replay(&specimen);
+    rg_region_model region_model =
+        rg_region_model_new(arena, s->region, s->scale, RG_CROPPED_STAND_INS);
+    bool fires = rg_region_model_replay(&region_model);
     rg_arena_free(arena);
     return fires;
 }
 
 rg_scale rg_shrink_gently(rg_arena *arena, const rg_region *region)
 {
-    search s = begin(arena, region, 1);
-    rg_numbers sizes = rg_model_sizes(arena, s.specimen.model);
+    scale_search s = begin(arena, region, 1);
+    rg_numbers sizes = rg_model_sizes(arena, s.region_model.model);
     for (size_t i = sizes.count; i-- > 0;) {
-        s.sizes = rg_model_sizes(arena, s.specimen.model);
-        search before = s;
+        s.sizes = rg_model_sizes(arena, s.region_model.model);
+        scale_search before = s;
         if (try_step(&s, (rg_shrinkage){RG_SHRINK_ONLY, sizes.items[i]}, 1) && !still_fires(&s))
             s = before;
     }

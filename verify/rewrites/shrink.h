@@ -5,7 +5,7 @@
 #ifndef RG_VERIFY_REWRITES_SHRINK_H
 #define RG_VERIFY_REWRITES_SHRINK_H
 
-#include "verify/rewrites/specimen.h"
+#include "verify/rewrites/region_model.h"
 
 /* A multiple of `grain` is replaced by another. Numbers that differ go on differing. */
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain);

@@ -2,21 +2,21 @@
 
 #include <math.h>
 
-#include "engine/explain/reasons.h"
-#include "engine/explain/sample.h"
+#include "engine/match/example_model.h"
+#include "engine/match/reasons.h"
 #include "engine/optimize.h"
 #include "ir/clone.h"
 #include "ir/print.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "ops/op.h"
 #include "ops/propagate.h"
-#include "verify/model.h"
+#include "verify/models.h"
 #include "verify/rewrites/checker.h"
 
 enum { OLDEST_OPSET = 7 };
 
 /* One graph, and what the rule made of it. */
-typedef struct run {
+typedef struct example_run {
     rg_examiner *examiner;
     const rg_rule *rule;
     const rg_example *example;
@@ -29,32 +29,32 @@ typedef struct run {
     size_t fired;
     double tolerance;
     bool loops;
-} run;
+} example_run;
 
 /* ---- Rewriting ---- */
 
 static void note_miss(void *context, const rg_miss *miss)
 {
-    rg_reasons_note(&((run *)context)->reasons, miss);
+    rg_reasons_note(&((example_run *)context)->reasons, miss);
 }
 
 static void note_firing(void *context, const rg_attempt *attempt)
 {
-    run *r = context;
+    example_run *r = context;
     r->fired++;
     r->tolerance = fmax(r->tolerance, attempt->roughness);
 }
 
-static run start(rg_examiner *examiner, const rg_rule *rule, const rg_example *example)
+static example_run start(rg_examiner *examiner, const rg_rule *rule, const rg_example *example)
 {
     rg_arena *arena = rg_arena_child(examiner->arena);
-    return (run){
+    return (example_run){
         examiner, rule, example, arena, .reasons.arena = arena, .tolerance = rule->tolerance};
 }
 
-static bool rewrite(run *r, rg_variation variation, const rg_expr *waived)
+static bool rewrite(example_run *r, rg_variation variation, const rg_expr *waived)
 {
-    r->before = rg_sample_model(r->arena, r->example, variation, &r->error);
+    r->before = rg_example_model(r->arena, r->example, variation, &r->error);
     if (!r->before)
         return false;
     r->after = rg_clone_model(r->arena, r->before);
@@ -83,9 +83,9 @@ static void print_model(rg_text *text, const char *title, const rg_model *model)
     text->data[--text->length] = '\0';
 }
 
-static rg_mark mark(const run *r, rg_grade grade, const char *format, ...) RG_PRINTF(3, 4);
+static rg_mark mark(const example_run *r, rg_grade grade, const char *format, ...) RG_PRINTF(3, 4);
 
-static rg_mark mark(const run *r, rg_grade grade, const char *format, ...)
+static rg_mark mark(const example_run *r, rg_grade grade, const char *format, ...)
 {
     rg_text text = {.arena = r->examiner->arena};
     va_list arguments;
@@ -109,7 +109,7 @@ static void print_reason(rg_text *text, const rg_reason *reason)
 }
 
 /* The furthest reason of each case, and what `because` would call it. */
-static const char *list_reasons(const run *r)
+static const char *list_reasons(const example_run *r)
 {
     rg_text text = {.arena = r->arena};
     for (size_t i = 0; i < r->rule->cases.count; i++) {
@@ -126,7 +126,7 @@ static const char *list_reasons(const run *r)
 /* ---- Values ---- */
 
 /* Differs between two runs unless they rewrote the same graph in the same way. */
-static rg_str fingerprint(const run *r)
+static rg_str fingerprint(const example_run *r)
 {
     rg_text text = {.arena = r->arena};
     rg_text_printf(&text, "%p", (const void *)r->example);
@@ -144,7 +144,7 @@ static rg_str fingerprint(const run *r)
 }
 
 /* `optimize` checks each rewrite on inputs of its own. NULL unless that would refute one. */
-static const char *find_refutation(run *r)
+static const char *find_refutation(example_run *r)
 {
     rg_model *model = rg_clone_model(r->arena, r->before);
     rg_model_bind(model);
@@ -156,13 +156,13 @@ static const char *find_refutation(run *r)
                                  .watcher = &(rg_watcher){.waived = r->waived}};
     rg_engine_optimize(model, r->examiner->set, &options, r->arena, &(rg_outcome){0}, &r->error);
     for (size_t i = 0; i < checker.log.count; i++)
-        if (checker.log.items[i].judgment.ruling == RG_REFUTED)
-            return checker.log.items[i].judgment.detail;
+        if (checker.log.items[i].result.verdict == RG_REFUTED)
+            return checker.log.items[i].result.detail;
     return NULL;
 }
 
 /* Counts a variation if this rewrite had not been compared before. */
-static rg_mark compare_values(run *r)
+static rg_mark compare_values(example_run *r)
 {
     if (r->loops)
         return mark(r, RG_GRADE_FAILED, "the rule keeps rewriting its own result");
@@ -183,15 +183,15 @@ static rg_mark compare_values(run *r)
 
 /* ---- Examples ---- */
 
-static rg_mark mark_firing(run *r)
+static rg_mark mark_firing(example_run *r)
 {
     if (!r->fired)
         return mark(r, RG_GRADE_FAILED, "the rule did not fire:%s", list_reasons(r));
     rg_mark values = compare_values(r);
     rg_reasons reasons = {r->arena};
     if (values.grade == RG_GRADE_FAILED ||
-        rg_sample_matches(r->arena, r->example, r->after,
-                          &(rg_watcher){rg_reasons_note, .context = &reasons}))
+        rg_example_matches(r->arena, r->example, r->after,
+                           &(rg_watcher){rg_reasons_note, .context = &reasons}))
         return (rg_mark){values.grade, values.details};
 
     rg_text text = {.arena = r->arena};
@@ -200,7 +200,7 @@ static rg_mark mark_firing(run *r)
     return mark(r, RG_GRADE_FAILED, "the result is not the expected one:%s", rg_text_string(&text));
 }
 
-static bool has_stated_reason(const run *r)
+static bool has_stated_reason(const example_run *r)
 {
     rg_str stated = rg_span_text(r->example->reason);
     if (rg_reasons_include(&r->reasons, stated))
@@ -216,7 +216,7 @@ static bool has_stated_reason(const run *r)
     return false;
 }
 
-static rg_mark mark_skipping(run *r)
+static rg_mark mark_skipping(example_run *r)
 {
     if (r->fired)
         return mark(r, RG_GRADE_FAILED, "the rule fired");
@@ -229,7 +229,7 @@ static rg_mark mark_skipping(run *r)
 rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
                    const rg_expr *waived)
 {
-    run r = start(examiner, rule, example);
+    example_run r = start(examiner, rule, example);
     rg_mark result = !rewrite(&r, (rg_variation){0}, waived)
                          ? mark(&r, RG_GRADE_FAILED, "%s", r.error.message)
                      : example->expected.pattern ? mark_firing(&r)
@@ -238,7 +238,7 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
     return result;
 }
 
-static bool save(const run *r, const rg_model *model, const char *stem, const char *ending,
+static bool save(const example_run *r, const rg_model *model, const char *stem, const char *ending,
                  rg_error *error)
 {
     return rg_onnx_write_file(model, rg_sprintf(r->arena, "%s%s", stem, ending),
@@ -248,7 +248,7 @@ static bool save(const run *r, const rg_model *model, const char *stem, const ch
 bool rg_example_save(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
                      const char *stem, rg_error *error)
 {
-    run r = start(examiner, rule, example);
+    example_run r = start(examiner, rule, example);
     bool done = !rewrite(&r, (rg_variation){0}, NULL) ||
                 (save(&r, r.before, stem, ".onnx", error) &&
                  (!r.fired || save(&r, r.after, stem, ".after.onnx", error)));
@@ -271,7 +271,7 @@ static const char *describe(rg_arena *arena, rg_variation variation)
 
 /* A variation that cannot be built or evaluated shows nothing. To write out the defaults changes no
  * node's meaning, so there a rule that fired must fire again. */
-static void vary(run r, rg_variation variation, rg_mark *total)
+static void vary(example_run r, rg_variation variation, rg_mark *total)
 {
     rg_mark one = {0};
     bool is_built = total->grade == RG_GRADE_PASSED && rewrite(&r, variation, NULL);

@@ -2,14 +2,14 @@
 
 #include "engine/optimize.h"
 #include "ir/print.h"
-#include "onnx_io/model.h"
+#include "onnx_io/model_file.h"
 #include "ops/declared.h"
 #include "verify/rewrites/checker.h"
 
-typedef struct census {
+typedef struct operator_count {
     const rg_expected_count *expected;
     size_t found;
-} census;
+} operator_count;
 
 /* A path is relative to the rule file. */
 static const char *locate(rg_arena *arena, const rg_source *path)
@@ -21,7 +21,7 @@ static const char *locate(rg_arena *arena, const rg_source *path)
 
 static void count_node(void *context, rg_node *node)
 {
-    census *c = context;
+    operator_count *c = context;
     c->found += rg_streq(node->op_type, c->expected->op_type) &&
                 rg_streq(node->domain, c->expected->domain);
 }
@@ -29,7 +29,7 @@ static void count_node(void *context, rg_node *node)
 static void compare_operators(rg_text *faults, const rg_model_test *test, const rg_model *model)
 {
     for (size_t i = 0; i < test->leaves.count; i++) {
-        census c = {&test->leaves.items[i]};
+        operator_count c = {&test->leaves.items[i]};
         rg_graph_walk(model->graph, count_node, &c);
         if (c.found != c.expected->count)
             rg_text_printf(faults, "\nthe result has %zu %s, not %zu", c.found,
@@ -46,11 +46,11 @@ static void compare_firings(rg_text *faults, const rg_rule *rule, const rg_model
         rg_checked checked = checker->log.items[i];
         if (!rg_streq(checked.rule, rule->name))
             continue;
-        if (checked.judgment.ruling != RG_REFUTED)
+        if (checked.result.verdict != RG_REFUTED)
             fired++;
         else if (faults->length == 0)
             rg_text_printf(faults, "\nthe rule was refuted at %s: %s",
-                           rg_escape(faults->arena, checked.node), checked.judgment.detail);
+                           rg_escape(faults->arena, checked.node), checked.result.detail);
     }
     if (fired != test->fired)
         rg_text_printf(faults, "\nthe rule fired %zu time%s, not %zu; regraft explain tells why",

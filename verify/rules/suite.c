@@ -1,22 +1,23 @@
 #include "verify/rules/suite.h"
 
-#include "engine/language/analysis.h"
-#include "verify/feed.h"
+#include "engine/host.h"
+#include "engine/language/pattern_info.h"
+#include "verify/inputs/feed.h"
 #include "verify/rules/real_model.h"
 
 /* An example that holds as it is written, and so can tell whether a guard is needed. */
-typedef struct witness {
+typedef struct seen {
     const rg_rule *rule;
     const rg_example *example;
     rg_map clauses; /* that the rule leads to */
-} witness;
+} seen;
 
 typedef struct suite {
     rg_examiner examiner;
     const rg_suite_options *options;
     rg_suite_entries *entries;
     rg_error *error;
-    RG_VEC(witness) witnesses;
+    RG_VEC(seen) witnesses;
     const rg_ruleset *builtins; /* with their examples, once one of them is tested */
 } suite;
 
@@ -48,12 +49,12 @@ static rg_mark examine(suite *s, const rg_rule *rule, const rg_example *example)
     rg_mark mark = rg_examine(&s->examiner, rule, example, NULL);
     if (mark.grade != RG_GRADE_FAILED)
         rg_vec_push(s->examiner.arena, &s->witnesses,
-                    (witness){rule, example, rg_clauses_reached(s->examiner.arena, &rule->cases)});
+                    (seen){rule, example, rg_clauses_reached(s->examiner.arena, &rule->cases)});
     return mark.grade == RG_GRADE_PASSED ? rg_examine_variations(&s->examiner, rule, example)
                                          : mark;
 }
 
-static bool save(suite *s, witness w, const char *kind, size_t number)
+static bool save(suite *s, seen w, const char *kind, size_t number)
 {
     char *name = rg_strdup(s->examiner.arena, rg_str_of(w.rule->name));
     for (char *slash = name; (slash = strchr(slash, '/'));)
@@ -74,7 +75,7 @@ static bool run_examples(suite *s, const rg_rule *rule, const rg_sources *source
         record(s, rule->name, kind, rg_span_of(sources->items[i]),
                example ? examine(s, rule, example)
                        : (rg_mark){RG_GRADE_FAILED, rg_strdup(arena, rg_str_of(error.message))});
-        if (example && s->options->save && !save(s, (witness){rule, example}, kind, i + 1))
+        if (example && s->options->save && !save(s, (seen){rule, example}, kind, i + 1))
             return false;
     }
     return true;
@@ -86,7 +87,7 @@ static bool run_examples(suite *s, const rg_rule *rule, const rg_sources *source
 static bool is_needed(suite *s, const rg_clause *owner, const rg_expr *guard)
 {
     for (size_t i = s->witnesses.count; i-- > 0;) {
-        witness w = s->witnesses.items[i];
+        seen w = s->witnesses.items[i];
         if (rg_map_get(&w.clauses, RG_KEY(owner)) &&
             rg_examine(&s->examiner, w.rule, w.example, guard).grade == RG_GRADE_FAILED)
             return true;
@@ -120,7 +121,8 @@ static const rg_rule *with_examples(suite *s, const rg_rule *rule)
     if (is_added(rule->span))
         return rule;
     if (!s->builtins)
-        s->builtins = rg_ruleset_create_with_examples(s->examiner.arena, s->error);
+        s->builtins = rg_ruleset_create(s->examiner.arena, rg_engine_host(),
+                                        RG_BUILTIN_RULES_WITH_EXAMPLES, s->error);
     return s->builtins ? rg_ruleset_rule(s->builtins, rule->name) : NULL;
 }
 

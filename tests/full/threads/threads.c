@@ -7,12 +7,12 @@
 
 #include <regraft.h>
 
-typedef struct job {
+typedef struct thread_job {
     const rg_rules *rules;
     const char *path;
     rg_buffer *result;
     pthread_t thread;
-} job;
+} thread_job;
 
 static void require(rg_error *error)
 {
@@ -36,7 +36,7 @@ static void use_rules_otherwise(const rg_rules *rules, const rg_model *model)
 
 static void *optimize(void *argument)
 {
-    job *self = argument;
+    thread_job *self = argument;
     rg_optimize_options options = {
         .size = sizeof options, .target = "onnxruntime", .verify = RG_VERIFY_MODEL};
     rg_model *model;
@@ -55,9 +55,9 @@ static void *optimize(void *argument)
     return NULL;
 }
 
-static bool is_same_alone(job together)
+static bool is_same_alone(thread_job together)
 {
-    job alone = {together.rules, together.path};
+    thread_job alone = {together.rules, together.path};
     optimize(&alone);
     bool is_same = alone.result->size == together.result->size &&
                    memcmp(alone.result->data, together.result->data, alone.result->size) == 0;
@@ -69,9 +69,9 @@ int main(int argc, char **argv)
 {
     rg_rules *rules;
     require(rg_rules_new(NULL, &rules));
-    job *jobs = calloc((size_t)argc, sizeof *jobs);
+    thread_job *jobs = calloc((size_t)argc, sizeof *jobs);
     for (int i = 1; i < argc; i++) {
-        jobs[i] = (job){rules, argv[i]};
+        jobs[i] = (thread_job){rules, argv[i]};
         if (pthread_create(&jobs[i].thread, NULL, optimize, &jobs[i]) != 0)
             exit(2);
     }

@@ -1,0 +1,16 @@
+/* The files under rules/, embedded at build time. */
+#ifndef RG_ENGINE_LANGUAGE_SHIPPED_H
+#define RG_ENGINE_LANGUAGE_SHIPPED_H
+
+#include "base/span.h"
+
+typedef struct rg_shipped_file {
+    const char *path; /* relative to rules/ */
+    rg_str text;
+    rg_str brief; /* with blank lines for its examples and comments, which are half of start-up */
+} rg_shipped_file;
+
+/* Sorted by path, and ended by one without a path. */
+extern const rg_shipped_file rg_shipped_files[];
+
+#endif

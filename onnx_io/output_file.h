@@ -1,0 +1,56 @@
+/* Files that are written. A draft grows under a temporary name beside its path, takes that path in
+ * one step, and is deleted with its arena if it has not. Errors name the path. */
+#ifndef RG_ONNX_IO_OUTPUT_FILE_H
+#define RG_ONNX_IO_OUTPUT_FILE_H
+
+#include "ir/graph.h"
+#include "onnx_io/input_file.h"
+
+typedef struct rg_output_file_options {
+    const rg_input_files
+        *inputs; /* bytes that come from these leave memory once written; or NULL */
+    bool (*is_cancelled)(void *context);
+    void *context;
+    bool is_durable;        /* reaches the disk before it replaces anything */
+    const rg_map *deferred; /* the tensors whose addresses stand for their bytes; or NULL */
+    const rg_model *model;  /* that those belong to */
+} rg_output_file_options;
+
+typedef struct rg_output_file {
+    rg_arena *arena;
+    rg_output_file_options options;
+    const char *path;
+    const char *temporary; /* NULL once published, and for a stream */
+    int descriptor;
+    uint64_t size, written; /* the bytes added, and those of them that have left the buffer */
+    char *buffer, *piece;   /* the second is for computing deferred tensors */
+    size_t buffered;
+    bool has_failed;
+    rg_error *error;
+} rg_output_file;
+
+/* Its name is that of a draft, of this run or of another. */
+bool rg_path_is_temporary(const char *path);
+
+/* Takes the permissions of the file at `path`, if there is one. `size` is what will be written. */
+rg_output_file *rg_output_file_open(rg_arena *arena, const char *path, uint64_t size,
+                                    rg_output_file_options options, rg_error *error);
+
+/* After a failure this does nothing, and rg_output_file_close reports it. */
+void rg_output_file_add(rg_output_file *output, rg_str bytes);
+bool rg_output_file_close(rg_output_file *output);
+
+/* Gives a closed draft another path in its folder, and the permissions of the file there, if any.
+ */
+void rg_output_file_redirect(rg_output_file *output, const char *path);
+
+/* Moves a closed draft to its path. */
+bool rg_output_file_publish(rg_output_file *output);
+
+/* A closed draft under a second temporary name, or NULL if the file system has no links. */
+rg_output_file *rg_output_file_link(const rg_output_file *output);
+
+/* All the steps, for a file that is in memory. */
+bool rg_output_file_write_whole(rg_arena *arena, const char *path, rg_str bytes, rg_error *error);
+
+#endif

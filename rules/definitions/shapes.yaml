@@ -1,0 +1,60 @@
+# Shapes, and the operators that only change or cut them.
+
+- define: Permuted(x, p)
+  doc: x with its axes in the order p.
+  forms:
+    - is: x
+      where:
+        - p = axes(x)
+    - is: Transpose(x, perm=p)
+
+- define: View(x)
+  doc: The elements of x, in their order, under some other shape.
+  forms:
+    - is: Reshape(x, _, allowzero=_) | Flatten(x, axis=_) | Squeeze(x, axes=_) | Unsqueeze(x, axes=_)
+
+- define: Reshaped(x, dims)
+  doc: x under the shape dims, where that can be said without computing the shape at run time.
+  emit: |
+    x if same(shape(x), dims) else (
+      Unsqueeze(x, axes=extra_ones(dims, shape(x)))
+      | Squeeze(x, axes=extra_ones(shape(x), dims))
+      | Reshape(x, shape=reshape_spec(x, dims))
+      | Flatten(x, axis=[k for k in axes(x) if same([prod(shape(x)[:k]), prod(shape(x)[k:])], dims)][0]))
+
+- define: Filled(number, type, dims)
+  doc: A tensor of that element type and shape, in which every element is the number.
+  emit: Expand(Cast(number, to=type), shape=dims)
+
+- define: SizeOf(x, axis)
+  doc: The size of one axis, as a tensor of one element.
+  emit: Gather(Shape(x), [axis])
+
+- define: position(index, size)
+  doc: Where a forward slice starts or ends on an axis of this size.
+  value: min(index, size) if index >= 0 else max(index + size, 0)
+
+- define: Part(x, k, start, length)
+  doc: A run of neighbouring positions along axis k of x.
+  forms:
+    - is: out = Slice(x, starts=[first], ends=_, axes=[k], steps=[1])
+      where:
+        - start, length = position(first, shape(x)[k]), shape(out)[k]
+
+- define: same(a, b)
+  doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.
+  value: (a == b) | false
+
+- define: may_be(size, whole)
+  doc: Whether a size that broadcasts to `whole` is that on some inputs at least, and is not always 1.
+  value: same(size, whole) or not is_const(size)
+
+- define: beside(x, k)
+  doc: The sizes of x, without that of axis k.
+  value: shape(x)[:k] + shape(x)[k + 1:]
+
+- define: varies_along(c, x, axis)
+  doc: c broadcasts to x, and holds one value for each index of that axis, or one for all.
+  value: |
+    aligned = range(rank(x) - rank(c), rank(x))
+    fits(c, x) and all(size == 1 or at == axis for at, size in zip(aligned, shape(c)))
