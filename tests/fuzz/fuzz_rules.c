@@ -2,20 +2,20 @@
 #include "engine/language/shipped.h"
 #include "tests/fuzz/fuzz.h"
 
+enum { MOST_FILES = 32 };
+
 /* Reading all shipped rules for each input would take most of the time. So the linker gives the
  * library this table in place of its own. */
 extern const rg_shipped_file all_files[] __asm__("__real_rg_shipped_files");
-rg_shipped_file few_files[3] __asm__("__wrap_rg_shipped_files");
+rg_shipped_file few_files[MOST_FILES + 1] __asm__("__wrap_rg_shipped_files");
 
 static void ship_definitions_and_targets(void)
 {
-    for (const rg_shipped_file *file = all_files; file->path; file++) {
-        if (rg_streq(file->path, "targets.yaml"))
-            few_files[0] = *file;
-        if (rg_streq(file->path, "vocabulary.yaml"))
-            few_files[1] = *file;
-    }
-    require(few_files[0].path && few_files[1].path, "both files are shipped");
+    size_t count = 0;
+    for (const rg_shipped_file *file = all_files; file->path && count < MOST_FILES; file++)
+        if (rg_streq(file->path, "targets.yaml") || strstr(file->path, "definitions/"))
+            few_files[count++] = *file;
+    require(count > 1 && count < MOST_FILES, "the targets and the definitions are shipped");
 }
 
 static void use(const rg_rules *rules, bool runs_examples)
