@@ -24,7 +24,8 @@ static void release(void *resource)
     const folder_lock *lock = resource;
     if (lock->descriptor < 0)
         return;
-    unlink(lock->path);
+    if (lseek(lock->descriptor, 0, SEEK_END) == 0) /* or it is somebody's file */
+        unlink(lock->path);
     close(lock->descriptor);
 }
 

@@ -27,7 +27,7 @@ typedef enum rg_trait {
     RG_STEPS = 1 << 10,     /* its result jumps where an input crosses a round number */
     RG_SAMPLES = 1 << 11,   /* the same for all inputs but the first, in which they name places */
     RG_RANKS = 1 << 12,     /* its result jumps at a tie, or between the levels of a quantizer */
-    RG_POLE = 1 << 13,      /* it divides by an input or takes its logarithm: tiny values count */
+    RG_POLE = 1 << 13,      /* it divides by an input, or takes its root or its logarithm */
 } rg_trait;
 
 typedef struct rg_op {

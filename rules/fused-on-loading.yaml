@@ -25,6 +25,21 @@
   skips:
     - f32[N,4] / Sqrt(f32[4] + 1e-5) * 1 because is_over_deviation(x)
 
+- define: is_dequantized(x)
+  doc: x comes from a DequantizeLinear, perhaps through a Transpose.
+  value: producer(operands(x)[0] if producer(x) == "Transpose" else x) == "DequantizeLinear"
+
+- rule: keep-quantized-product
+  doc: A product is run on integers only while it is a plain MatMul of dequantized operands.
+  keep: onnxruntime runs this product on integers
+  match: MatMul(_, w)
+  where:
+    - is_dequantized(w)
+  fires:
+    - MatMul(f32[2,4], Transpose(DequantizeLinear(const(i8[3,4]), const(f32[], 0.5)))) => MatMul(_, _)
+  skips:
+    - MatMul(f32[2,4], Transpose(f32[3,4])) because is_dequantized(w)
+
 - define: PaddingBias(mask)
   doc: What BERT adds to the scores of the keys that its mask hides.
   forms:

@@ -41,13 +41,14 @@ static bool is_among(const double *numbers, int count, double number)
     return false;
 }
 
-/* Trained weights vary freely: filters, masks and tables of positions repeat themselves, keep one
- * sign or hold whole numbers. Quantized weights are whole, and may be unsigned. */
+/* Trained weights vary freely. Anchors, colour matrices and filters are small or symmetric, and
+ * masks and tables of positions keep one sign or hold whole numbers. Quantized weights are whole,
+ * may be unsigned, and have few levels. */
 static bool looks_trained(const rg_model *model, const rg_tensor *tensor)
 {
-    enum { SAMPLE = 64, ENOUGH = 8 };
+    enum { SAMPLE = 64, ENOUGH = 20, ENOUGH_LEVELS = 6 };
     bool is_quantized = rg_dtype_bits(tensor->dtype) <= 8;
-    if (tensor->rank < 2 || !rg_dtype_is_number(tensor->dtype) ||
+    if (tensor->rank < 2 || tensor->count < ENOUGH || !rg_dtype_is_number(tensor->dtype) ||
         !(is_quantized || rg_dtype_is_float(tensor->dtype)))
         return false;
     double sample[SAMPLE], least = 0, most = 0;
@@ -55,12 +56,13 @@ static bool looks_trained(const rg_model *model, const rg_tensor *tensor)
     rg_load_reals(tensor, (tensor->count - count) / 2, 1, count, sample);
     rg_model_release(model, tensor);
     for (int i = 0; i < count; i++) {
-        distinct +=
-            (is_quantized || sample[i] != rint(sample[i])) && !is_among(sample, i, sample[i]);
         least = fmin(least, sample[i]);
         most = fmax(most, sample[i]);
+        sample[i] = fabs(sample[i]);
+        distinct +=
+            (is_quantized || sample[i] != rint(sample[i])) && !is_among(sample, i, sample[i]);
     }
-    return distinct >= ENOUGH && (is_quantized || (least < 0 && most > 0));
+    return is_quantized ? distinct >= ENOUGH_LEVELS : distinct >= ENOUGH && least < 0 && most > 0;
 }
 
 static source source_of(rg_sensitivity *s, const rg_value *value)
@@ -81,6 +83,8 @@ static bool steps(const rg_node *node)
     const rg_value *output = rg_node_output(node, 0);
     if (is_cast && output && rg_dtype_is_arithmetic_float(output->fact.type.dtype))
         return false;
+    if (rg_node_is(node, "Pow")) /* a power of an integer is cut to one */
+        return output && rg_dtype_is_integer(output->fact.type.dtype);
     return node->callee || rg_node_has(node, RG_STEPS);
 }
 
@@ -147,7 +151,7 @@ static void find_sources(void *sensitivity, rg_node *node)
 
 /* ---- Backwards: what lies ahead ---- */
 
-static void mark(rg_sensitivity *s, rg_value *value, unsigned ahead)
+static void mark_alone(rg_sensitivity *s, rg_value *value, unsigned ahead)
 {
     if (!rg_may_hold_floats(value) || value->fact.constant)
         return;
@@ -157,6 +161,16 @@ static void mark(rg_sensitivity *s, rg_value *value, unsigned ahead)
     if (ahead & ~e->ahead)
         rg_vec_push(s->arena, &s->pending, value);
     e->ahead |= ahead;
+}
+
+/* A learned term is often exactly 0, as after a Relu, and the sum is then its other term. */
+static void mark(rg_sensitivity *s, rg_value *value, unsigned ahead)
+{
+    mark_alone(s, value, ahead);
+    const rg_node *sum = value ? value->producer : NULL;
+    bool is_sum = sum && (rg_node_is(sum, "Add") || rg_node_is(sum, "Sub"));
+    for (int i = 0; is_sum && i < sum->input_count; i++)
+        mark_alone(s, sum->inputs[i].value, ahead & STEP);
 }
 
 /* Whether a tiny result is as accurate as tiny inputs are. An exponential needs only their absolute
@@ -193,14 +207,14 @@ static void spread(rg_sensitivity *s)
     }
 }
 
-/* The input at whose zero the node has a pole, or NULL. */
+/* The input at whose zero the node or its slope has a pole, or NULL. */
 static rg_value *pole_input(const rg_node *node)
 {
     if (!rg_node_has(node, RG_POLE))
         return NULL;
     const rg_value *exponent = rg_node_is(node, "Pow") ? rg_node_input(node, 1) : NULL;
     const rg_tensor *power = exponent ? exponent->fact.constant : NULL;
-    if (power && power->count == 1 && rg_tensor_real(power, 0) >= 0)
+    if (power && power->count == 1 && rg_tensor_real(power, 0) >= 1)
         return NULL;
     return rg_node_input(node, rg_node_is(node, "Div"));
 }

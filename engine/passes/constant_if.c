@@ -12,11 +12,28 @@ static const rg_graph *taken_branch(const rg_node *node)
     return rg_node_attr(node, condition->contents[0].number ? "then_branch" : "else_branch")->graph;
 }
 
+/* A runtime that computes float16 in float32 rounds where a value enters or leaves a branch. */
+static bool rounds_where_it_matters(rg_editor *editor, const rg_node *node)
+{
+    rg_values crossing = {0};
+    rg_node_collect_reads(editor->scratch, node, &crossing);
+    for (int i = 0; i < node->output_count; i++)
+        rg_vec_push(editor->scratch, &crossing, node->outputs[i]);
+    for (size_t i = 0; i < crossing.count; i++) {
+        const rg_value *value = crossing.items[i];
+        if (value && value->fact.type.dtype == RG_F16 &&
+            (editor->sensitivity.exactness == RG_EXACT_EVERYWHERE ||
+             rg_is_ahead_of_jump(&editor->sensitivity, value)))
+            return true;
+    }
+    return false;
+}
+
 static size_t visit(rg_editor *editor, rg_node *node)
 {
     const rg_graph *branch =
         rg_node_is(node, "If") && !node->is_invalid ? taken_branch(node) : NULL;
-    if (!branch || rg_node_is_unused(node))
+    if (!branch || rg_node_is_unused(node) || rounds_where_it_matters(editor, node))
         return 0;
     rg_cloner cloner = {.values.arena = editor->scratch};
     rg_nodes added = rg_splice_body(editor, &cloner, branch, node);

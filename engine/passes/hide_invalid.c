@@ -1,56 +1,82 @@
 /* A node in a branch or a loop's body may be invalid for the sizes at hand, and yet do no harm,
  * because that body never runs. Once the graph is simpler, a runtime can see the fault while it
- * loads the model, and refuse it. So the node gets its operands by way of a sequence, through
- * which no runtime follows a shape. */
+ * loads the model, and refuse it. So the node gets its operands by way of a Loop of no trips,
+ * through which no runtime follows a shape or a constant. */
 #include "engine/passes/pass.h"
+#include "ir/elements.h"
 #include "ops/propagate.h"
 
-static rg_value *add_node(rg_editor *editor, rg_node *next, const char *op_type, rg_value *first,
-                          rg_value *second)
+static rg_node *new_node(rg_graph *graph, const char *op_type, rg_value *const *inputs, int count)
 {
-    rg_node *node = rg_node_new(next->graph, "", op_type, second ? 2 : 1, 1);
-    rg_node_set_input(node, 0, first);
-    if (second)
-        rg_node_set_input(node, 1, second);
+    rg_node *node = rg_node_new(graph, "", op_type, count, 1);
+    for (int i = 0; i < count; i++)
+        rg_node_set_input(node, i, inputs[i]);
     rg_node_add_output(node, 0, NULL);
     rg_node_bind(node);
-    rg_node_infer(node, editor->scratch, &(rg_error){0});
-    rg_editor_insert(editor, node, next);
-    return node->outputs[0];
+    return node;
 }
 
-static rg_value *empty_tensor(rg_editor *editor, rg_dtype dtype, rg_ints dims)
+static void pass_on(rg_graph *body, const char *op_type, rg_type type)
 {
-    return rg_editor_constant(editor, rg_tensor_new(editor->model->arena, dtype, dims), NULL);
+    rg_value *input = rg_graph_add_input(body, NULL, type);
+    rg_node *node = new_node(body, op_type, &input, 1);
+    rg_graph_insert(node, NULL);
+    rg_graph_add_output(body, node->outputs[0])->declared = type;
 }
 
-/* The value itself, after a stay in a sequence beside a tensor of another rank. */
+/* The Squeeze leaves not even the rank known, so that the node is not found at fault again. */
+static rg_graph *idle_body(rg_graph *outer, rg_dtype dtype)
+{
+    rg_graph *body = rg_graph_new(outer);
+    rg_shape scalar = rg_shape_new(outer->model->arena, 0);
+    body->name = "idle";
+    rg_graph_add_input(body, NULL, (rg_type){RG_KIND_TENSOR, RG_I64, scalar});
+    pass_on(body, "Identity", (rg_type){RG_KIND_TENSOR, RG_BOOL, scalar});
+    pass_on(body, "Squeeze", (rg_type){RG_KIND_TENSOR, dtype});
+    return body;
+}
+
+static rg_value *zero(rg_editor *editor, rg_dtype dtype)
+{
+    return rg_editor_constant(editor, rg_tensor_from_real(editor->model->arena, dtype, 0), NULL);
+}
+
 static rg_value *disguise(rg_editor *editor, rg_value *value, rg_node *reader)
 {
-    rg_type type = value->fact.type;
-    rg_value *other =
-        empty_tensor(editor, type.dtype, type.shape.rank == 1 ? RG_INTS(0, 0) : RG_INTS(0));
-    rg_value *zero =
-        rg_editor_constant(editor, rg_tensor_from_real(editor->model->arena, RG_I64, 0), NULL);
-    rg_value *both = add_node(editor, reader, "SequenceConstruct", value, other);
-    return add_node(editor, reader, "SequenceAt",
-                    add_node(editor, reader, "SequenceErase", both, NULL), zero);
+    rg_value *inputs[] = {zero(editor, RG_I64), zero(editor, RG_BOOL), value};
+    rg_node *loop = new_node(reader->graph, "Loop", inputs, 3);
+    rg_graph *body = idle_body(reader->graph, value->fact.type.dtype);
+    rg_node_set_attr(loop, (rg_attr){"body", RG_ATTR_GRAPH, .graph = body});
+    rg_node_infer_deeply(loop, editor->scratch);
+    rg_editor_insert(editor, loop, reader);
+    return loop->outputs[0];
 }
 
 static bool can_disguise(const rg_node *reader, const rg_value *value)
 {
-    const rg_schema *construct =
-        rg_schema_find("", "SequenceConstruct", rg_graph_opset(reader->graph, ""));
-    return construct && value && value->fact.type.kind == RG_KIND_TENSOR &&
+    const rg_schema *loop = rg_schema_find("", "Loop", rg_graph_opset(reader->graph, ""));
+    return loop && value && value->fact.type.kind == RG_KIND_TENSOR &&
            rg_shape_has_rank(value->fact.type.shape) &&
-           construct->inputs[0].dtypes & rg_dtypes_of(value->fact.type.dtype);
+           loop->outputs[0].dtypes & rg_dtypes_of(value->fact.type.dtype);
+}
+
+static bool divides_by_zero(const rg_node *node)
+{
+    bool divides = rg_node_is(node, "Div") || rg_node_is(node, "Mod");
+    const rg_value *operand = divides ? rg_node_input(node, 1) : NULL;
+    const rg_tensor *divisor = operand ? operand->fact.constant : NULL;
+    for (int64_t i = 0; divisor && rg_dtype_is_integer(divisor->dtype) && i < divisor->count; i++)
+        if (rg_tensor_real(divisor, i) == 0)
+            return true;
+    return false;
 }
 
 static bool is_at_fault(rg_editor *editor, rg_node *node)
 {
     rg_error error;
-    return node->is_invalid &&
-           rg_node_infer(node, editor->scratch, &error) == RG_INFERRED_INVALID &&
+    if (!node->is_invalid)
+        return divides_by_zero(node);
+    return rg_node_infer(node, editor->scratch, &error) == RG_INFERRED_INVALID &&
            error.fault == RG_FAULT_INVALID;
 }
 
@@ -72,7 +98,6 @@ static size_t visit(rg_editor *editor, rg_node *node)
 
 const rg_pass rg_hide_invalid_pass = {
     .name = "hide-invalid",
-    .doc =
-        "Hides its operands' shapes from a node that they do not suit, in a body that never runs.",
+    .doc = "Hides its operands from a node that they do not suit, in a body that never runs.",
     .visit = visit,
 };

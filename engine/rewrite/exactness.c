@@ -16,7 +16,8 @@ static bool may_round(const rg_node *node)
         has_floats |= rg_may_hold_floats(node->inputs[i].value);
     for (int i = 0; i < node->output_count; i++)
         has_floats |= rg_may_hold_floats(node->outputs[i]);
-    return has_floats && !rg_node_only_selects(node) && !reads_only_shape(node);
+    bool may_lose_sign = rg_node_is(node, "Where"); /* onnxruntime's gives 0 for -0 from one side */
+    return has_floats && (may_lose_sign || !rg_node_only_selects(node)) && !reads_only_shape(node);
 }
 
 /* A processor without float16 arithmetic rounds to it only where a run of arithmetic ends, so even

@@ -2,6 +2,7 @@
  */
 #include <float.h>
 
+#include "ir/magnitude.h"
 #include "ops/eval.h"
 #include "ops/kernels/formula.h"
 #include "ops/kernels/symbolic.h"
@@ -296,6 +297,15 @@ bool rg_formula_of(const rg_infer *in, rg_formula *formula)
 
 /* ---- Records ---- */
 
+/* onnxruntime raises integers to a power in float64. */
+static bool power_is_disputed(rg_infer *in)
+{
+    const rg_tensor *base = rg_infer_constant(in, 0), *exponent = rg_infer_constant(in, 1);
+    return base && exponent && rg_dtype_is_integer(base->dtype) &&
+           !rg_survives_double(base->dtype,
+                               pow(rg_largest_magnitude(base), rg_largest_magnitude(exponent)));
+}
+
 enum {
     POINTWISE = RG_PURE | RG_ELEMENTWISE,
     SYMMETRIC = POINTWISE | RG_COMMUTATIVE,
@@ -324,7 +334,7 @@ const rg_op rg_elementwise_ops[] = {
     UNARY("Floor", STEP, FLOOR),
     UNARY("Round", STEP, ROUND),
     UNARY("Reciprocal", RG_EXACT | RG_POLE, RECIPROCAL),
-    UNARY("Sqrt", RG_EXACT, SQRT),
+    UNARY("Sqrt", RG_EXACT | RG_POLE, SQRT),
     UNARY("Exp", RG_LEVELS_OFF, EXP),
     UNARY("Expm1", RG_LEVELS_OFF, EXPM1),
     UNARY("Log", RG_POLE, LOG),
@@ -379,7 +389,8 @@ const rg_op rg_elementwise_ops[] = {
     BINARY("Sub", RG_EXACT, SUB),
     COMMUTATIVE("Mul", RG_EXACT, MUL),
     BINARY("Div", RG_EXACT | RG_POLE, DIV),
-    BINARY("Pow", RG_POLE, POW),
+    {"Pow", .traits = POINTWISE | RG_POLE, .since = 7, .infer = infer_elementwise,
+     .eval = eval_elementwise, .is_disputed = power_is_disputed, RECIPE(POW)},
     BINARY("Mod", RG_STEPS, MOD, .choice = "fmod", .other_fn = RG_FN_FMOD),
     VARIADIC("Min", BOUND, MIN),
     VARIADIC("Max", BOUND, MAX),

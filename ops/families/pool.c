@@ -207,13 +207,25 @@ static bool eval_max_unpool(rg_eval *ev)
     return true;
 }
 
+/* onnxruntime leaves the dilations out when it works out SAME padding. */
+static bool pool_is_disputed(rg_infer *in)
+{
+    const rg_attr *dilations = rg_node_attr(in->node, "dilations");
+    rg_str mode = rg_infer_string(in, "auto_pad", "NOTSET");
+    bool is_same = mode.length > 0 && mode.data[0] == 'S';
+    for (int i = 0; is_same && dilations && i < dilations->ints.count; i++)
+        if (dilations->ints.items[i] > 1)
+            return true;
+    return false;
+}
+
 static const pool_kind largest = {.reduction = LARGEST}, average = {.reduction = AVERAGE},
                        norm = {.reduction = NORM};
 static const rg_window_kind unpool = {.transposed = true};
 
 #define SLIDING                                                \
     .traits = RG_PURE, .infer = infer_pool, .eval = eval_pool, \
-    .default_ints = rg_window_default_ints
+    .default_ints = rg_window_default_ints, .is_disputed = pool_is_disputed
 #define GLOBAL .traits = RG_PURE, .infer = infer_global_pool, .eval = eval_global_pool
 
 const rg_op rg_pool_ops[] = {

@@ -1,4 +1,5 @@
 /* Reductions, the positions of extremes, and cumulative folds. */
+#include "ir/magnitude.h"
 #include "ops/eval.h"
 #include "ops/kernels/reduction.h"
 #include "ops/kernels/symbolic.h"
@@ -238,10 +239,27 @@ static bool eval_cumulative(rg_eval *ev)
 
 /* ---- Records ---- */
 
+/* onnxruntime sums and multiplies integers in float64, and may pass over a NaN among extremes. */
+static bool is_disputed(rg_infer *in)
+{
+    const rg_tensor *data = rg_infer_constant(in, 0);
+    const rg_reduction *how = recipe_of(in);
+    bool is_extreme = how->combine == RG_FN_MIN || how->combine == RG_FN_MAX;
+    if (!data || rg_dtype_is_integer(data->dtype) == is_extreme)
+        return false;
+    double bound = 1;
+    for (int64_t i = 0; i < data->count; i++) {
+        double size = fabs(rg_tensor_real(data, i));
+        size *= how->prepare == RG_FN_SQUARE ? size : 1;
+        bound = how->combine == RG_FN_MUL ? bound * fmax(size, 1) : bound + size;
+    }
+    return is_extreme ? isnan(bound) : !rg_survives_double(data->dtype, bound);
+}
+
 /* clang-format off */
 #define RECORD(name, kind, traits_, ...) \
     name, .traits = RG_PURE | (traits_), .infer = infer_##kind, .eval = eval_##kind, \
-    .detail = &(const rg_reduction){__VA_ARGS__}
+    .is_disputed = is_disputed, .detail = &(const rg_reduction){__VA_ARGS__}
 #define REDUCE(name, ...) RECORD(name, reduce, __VA_ARGS__), .default_ints = default_axes
 /* clang-format on */
 

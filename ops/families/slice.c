@@ -62,7 +62,10 @@ static span slice_axis(rg_dims *dims, const slice *s, int i, rg_dim size)
         distance = rg_dim_sub(dims, first, rg_dim_max(dims, end, rg_dim_of(-1)));
     }
     distance = rg_dim_max(dims, distance, zero);
-    return (span){first, rg_dim_ceil_div(dims, distance, rg_dim_of(step > 0 ? step : -step))};
+    int64_t stride = step > 0 ? step : -step;
+    if (stride >= INT32_MAX && !rg_dim_is_number(distance)) /* longer than any axis */
+        return (span){first, rg_dim_min(dims, distance, rg_dim_of(1))};
+    return (span){first, rg_dim_ceil_div(dims, distance, rg_dim_of(stride))};
 }
 
 static bool read_slice_list(rg_infer *in, const char *name, int count, rg_shape *list)

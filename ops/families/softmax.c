@@ -170,7 +170,7 @@ const rg_op rg_softmax_ops[] = {
     SOFTMAX("Softmax", RG_LEVELS_OFF, rg_softmax),
     SOFTMAX("LogSoftmax", 0, rg_log_softmax),
     SOFTMAX("Hardmax", RG_RANKS, hardmax),
-    {"LpNormalization", .traits = RG_PURE, .infer = rg_infer_along_axis,
+    {"LpNormalization", .traits = RG_PURE | RG_POLE, .infer = rg_infer_along_axis,
      .eval = eval_lp_normalization},
     {"NegativeLogLikelihoodLoss", .traits = RG_PURE, .infer = infer_loss,
      .eval = eval_likelihood_loss},

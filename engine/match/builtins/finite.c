@@ -1,9 +1,9 @@
 /* Built-in functions that ask whether a tensor can hold an infinity or a NaN. They follow it back
  * through the nodes that make it, as far as constants and integers. */
-#include "base/simd.h"
 #include "engine/edit/editor.h"
 #include "engine/match/builtins/builtins.h"
 #include "ir/elements.h"
+#include "ir/magnitude.h"
 #include "ops/op.h"
 
 enum { DEEPEST = 24 };
@@ -15,22 +15,6 @@ typedef struct magnitudes {
     rg_attempt *attempt;
     rg_map known; /* from values to their magnitudes */
 } magnitudes;
-
-RG_WIDE_LOOPS
-static double magnitude_of_constant(const rg_tensor *tensor)
-{
-    double run[RG_RUN], largest = 0;
-    for (int64_t start = 0; start < tensor->count && largest < UNBOUNDED; start += RG_RUN) {
-        int64_t count = rg_min(RG_RUN, tensor->count - start);
-        rg_load_reals(tensor, start, 1, count, run);
-#pragma omp simd reduction(max : largest)
-        for (int64_t i = 0; i < count; i++) {
-            double size = isnan(run[i]) ? UNBOUNDED : fabs(run[i]);
-            largest = size > largest ? size : largest;
-        }
-    }
-    return largest;
-}
 
 /* Its elements are among those of its float inputs, but for sign and rounding. */
 static bool only_selects(const rg_node *node)
@@ -46,7 +30,7 @@ static double magnitude_of_result(magnitudes *s, const rg_node *node, int depth)
 {
     const rg_attr *fill = rg_node_attr(node, "value");
     if (rg_node_is(node, "ConstantOfShape") && !node->is_invalid)
-        return fill ? magnitude_of_constant(fill->tensor) : 0;
+        return fill ? rg_largest_magnitude(fill->tensor) : 0;
     bool adds = rg_node_is(node, "Add") || rg_node_is(node, "Sub");
     bool multiplies = rg_node_is(node, "Mul");
     if (node->is_invalid || !(adds || multiplies || only_selects(node)))
@@ -73,7 +57,7 @@ static double magnitude_of(magnitudes *s, const rg_value *value, int depth)
     if (!rg_dtype_is_arithmetic_float(dtype))
         return UNBOUNDED;
     if (value->fact.constant) {
-        double largest = magnitude_of_constant(value->fact.constant);
+        double largest = rg_largest_magnitude(value->fact.constant);
         rg_model_release(value->graph->model, value->fact.constant);
         return largest;
     }
