@@ -61,6 +61,10 @@
   skips:
     - Neg(Relu(Neg(f32[3]))) because Neg(x)
 
+- define: is_never_negative(x)
+  doc: The operator that computes x gives no negative number.
+  value: producer(x) == "Relu" or (is_float(x) and producer(x) in ["Abs", "Exp", "Sigmoid", "Softmax", "Softplus"])
+
 - rule: idempotent
   doc: Rounding a whole number, rectifying one that is not negative, or the sign of a sign changes nothing.
   phase: clean
@@ -71,7 +75,7 @@
       emit: x
     - match: Abs(x) | Relu(x)
       where:
-        - producer(x) == "Relu" or (is_float(x) and producer(x) in ["Abs", "Exp", "Sigmoid", "Softmax", "Softplus"])
+        - is_never_negative(x)
       emit: x
     - match: x = Sign(_); Sign(x)
       emit: x
@@ -82,8 +86,7 @@
   skips:
     - Floor(Abs(f32[8])) because producer(x) in ["Floor", "Ceil", "Round"]
     # The absolute value of the lowest integer is negative.
-    - Relu(Abs(i8[8]))
-      because producer(x) == "Relu" or (is_float(x) and producer(x) in ["Abs", "Exp", "Sigmoid", "Softmax", "Softplus"])
+    - Relu(Abs(i8[8])) because is_never_negative(x)
 
 - rule: absolute-value
   doc: An absolute value does not depend on its operand's sign.

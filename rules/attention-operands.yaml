@@ -19,13 +19,17 @@
       where:
         - shape(y) == [shape(x)[0], shape(x)[2], shape(x)[1] * shape(x)[3]]
 
+- define: repeats_each_head(order, x, heads, times)
+  doc: The indices `order` take each head of x that many times in a row, which makes `heads` of them.
+  value: rank(x) == 4 and heads == times * shape(x)[1] and elements(order) == [i // times for i in range(heads)]
+
 - define: Repeated(x)
   doc: x with each of its heads repeated equally often.
   forms:
     - is: y = Gather(x, order, axis=1)
       where:
         - heads, times = shape(y)[1], shape(y)[1] // shape(x)[1]
-        - rank(x) == 4 and heads == times * shape(x)[1] and elements(order) == [i // times for i in range(heads)]
+        - repeats_each_head(order, x, heads, times)
 
 - define: Projected(x, w, b)
   doc: x times a constant matrix, plus perhaps a constant for each column.
@@ -139,8 +143,7 @@
     - k = Gather(f32[B,2,3,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[B,3,32], k, k, num_heads=4)
       because emit on onnxruntime@1.30
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,1,0,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
-      Attention(f32[B,S,32], k, k, q_num_heads=4, kv_num_heads=4)
-      because rank(x) == 4 and heads == times * shape(x)[1] and elements(order) == [i // times for i in range(heads)]
+      Attention(f32[B,S,32], k, k, q_num_heads=4, kv_num_heads=4) because repeats_each_head(order, x, heads, times)
       on onnx/23
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       Attention(f32[B,S,32], k, k, q_num_heads=8, kv_num_heads=8)
@@ -150,6 +153,10 @@
       because shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size] on onnxruntime@1.30
     - k = Reshape(Transpose(Gather(f32[B,2,S,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]);
       ms.MultiHeadAttention(f32[B,S,16], k, k, num_heads=4) because size % 8 == 0 on onnxruntime@1.30
+
+- define: can_append(past, x)
+  doc: The cache has the batch and heads of x, or x has elements, so that CacheFor can give it those.
+  value: same(beside(past, 2), beside(x, 2)) or prod(shape(x)) > 0
 
 - define: CacheFor(past, x)
   doc: The cache with the batch of x, which has elements. onnxruntime's Concat takes an empty cache of any batch.
@@ -177,7 +184,7 @@
         Attend("onnxruntime", q, Merged(keys), Merged(values), mask, scale, heads), keys, values
       where:
         - shape(k) == shape(v)
-        - same(beside(past_k, 2), beside(k, 2)) and same(beside(past_v, 2), beside(v, 2)) or prod(shape(k)) > 0
+        - can_append(past_k, k) and can_append(past_v, v)
       emit: |
         out, all_k, all_v = ms.MultiHeadAttention(q, MergeHeads(k), MergeHeads(v), attention_bias=mask,
                                                   past_key=CacheFor(past_k, k), past_value=CacheFor(past_v, v),
@@ -198,8 +205,7 @@
   skips:
     - k = Concat(f32[N,2,P,4], f32[B,2,2,4], axis=2); v = Concat(f32[N,2,P,4], f32[B,2,2,4], axis=2);
       ms.MultiHeadAttention(f32[B,2,8], *[Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0,0,8]) for x in [k, v]],
-      num_heads=2), k, v
-      because same(beside(past_k, 2), beside(k, 2)) and same(beside(past_v, 2), beside(v, 2)) or prod(shape(k)) > 0
+      num_heads=2), k, v because can_append(past_k, k) and can_append(past_v, v)
     - k = Concat(f32[B,2,P,4], f32[B,2,S,4], axis=2); v = Concat(f32[B,2,S,4], f32[B,2,P,4], axis=2);
       Attention(f32[B,S,8], *[Reshape(Transpose(x, perm=[0,2,1,3]), shape=[0,0,8]) for x in [k, v]],
       q_num_heads=2, kv_num_heads=2), k, v
@@ -346,13 +352,17 @@
     - q, k, v = Split(MatMul(f32[2,3,4], const(f32[4,12])), axis=2, split=[2,2,8]);
       ms.MultiHeadAttention(q, k, v, num_heads=2) because shape(q) == shape(v) and p[2:] == [2]
 
+- define: is_token_bias(b, x)
+  doc: x has merged heads, and b is absent or holds a value for each element of a token.
+  value: rank(x) == 3 and (b == none or shape(b) == shape(x)[2:])
+
 - rule: attention-bias
   doc: MultiHeadAttention adds the biases of the projections while it splits their heads.
   phase: finish
   match: Attend("onnxruntime", q + bq, k + bk | k, v + bv, mask, scale, heads)
   where:
     - is_const(bq, bk, bv)
-    - all(rank(x) == 3 and (b == none or shape(b) == shape(x)[2:]) for x, b in [[q, bq], [k, bk], [v, bv]])
+    - is_token_bias(bq, q) and is_token_bias(bk, k) and is_token_bias(bv, v)
   emit: |
     bias = Concat(bq, BiasOrZeros(bk, k), bv, axis=0)
     ms.MultiHeadAttention(q, k, v, bias, attention_bias=mask, scale=scale, num_heads=heads)
@@ -362,4 +372,4 @@
   skips:
     - x = f32[2,3,4] + f32[4]; ms.MultiHeadAttention(x, x, x, num_heads=2) because is_const(bq, bk, bv)
     - x = f32[2,3,4] + const(f32[3,4]); ms.MultiHeadAttention(x, x, x, num_heads=2)
-      because all(rank(x) == 3 and (b == none or shape(b) == shape(x)[2:]) for x, b in [[q, bq], [k, bk], [v, bv]])
+      because is_token_bias(bq, q) and is_token_bias(bk, k) and is_token_bias(bv, v)

@@ -1,89 +1,73 @@
 # Scaled dot-product attention becomes one operator, on heads that are merged into the last axis.
 # attention-operands.yaml then lets it absorb what stands around it.
 #
+# The first rule is the plain case. Each definition stands below its first use, and these are shared:
+#
+#   SplitHeads(x, heads), MergeHeads(x)   [batch, tokens, heads * size] to [batch, heads, tokens, size], and back
+#   Permuted(x, p), MaybeScaled(x, k)     x, with or without a Transpose by p, or a factor k
+#   Product(a, b, alpha, pa, pb)          alpha times the matrix product of Permuted(a, pa) and Permuted(b, pb)
+#   same(a, b), may_be(size, whole)       certainly equal; equal on some inputs at least
+#
 # For a query whose keys are all masked by -inf, a plain Softmax and onnxruntime's operators give
 # NaN, and PyTorch's sdpa export gives zeros. The standard Attention should give zeros, but gives NaN
 # in some releases of onnxruntime, so no rule relies on either. Each case keeps what was there.
 
-# ---- The operators ----
-
-- define: reaches(size, whole)
-  doc: Whether a size that broadcasts to `whole` is that already, unless an input is empty. If not, the operators fail.
-  value: same(unless_empty(size), unless_empty(whole)) or ((unless_empty(size) > 1) | false)
-
-- define: MaskForHeads(mask, q, k, heads)
-  doc: The mask with four axes, an element for each query and each key, and at least that many heads.
+- rule: attention
+  doc: Attention weighs the values by the softmax of the scaled and masked products of queries and keys.
+  phase: recognize
+  match: out = BroadcastAttending(q, pq, k, pk, v, mask, scale, false)
   emit: |
-    *_, layers, rows, columns = [1, 1, 1, *shape(mask)]
-    has_heads = heads == 1 or same(layers, heads)
-    has_rows, has_columns = reaches(rows, shape(q)[2]), reaches(columns, shape(k)[2])
-    sizes = [[1, heads], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
-    mask if has_heads and has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
+    y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, NaNIfBlind(mask), scale, out)
+    SplitHeads(y, shape(v)[1])
+  fires:
+    - MatMul(Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) / 2), f32[B,2,5,6])
+      => Transpose(View(Attention(_, _, _, scale=0.5, q_num_heads=2, kv_num_heads=2)), **_) on onnx/23
+    - MatMul(Softmax(MatMul(f32[B,2,S,4] * 3, f32[B,2,4,T] * 2) + f32[B,1,1,T]), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, _), scale=6, num_heads=2)), **_)
+      on onnxruntime/17
+    - MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + f32[B,1,S,T]), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, [1,2,1,1]), **_)), **_) on onnxruntime/17
+    - mask = f32[B,1,S,T]; MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + mask), f32[B,2,T,4])
+      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime@1.21.1/17
+    - MatMul(Softmax(ms.FusedMatMul(f32[B,2,S,4], f32[B,2,T,4], transB=1) + f32[S,1]), f32[B,2,T,4])
+      => Transpose(View(Attention(_, _, _, Expand(_, _), **_)), **_) on onnx/23
+    - x = f32[B,2,4,4]; MatMul(Softmax(MatMul(x, x) + f32[N,1,4,4]), x)
+      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime/17
+    - MatMul(Softmax(MatMul(f32[A,2,S,4], f32[B,2,4,T]) + f32[C,1,R,U]), f32[D,2,V,4])
+      => Transpose(View(Attention(*_, **_)), **_) on onnx/23
+    - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
+      => Transpose(View(Attention(_, _, _, **_)), **_) on onnx/23
+  skips:
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=3)
+    - MatMul(Softmax(MatMul(f32[2,2,3,4], f32[1,2,4,3])), f32[2,2,3,4])
+      because may_all_be([shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]], batch)
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[5,1,2,3,4])
+      because rank(q) == rank(k) == rank(v) == rank(out) == 4
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,1,4,3])), f32[1,2,3,4])
+      because shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
+    - MatMul(Softmax(MatMul(f32[1,2,1,4], f32[1,2,4,3]) + f32[3,3]), f32[1,2,3,4])
+      because may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
+    - k = f32[1,2,4,4]; MatMul(Softmax(MatMul(Compress(k, bool[4], axis=2), k)), k) because target on onnx/23
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) * 0), f32[1,2,3,4]) because scale > 0
+    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(p, f32[1,2,3,4]), p because cost
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[1,2,3,4]) because target on onnx/17
 
-- define: FullMask(mask, q, k)
-  doc: The mask with four axes, and an element for each query and each key, as onnxruntime needs it.
-  emit: MaskForHeads(mask, q, k, 1)
+# ---- What it matches ----
 
-- define: AboveLowest(mask)
-  doc: The mask, one rounding nearer to 0. onnxruntime's standard Attention reads the lowest float as -inf.
-  emit: mask * (1 - 1 / 2048 if dtype(mask) == f16 else 1 - 1 / 16777216)
-
-- define: NaNIfBlind(mask)
-  doc: The mask, with NaN in place of each row that is all -inf.
-  emit: mask if is_finite(mask) else mask + 0 * (ReduceMax(mask, axes=[-1]) if rank(mask) else mask)
-
-- define: StandardAttention(q, k, v, mask, scale)
-  doc: The standard operator, from split heads to merged ones.
-  emit: |
-    Attention(MergeHeads(q), MergeHeads(k), MergeHeads(v), mask and FullMask(AboveLowest(mask), q, k),
-              scale=scale, q_num_heads=shape(q)[1], kv_num_heads=shape(q)[1])
-
-- define: RuntimeAttention(q, k, v, mask, scale)
-  doc: onnxruntime's operator, from split heads to merged ones. Some releases need the mask once for each head.
-  emit: |
-    a, b, c, heads = MergeHeads(q), MergeHeads(k), MergeHeads(v), shape(q)[1]
-    ms.MultiHeadAttention(a, b, c, attention_bias=mask and FullMask(mask, q, k), scale=scale, num_heads=heads)
-    | ms.MultiHeadAttention(a, b, c, attention_bias=mask and MaskForHeads(mask, q, k, heads),
-                            scale=scale, num_heads=heads)
-
-- define: Widening(x, others, axis, whole)
-  doc: The size with which Expand makes an axis of x `whole`, as the others do. The axis counts from the back.
-  emit: |
-    wider = [y for y in others if y != none and rank(y) >= -axis
-             and not same(broadcast([shape(x)[axis]], [shape(y)[axis]]), [shape(x)[axis]])]
-    sizes = [SizeOf(y, rank(y) + axis) for y in [z for z in wider if same(shape(z)[axis], whole)][:1] or wider]
-    sizes[0] if len(sizes) == 1 else Shape(Sum(*[Expand(Cast([0], to=f32), size) for size in sizes]))
-
-- define: BatchTarget(x, others, batch)
-  doc: The target [batch, 1, 1] for Expand, picked from the shape of an operand that has both sizes.
-  emit: |
-    y = [y for y in others if y != none and same(rank(y), 4) and same(shape(y)[1], 1)
-         and same(broadcast(shape(x)[:1], shape(y)[:1]), [batch])][0]
-    Gather(Shape(y), [0, 1, 1])
-
-- define: Widened(x, batch, operands, tokens, partners)
-  doc: Split heads, broadcast to that batch as by the operands, and to that many tokens as by the partners.
-  emit: |
-    has_batch, has_tokens = reaches(shape(x)[0], batch), reaches(shape(x)[2], tokens)
-    x if has_batch and has_tokens else SplitHeads(Expand(MergeHeads(x), (
-      BatchTarget(x, operands if has_tokens else [], batch)
-      | Concat([1] if has_batch else Widening(x, operands, -4, batch),
-               [1] if has_tokens else Widening(x, partners, -2, tokens), [1], axis=0))), shape(x)[1])
-
-- define: FusedAttention(q, k, v, mask, standard_mask, scale, out)
-  doc: |
-    The standard operator, or else onnxruntime's, for the result `out`. Neither broadcasts its operands.
-    The standard one fails without tokens, so it takes no number of them that comes from data.
-  emit: |
-    batch, _, rows, _ = shape(out)
-    operands, columns = [q, k, v, mask], shape(v)[2]
-    a, b = Widened(q, batch, operands, rows, [mask]), Widened(k, batch, operands, columns, [v])
-    c = Widened(v, batch, operands, columns, [])
-    has_tokens = all(unless_empty(size) > 0 for size in [batch, rows, columns]) | false
-    RuntimeAttention(a, b, c, mask, scale) if not has_tokens else (
-      StandardAttention(a, b, c, standard_mask, scale) | RuntimeAttention(a, b, c, mask, scale))
-
-# ---- The exporters' spellings ----
+- define: BroadcastAttending(q, pq, k, pk, v, mask, scale, guarded)
+  doc: Attention, spelled out, of the queries Permuted(q, pq) to the keys Permuted(k, pk). Dynamic axes may broadcast.
+  forms:
+    - is: |
+        s = Scores(q, k, pq, p, scale)
+        out = MatMul(Weights(s | s + mask, guarded), v)
+      where:
+        - rank(q) == rank(k) == rank(v) == rank(out) == 4
+        - shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
+        - batch, _, rows, _ = shape(out)
+        - may_all_be([shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]], batch)
+        - may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
+        - scale > 0
+        - pk = swap_last(p)
 
 - define: Scores(a, b, pa, pb, scale)
   doc: scale times the matrix product of Permuted(a, pa) and Permuted(b, pb).
@@ -104,22 +88,71 @@
       where:
         - guarded = true
 
-- define: Attending(q, pq, k, pk, v, mask, scale, guarded)
-  doc: Attention, spelled out, of the queries Permuted(q, pq) to the keys Permuted(k, pk).
-  forms:
-    - is: |
-        s = Scores(q, k, pq, p, scale)
-        out = MatMul(Weights(s | s + mask, guarded), v)
-      where:
-        - rank(q) == rank(k) == rank(v) == rank(out) == 4
-        - shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
-        - batch, _, rows, _ = shape(out)
-        - all(may_be(size, batch) for size in [shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]])
-        - may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
-        - scale > 0
-        - pk = swap_last(p)
+- define: may_all_be(sizes, whole)
+  doc: None of these sizes, which broadcast to `whole`, is a 1 that always has to.
+  value: all(may_be(size, whole) for size in sizes)
 
-# ---- Rules ----
+- define: Attending(q, pq, k, pk, v, mask, scale, guarded)
+  doc: BroadcastAttending, where the operands certainly have one batch, and the mask enlarges nothing.
+  forms:
+    - is: BroadcastAttending(q, pq, k, pk, v, mask, scale, guarded)
+      where:
+        - batch, heads, rows, _ = shape(q)[pq]
+        - batch == shape(k)[pk[0]] == shape(v)[0]
+        - scores = [batch, heads, rows, shape(k)[pk[2]]]
+        - mask == none or broadcast(shape(mask), scores) == scores
+
+# ---- What it emits ----
+
+- define: FusedAttention(q, k, v, mask, standard_mask, scale, out)
+  doc: |
+    The standard operator, or else onnxruntime's, for the result `out`. Neither broadcasts its operands.
+    The standard one fails without tokens, so it takes no number of them that comes from data.
+  emit: |
+    batch, _, rows, _ = shape(out)
+    operands, columns = [q, k, v, mask], shape(v)[2]
+    a, b = Widened(q, batch, operands, rows, [mask]), Widened(k, batch, operands, columns, [v])
+    c = Widened(v, batch, operands, columns, [])
+    has_tokens = all(unless_empty(size) > 0 for size in [batch, rows, columns]) | false
+    RuntimeAttention(a, b, c, mask, scale) if not has_tokens else (
+      StandardAttention(a, b, c, standard_mask, scale) | RuntimeAttention(a, b, c, mask, scale))
+
+- define: StandardAttention(q, k, v, mask, scale)
+  doc: The standard operator, from split heads to merged ones.
+  emit: |
+    Attention(MergeHeads(q), MergeHeads(k), MergeHeads(v), mask and FullMask(AboveLowest(mask), q, k),
+              scale=scale, q_num_heads=shape(q)[1], kv_num_heads=shape(q)[1])
+
+- define: RuntimeAttention(q, k, v, mask, scale)
+  doc: onnxruntime's operator, from split heads to merged ones. Some releases need the mask once for each head.
+  emit: |
+    a, b, c, heads = MergeHeads(q), MergeHeads(k), MergeHeads(v), shape(q)[1]
+    ms.MultiHeadAttention(a, b, c, attention_bias=mask and FullMask(mask, q, k), scale=scale, num_heads=heads)
+    | ms.MultiHeadAttention(a, b, c, attention_bias=mask and MaskForHeads(mask, q, k, heads),
+                            scale=scale, num_heads=heads)
+
+# ---- Masks ----
+
+- define: FullMask(mask, q, k)
+  doc: The mask with four axes, and an element for each query and each key, as onnxruntime needs it.
+  emit: MaskForHeads(mask, q, k, 1)
+
+- define: MaskForHeads(mask, q, k, heads)
+  doc: The mask with four axes, an element for each query and each key, and at least that many heads.
+  emit: |
+    *_, layers, rows, columns = [1, 1, 1, *shape(mask)]
+    has_heads = heads == 1 or same(layers, heads)
+    has_rows, has_columns = reaches(rows, shape(q)[2]), reaches(columns, shape(k)[2])
+    sizes = [[1, heads], [1] if has_rows else SizeOf(q, 2), [1] if has_columns else SizeOf(k, 2)]
+    mask if has_heads and has_rows and has_columns and rank(mask) == 4 else Expand(mask, Concat(*sizes, axis=0))
+
+- define: AboveLowest(mask)
+  doc: The mask, one rounding nearer to 0. onnxruntime's standard Attention reads the lowest float as -inf.
+  emit: mask * (1 - 1 / 2048 if dtype(mask) == f16 else 1 - 1 / 16777216)
+
+- define: NaNIfBlind(mask)
+  doc: The mask, with NaN in place of each row that is all -inf.
+  emit: mask if is_finite(mask) else mask + 0 * (ReduceMax(mask, axes=[-1]) if rank(mask) else mask)
 
 - rule: merge-masks
   doc: A bias and a mask on attention's scores are one addend, which all layers can share.
@@ -150,56 +183,18 @@
     - Relu(f32[2,3]) + Expand(const(f32[3]), [2,3]) because all_equal(c, 0)
     - Relu(f32[B,3]) + Expand(const(f32[3], 0, 0), Shape(f32[N,3])) because fits(mask, x)
 
-- rule: attention
-  doc: Attention weighs the values by the softmax of the scaled and masked products of queries and keys.
-  phase: recognize
-  match: out = Attending(q, pq, k, pk, v, mask, scale, false)
-  emit: |
-    y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, NaNIfBlind(mask), scale, out)
-    SplitHeads(y, shape(v)[1])
-  fires:
-    - MatMul(Softmax(MatMul(f32[B,2,3,4], f32[B,2,4,5]) / 2), f32[B,2,5,6])
-      => Transpose(View(Attention(_, _, _, scale=0.5, q_num_heads=2, kv_num_heads=2)), **_) on onnx/23
-    - MatMul(Softmax(MatMul(f32[B,2,S,4] * 3, f32[B,2,4,T] * 2) + f32[B,1,1,T]), f32[B,2,T,4])
-      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, _), scale=6, num_heads=2)), **_)
-      on onnxruntime/17
-    - MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + f32[B,1,S,T]), f32[B,2,T,4])
-      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Expand(_, [1,2,1,1]), **_)), **_) on onnxruntime/17
-    - mask = f32[B,1,S,T]; MatMul(Softmax(MatMul(f32[B,2,S,4], f32[B,2,4,T]) + mask), f32[B,2,T,4])
-      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime@1.21.1/17
-    - MatMul(Softmax(ms.FusedMatMul(f32[B,2,S,4], f32[B,2,T,4], transB=1) + f32[S,1]), f32[B,2,T,4])
-      => Transpose(View(Attention(_, _, _, Expand(_, _), **_)), **_) on onnx/23
-    - x = f32[B,2,4,4]; MatMul(Softmax(MatMul(x, x) + f32[N,1,4,4]), x)
-      => Transpose(View(ms.MultiHeadAttention(*_, **_)), **_) on onnxruntime/17
-    - MatMul(Softmax(MatMul(f32[A,2,S,4], f32[B,2,4,T]) + f32[C,1,R,U]), f32[D,2,V,4])
-      => Transpose(View(Attention(*_, **_)), **_) on onnx/23
-    - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
-      => Transpose(View(Attention(_, _, _, **_)), **_) on onnx/23
-  skips:
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=3)
-    - MatMul(Softmax(MatMul(f32[2,2,3,4], f32[1,2,4,3])), f32[2,2,3,4])
-      because all(may_be(size, batch) for size in [shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]])
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[5,1,2,3,4])
-      because rank(q) == rank(k) == rank(v) == rank(out) == 4
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,1,4,3])), f32[1,2,3,4])
-      because shape(q)[pq[1]] == shape(k)[p[1]] == shape(v)[1] == shape(out)[1]
-    - MatMul(Softmax(MatMul(f32[1,2,1,4], f32[1,2,4,3]) + f32[3,3]), f32[1,2,3,4])
-      because may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
-    - k = f32[1,2,4,4]; MatMul(Softmax(MatMul(Compress(k, bool[4], axis=2), k)), k) because target on onnx/23
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) * 0), f32[1,2,3,4]) because scale > 0
-    - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(p, f32[1,2,3,4]), p because cost
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[1,2,3,4]) because target on onnx/17
+# ---- Weights that are guarded against NaN ----
 
 - rule: guarded-attention
   doc: Where no NaN can come in, a guard against it only gives zeros to a query whose keys are all masked.
   phase: recognize
   cases:
-    - match: out = Attending(q, pq, k, pk, v, mask, scale, true)
+    - match: out = BroadcastAttending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
         - is_finite(mask)
       emit: SplitHeads(FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, mask, scale, out), shape(v)[1])
-    - match: out = Attending(q, pq, k, pk, v, mask, scale, true)
+    - match: out = BroadcastAttending(q, pq, k, pk, v, mask, scale, true)
       where:
         - inputs_are_finite()
         - rank(mask) == 4 and shape(mask)[1] == 1
@@ -228,7 +223,7 @@
 - rule: attention-then-guard
   doc: A row of weights is all NaN or has none, so the guard can stand after the product.
   phase: recognize
-  match: out = Attending(q, pq, k, pk, v, mask, scale, true)
+  match: out = BroadcastAttending(q, pq, k, pk, v, mask, scale, true)
   emit: |
     y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, mask, mask, scale, out)
     SplitHeads(Where(IsNaN(y), TimesZero(MergeHeads(v), 1), y), shape(v)[1])
@@ -241,3 +236,43 @@
   skips:
     - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(Where(IsNaN(p), 0, p * 2), f32[1,2,3,4])
       because Where(IsNaN(p), 0, p)
+
+# ---- Broadcasting ----
+#
+# MatMul and Add stretch a dynamic axis that turns out to be 1, and the fused operators do not.
+# So an operand is expanded, unless its sizes are known to agree with the result's.
+
+- define: reaches(size, whole)
+  doc: Whether a size that broadcasts to `whole` is that already, unless an input is empty. If not, the operators fail.
+  value: same(unless_empty(size), unless_empty(whole)) or ((unless_empty(size) > 1) | false)
+
+- define: Widened(x, batch, operands, tokens, partners)
+  doc: Split heads, broadcast to that batch as by the operands, and to that many tokens as by the partners.
+  emit: |
+    has_batch, has_tokens = reaches(shape(x)[0], batch), reaches(shape(x)[2], tokens)
+    x if has_batch and has_tokens else SplitHeads(Expand(MergeHeads(x), (
+      BatchTarget(x, operands if has_tokens else [], batch)
+      | Concat([1] if has_batch else Widening(x, operands, -4, batch),
+               [1] if has_tokens else Widening(x, partners, -2, tokens), [1], axis=0))), shape(x)[1])
+
+- define: BatchTarget(x, others, batch)
+  doc: The target [batch, 1, 1] for Expand, picked from the shape of an operand that has both sizes.
+  emit: |
+    y = [y for y in others if y != none and same(rank(y), 4) and same(shape(y)[1], 1)
+         and same(broadcast(shape(x)[:1], shape(y)[:1]), [batch])][0]
+    Gather(Shape(y), [0, 1, 1])
+
+- define: Widening(x, others, axis, whole)
+  doc: The size with which Expand makes an axis of x `whole`, as the others do. The axis counts from the back.
+  emit: |
+    wider = [y for y in others if may_widen(y, x, axis)]
+    sources = [y for y in wider if same(shape(y)[axis], whole)][:1] or wider
+    BroadcastSize([SizeOf(y, rank(y) + axis) for y in sources])
+
+- define: may_widen(y, x, axis)
+  doc: y is present, and broadcasting against it may enlarge that axis of x. The axis counts from the back.
+  value: y != none and rank(y) >= -axis and not same(broadcast([shape(x)[axis]], [shape(y)[axis]]), [shape(x)[axis]])
+
+- define: BroadcastSize(sizes)
+  doc: The size that these broadcast to. It is not their maximum, since 0 and 1 give 0.
+  emit: sizes[0] if len(sizes) == 1 else Shape(Sum(*[Expand(Cast([0], to=f32), size) for size in sizes]))

@@ -89,6 +89,10 @@
     - Clip(Gemm(f32[3,4], f32[4,5]), 0, 6) because name != "Clip"
     - Relu(Gemm(f32[3,4], DequantizeLinear(i8[4,5], 0.5))) because producer(b) != "DequantizeLinear"
 
+- define: are_per_column(parameters, w)
+  doc: Each is absent, one number, or a number for each column of the matrix w.
+  value: all(rank(c) == 0 or shape(c) == shape(w)[1:] for c in parameters if c)
+
 - rule: integer-matmul-to-float
   doc: MatMulIntegerToFloat scales a dynamically quantized product back to floats, and adds its bias.
   phase: finish
@@ -99,7 +103,7 @@
       where:
         - dtype(a) == u8 and rank(b) == 2
         - all(rank(c) == 0 for c in [a_scale, a_zero] if c)
-        - all(rank(c) == 0 or shape(c) == shape(b)[1:] for c in [b_scale, b_zero] if c)
+        - are_per_column([b_scale, b_zero], b)
       emit: ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero)
     - match: |
         y = ms.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero, b_zero)
@@ -114,8 +118,7 @@
     - Cast(MatMulInteger(i8[2,4], u8[4,3]), to=f32) * (f32[] * f32[]) because dtype(a) == u8 and rank(b) == 2
     - Cast(MatMulInteger(u8[2,4], i8[4,3], u8[2]), to=f32) * (f32[] * f32[])
       because all(rank(c) == 0 for c in [a_scale, a_zero] if c)
-    - Cast(MatMulInteger(u8[3,4], i8[4,3]), to=f32) * (f32[] * f32[N])
-      because all(rank(c) == 0 or shape(c) == shape(b)[1:] for c in [b_scale, b_zero] if c)
+    - Cast(MatMulInteger(u8[3,4], i8[4,3]), to=f32) * (f32[] * f32[N]) because are_per_column([b_scale, b_zero], b)
     - ms.MatMulIntegerToFloat(u8[3,4], i8[4,3], f32[], f32[]) + f32[N] because shape(bias) == shape(y)[-1:]
 
 - rule: dynamic-quantize-matmul

@@ -19,6 +19,10 @@
     rank(rows) == rank(columns) and any([
       same(prod(shape(rows)[k:]), 1) and same(prod(shape(columns)[:k]), 1) for k in axes(rows)])
 
+- define: spans_grid(x, rows, columns)
+  doc: x has the shape that the rows and the columns broadcast to.
+  value: shape(x) == broadcast(shape(rows), shape(columns))
+
 - define: Unpacked(x, p, k)
   doc: Permuted(x, p), with its axis k made the outer part of the axis that follows it in x.
   emit: |
@@ -52,7 +56,7 @@
         first = Expand(rows, both); second = Expand(columns, both)
         out = GatherND(x, Concat(Unsqueeze(first, axes=[-1]), Unsqueeze(second, axes=[-1]), axis=-1))
       where:
-        - shape(x)[:2] == [m, n] and shape(first) == broadcast(shape(rows), shape(columns))
+        - shape(x)[:2] == [m, n] and spans_grid(first, rows, columns)
         - is_grid(rows, columns)
       emit: Reshaped(x, shape(out))
   fires:
@@ -72,7 +76,7 @@
     - Gather(Relu(f32[4]), const(i64[1,2], [0,1]) * 2 + const(i64[2,1], [0,1])) because is_grid(rows, columns)
     - r = Expand(const(i64[2,1], [0,1]), [2,2]); c = Expand(const(i64[1,2], [0,1]), [2,2]);
       GatherND(f32[B,S], Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2))
-      because shape(x)[:2] == [m, n] and shape(first) == broadcast(shape(rows), shape(columns))
+      because shape(x)[:2] == [m, n] and spans_grid(first, rows, columns)
     - r = Expand(const(i64[1,2], [0,1]), [2,2]); c = Expand(const(i64[2,1], [0,1]), [2,2]);
       GatherND(Relu(f32[2,2]), Concat(Unsqueeze(r, axes=[2]), Unsqueeze(c, axes=[2]), axis=2))
       because is_grid(rows, columns)
@@ -103,7 +107,7 @@
         first = Expand(rows, both); second = Expand(columns, both)
         out = GatherND(x, Concat(Unsqueeze(first, axes=[-1]), Unsqueeze(second, axes=[-1]), axis=-1))
       where:
-        - rank(x) == 2 and shape(first) == broadcast(shape(rows), shape(columns))
+        - rank(x) == 2 and spans_grid(first, rows, columns)
         - is_grid(rows, columns)
       emit: |
         ends = Concat(Unsqueeze(bottom, axes=[0]), Unsqueeze(right, axes=[0]), axis=0)
@@ -124,7 +128,7 @@
       because scalar(end) == shape(counted)[0]
     - r = Unsqueeze(Range(0, Size(f32[B]), 1), axes=[1,2]); c = Unsqueeze(Range(0, Size(f32[S]), 1), axes=[0,1]);
       both = Shape(r + c); GatherND(f32[N,T,2], Concat(*[Unsqueeze(Expand(i, both), axes=[3]) for i in [r, c]], axis=3))
-      because rank(x) == 2 and shape(first) == broadcast(shape(rows), shape(columns))
+      because rank(x) == 2 and spans_grid(first, rows, columns)
     - r = Unsqueeze(Range(0, Size(f32[B]), 1), axes=[0,1]); c = Unsqueeze(Range(0, Size(f32[S]), 1), axes=[1,2]);
       both = Shape(r + c); GatherND(f32[N,T], Concat(*[Unsqueeze(Expand(i, both), axes=[3]) for i in [r, c]], axis=3))
       because is_grid(rows, columns)
@@ -236,7 +240,8 @@
     out = View(wide)
   where:
     - k in axes(out)
-    - front, size, times, back = shape(x)[:k], shape(x)[k], shape(wide)[k + 1], shape(x)[k + 2:]
+    - front, size, back = shape(x)[:k], shape(x)[k], shape(x)[k + 2:]
+    - times = shape(wide)[k + 1]
     - shape(x)[k + 1] == 1 and shape(wide) == [*front, size, times, *back]
     - shape(out) == [*front, size * times, *back]
     - has_long_rows(out, k) or not is_const(*back)

@@ -94,12 +94,17 @@
     - a = f32[3]; Or(Greater(a, 1), Equal(a, 2)) because b
     - a = f32[3]; Or(Greater(a, 1), Equal(a, 1)) because target on onnx/11
 
+- define: opposite_of(test)
+  doc: The comparison of ordered values that holds where this one fails.
+  value: |
+    pairs = [["Less", "GreaterOrEqual"], ["Greater", "LessOrEqual"]]
+    ([b for a, b in pairs if a == test] + [a for a, b in pairs if b == test])[0]
+
 - rule: not-compare
   doc: Integers are ordered, so a negated comparison is the opposite one.
   match: Not(Op(test, a, b))
   where:
-    - test, opposite in [["Less", "GreaterOrEqual"], ["Greater", "LessOrEqual"],
-                         ["GreaterOrEqual", "Less"], ["LessOrEqual", "Greater"]]
+    - opposite = opposite_of(test)
     - is_int(a)
   emit: Op(opposite, a, b)
   fires:

@@ -1,11 +1,15 @@
 # Reductions take in the reshapes, transposes and reductions next to them.
 
+- define: is_plain_reduction(name)
+  doc: The operator of that name combines elements as they are, so that it leaves a single one alone.
+  value: name in ["ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"]
+
 - define: Reduction(name, x, over, keep)
   doc: The reduction `name` of x over some axes, which stay with size 1 if `keep`.
   forms:
     - is: Op(name, x, axes=over, keepdims=keep)
       where:
-        - name in ["ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"]
+        - is_plain_reduction(name)
         - len(over) > 0 # an empty list stands for every axis
 
 - define: reduced(dims, over, keep)
@@ -24,8 +28,7 @@
     - ReduceMax(f32[B,1,3], axes=[1], keepdims=0) => Squeeze(_, axes=[1])
   skips:
     - ReduceSum(Relu(f32[B,3]), axes=[0]) because prod(shape(x)[over]) == 1
-    - ReduceL2(Relu(f32[B,1]), axes=[1])
-      because name in ["ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"]
+    - ReduceL2(Relu(f32[B,1]), axes=[1]) because is_plain_reduction(name)
     - ReduceSum(Relu(f32[B]), axes=[]) because len(over) > 0
 
 - rule: reshape-into-keepdims

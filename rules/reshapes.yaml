@@ -1,6 +1,10 @@
 # Reshape, Flatten, Squeeze and Unsqueeze keep the elements in their order, so only the last shape
 # of a chain matters. Each rule here holds for empty tensors too.
 
+- define: states_sizes(target, out)
+  doc: Each computed entry of the target is the size that the result has, and so is no 0 that copies one.
+  value: all(is_const(entry) or entry == size for entry, size in zip(elements(target), shape(out)))
+
 - rule: merge-reshapes
   doc: Only the last shape matters, provided it can be written without the first.
   phase: clean
@@ -13,7 +17,7 @@
       where:
         - numbers = [size for size in elements(target) if is_const(size)]
         - 0 not in numbers
-        - all(is_const(entry) or entry == size for entry, size in zip(elements(target), shape(out)))
+        - states_sizes(target, out)
         - may_be_empty = not is_const(*elements(target)) and -1 not in numbers
       emit: Reshape(x, target, allowzero=may_be_empty)
   fires:
@@ -27,8 +31,7 @@
     - Reshape(Flatten(f32[...]), shape=[-1,1]) => Reshape(_, shape=[-1,1])
   skips:
     - Reshape(Flatten(f32[B,S,N], axis=2), shape=[0,-1,2]) because 0 not in numbers
-    - Reshape(Flatten(f32[B,S,6], axis=2), Shape(f32[B,S,2,3]))
-      because all(is_const(entry) or entry == size for entry, size in zip(elements(target), shape(out)))
+    - Reshape(Flatten(f32[B,S,6], axis=2), Shape(f32[B,S,2,3])) because states_sizes(target, out)
     - Reshape(Flatten(f32[B,2,S,3], axis=2), Shape(f32[B,S,6])) because target on onnx/13
 
 - rule: constant-reshape
@@ -46,6 +49,14 @@
     - Reshape(f32[2,6], shape=[-1,3]) because not is_const(target)
     - Reshape(f32[B,S], Shape(f32[S,B])) because emit
 
+- define: are_numbers(inputs)
+  doc: Each is absent, or a constant of one element.
+  value: all(c == none or is_const(c) and prod(shape(c)) == 1 for c in inputs)
+
+- define: add_no_axes(inputs, n)
+  doc: Each is absent, or has at most n axes.
+  value: all(c == none or rank(c) <= n for c in inputs)
+
 - rule: elementwise-before-reshape
   doc: An elementwise operator does not care for shapes, so a reshape can wait, and meet the next.
   cases:
@@ -55,8 +66,8 @@
       where:
         - kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
         - is_elementwise(name)
-        - all([c == none or is_const(c) and prod(shape(c)) == 1 for c in [*before, *after]])
-        - all([c == none or rank(c) <= min(rank(x), rank(view)) for c in [*before, *after]])
+        - are_numbers([*before, *after])
+        - add_no_axes([*before, *after], min(rank(x), rank(view)))
       emit: Op(kind, Op(name, *before, x, *after, **rest), *sizes, **how)
     - match: |
         view = Op(kind, x, *sizes, **how)
@@ -75,10 +86,8 @@
   skips:
     - Relu(Transpose(f32[2,2])) because kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
     - Softmax(Reshape(f32[2,6], shape=[3,4])) because is_elementwise(name)
-    - Reshape(f32[2,6], shape=[3,4]) + const(f32[4])
-      because all([c == none or is_const(c) and prod(shape(c)) == 1 for c in [*before, *after]])
-    - Reshape(f32[6], shape=[2,3]) + const(f32[1,1])
-      because all([c == none or rank(c) <= min(rank(x), rank(view)) for c in [*before, *after]])
+    - Reshape(f32[2,6], shape=[3,4]) + const(f32[4]) because are_numbers([*before, *after])
+    - Reshape(f32[6], shape=[2,3]) + const(f32[1,1]) because add_no_axes([*before, *after], min(rank(x), rank(view)))
     - Transpose(f32[2,2]) + Flatten(f32[2,2]) because kind in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"]
     - MatMul(Reshape(f32[4,4], shape=[4,2,2]), Reshape(f32[4,4], shape=[4,2,2])) because is_elementwise(name)
     - Unsqueeze(f32[3], axes=[0]) + Unsqueeze(f32[3], axes=[1])
@@ -111,6 +120,14 @@
     - Reshape(Gemm(Flatten(f32[2,3,2,2], axis=2), const(f32[4,5]), f32[5]), shape=[2,3,5])
       because c == none or shape(x)[:-1] == shape(out)[:-1]
 
+- define: is_rebatched(x, view, out)
+  doc: x holds the matrices of `view` under the batch axes of `out`.
+  value: shape(x) == shape(out)[:-2] + shape(view)[-2:]
+
+- define: has_product_shape(out, a, w)
+  doc: w is a matrix, and `out` has the shape of its product with a.
+  value: rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]
+
 - rule: unflatten-matmul
   doc: MatMul takes any batch axes, so they need not be flattened for it and restored after.
   cases:
@@ -119,14 +136,14 @@
         out = View(MatMul(left, right))
       where:
         - rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
-        - shape(a) == shape(out)[:-2] + shape(left)[-2:] and shape(b) == shape(out)[:-2] + shape(right)[-2:]
+        - is_rebatched(a, left, out) and is_rebatched(b, right, out)
         - shape(out)[-2:] == [shape(a)[-2], shape(b)[-1]]
       emit: MatMul(a, b)
     - match: |
         rows = View(a)
         out = View(MatMul(rows, w))
       where:
-        - rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]
+        - has_product_shape(out, a, w)
       emit: MatMul(a, w)
   fires:
     - Reshape(MatMul(Reshape(Abs(f32[2,3,4,5]), shape=[6,4,5]), Reshape(Exp(f32[2,3,5,2]), shape=[6,5,2])), shape=[2,3,4,2])
@@ -136,8 +153,8 @@
     - Reshape(MatMul(Reshape(f32[2,3,4,5], shape=[6,4,5]), Reshape(f32[2,3,5,2], shape=[6,5,2])), shape=[2,3,2,4])
       because shape(out)[-2:] == [shape(a)[-2], shape(b)[-1]]
     - Reshape(MatMul(Reshape(f32[2,3,4,5], shape=[6,4,5]), Reshape(f32[6,5,2], shape=[6,5,2])), shape=[2,3,4,2])
-      because shape(a) == shape(out)[:-2] + shape(left)[-2:] and shape(b) == shape(out)[:-2] + shape(right)[-2:]
+      because is_rebatched(a, left, out) and is_rebatched(b, right, out)
     - Reshape(MatMul(Reshape(f32[4,3,5], shape=[2,2,1,3,5]), Reshape(f32[4,5,2], shape=[2,1,2,5,2])), shape=[8,3,2])
       because rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
     - Reshape(MatMul(Reshape(f32[2,3,4], shape=[2,3,4]), f32[2,4,5]), shape=[3,2,5])
-      because rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]
+      because has_product_shape(out, a, w)

@@ -19,13 +19,25 @@
   doc: One half of Table(wave, angles, k), without an axis for the heads, in the type of x.
   emit: Typed(TimesNumber(Op(wave, angles), k), dtype(x))
 
-- define: Rotating(x, angles, k)
-  doc: Each pair of x's elements, half a row apart, turned by its angle and scaled by k.
+- define: has_angle_per_pair(angles, x)
+  doc: The angles are [batch, tokens, pairs], for x of [batch, heads, tokens, 2 * pairs].
+  value: rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
+
+- define: BroadcastRotating(x, angles, k)
+  doc: Each pair of x's elements, half a row apart, turned by its angle and scaled by k. The angles may broadcast.
   forms:
     - is: out = x * Table("Cos", angles, k) + HalvesSwapped(x) * Table("Sin", angles, k)
       where:
-        - rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
+        - has_angle_per_pair(angles, x)
         - shape(out) == shape(x)
+
+- define: Rotating(x, angles, k)
+  doc: BroadcastRotating, with angles for each token, and for each entry of the batch or certainly for all.
+  forms:
+    - is: BroadcastRotating(x, angles, k)
+      where:
+        - shape(angles)[1] == shape(x)[2]
+        - same(shape(angles)[0], 1) or shape(angles)[0] == shape(x)[0]
 
 - define: AnglesFor(angles, x)
   doc: The angles, with a row for each token of x, and for each entry of its batch unless they certainly share one.
@@ -40,13 +52,13 @@
   phase: recognize
   enabling: true
   cases:
-    - match: Rotating(x, angles, k)
+    - match: BroadcastRotating(x, angles, k)
       emit: |
         rows = Concat(SizeOf(x, 0), [1, 1], axis=0)
         cos, sin = [HalfTable(wave, AnglesFor(angles, x), k, x) for wave in ["Cos", "Sin"]]
         cos, sin = [t if same(shape(t)[0], shape(x)[0]) else Expand(t, rows) for t in [cos, sin]]
         SplitHeads(RotaryEmbedding(MergeHeads(x), cos, sin, num_heads=shape(x)[1]), shape(x)[1])
-    - match: Rotating(x, angles, k)
+    - match: BroadcastRotating(x, angles, k)
       where:
         - batch, _, pairs = shape(angles)
         - same(batch, 1) or unless_empty(shape(x)[0]) > 0 # or it fails, on tables that are shorter than a sequence
@@ -72,7 +84,7 @@
   skips:
     - x = f32[2,3,5,4]; a = f32[1,1,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      because rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
+      because has_angle_per_pair(angles, x)
     - x = f32[1,3,5,4]; a = f32[2,5,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
       because shape(out) == shape(x)

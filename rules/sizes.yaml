@@ -60,19 +60,22 @@
     - Gather(Shape(Flatten(f32[B,S,3])), [1]) because rank(out) == 1 and elements(out) == [shape(x)[at]] on onnx/13
     - Gather(Shape(Relu(Conv(f32[B,1,S], const(f32[2,1,3])))), [2]) because at == 0 or not awaits_activation(x) on onnx/13
 
+- define: keeps_symbols(pairs, out)
+  doc: In each pair of a part and a size of `out`, the size is a number, or just what the part holds.
+  value: all([is_const(size) or dtype(part) == dtype(out) and elements(part) == [size] for part, size in pairs])
+
 - rule: concat-of-sizes
   doc: A list of sizes in which only numbers were changed can be joined with the new numbers at once.
   match: out = Op(_, *_, Concat(*parts, axis=0), *_, **_)
   where:
     - rank(out) == 1
     - pairs = zip(parts, elements(out))
-    - all([is_const(size) or dtype(part) == dtype(out) and elements(part) == [size] for part, size in pairs])
+    - keeps_symbols(pairs, out)
     - not is_const(*elements(out))
   emit: Concat(*[[size] if is_const(size) else part for part, size in pairs], axis=0)
   fires:
     - Where(const(bool[2], [0,1]), 1, Concat(Shape(f32[B]), [-1], axis=0)) => Concat(_, [1], axis=0)
   skips:
     - Unsqueeze(Concat(Shape(f32[B]), [1], axis=0), axes=[0]) because rank(out) == 1
-    - Concat(Shape(f32[B]), [1], axis=0) * 2
-      because all([is_const(size) or dtype(part) == dtype(out) and elements(part) == [size] for part, size in pairs])
+    - Concat(Shape(f32[B]), [1], axis=0) * 2 because keeps_symbols(pairs, out)
     - Concat(Shape(f32[B]), [1], axis=0) * 0 because not is_const(*elements(out))

@@ -1,27 +1,8 @@
 # Transposes move towards the outputs, and reshapes that can pass them towards the inputs, until
 # each meets its own kind.
-
-- define: lasting_order(groups, p)
-  doc: The axes of a reshaped Transpose(x, perm=p), in the order in which x holds their elements.
-  value: argsort([[-1, *[p[g[0]] for g in groups[:i + 1] if g]][-1] for i in range(len(groups))])
-
-- define: ReshapedTranspose(x, dims, q)
-  doc: A reshape of a transposed x that equals Permuted(Reshaped(x, dims), q).
-  forms:
-    - is: |
-        t = Transpose(x, perm=p)
-        out = View(t)
-      where:
-        - groups = regroup(shape(t), shape(out))
-        - order = lasting_order(groups, p)
-        - dims, q = shape(out)[order], inverse(order)
-        - regroup(shape(x), dims) == p[groups[order]]
-
-- define: Unpermuted(c, p)
-  doc: A constant that broadcasts against x as c does against Transpose(x, perm=p).
-  emit: |
-    c if c == none or prod(shape(c)) == 1 else (
-      Transpose(Reshaped(c, broadcast(shape(c), [1 for axis in p])), perm=inverse(p)))
+#
+# Three shared words are used here. View(x) is any Reshape, Flatten, Squeeze or Unsqueeze of x.
+# Reshaped(x, dims) and Permuted(x, p) build a reshape and a Transpose, or nothing if x is that already.
 
 - rule: merge-transposes
   doc: Two permutations compose, and the identity disappears.
@@ -39,6 +20,24 @@
     - Transpose(Relu(f32[2,2]), perm=[0,1]) => Relu(_)
   skips:
     - Transpose(Relu(Transpose(f32[2,2]))) because p == sorted(p)
+
+# ---- Reshapes ----
+
+- define: lasting_order(groups, p)
+  doc: The axes of a reshaped Transpose(x, perm=p), in the order in which x holds their elements.
+  value: argsort([[-1, *[p[g[0]] for g in groups[:i + 1] if g]][-1] for i in range(len(groups))])
+
+- define: ReshapedTranspose(x, dims, q)
+  doc: A reshape of a transposed x that equals Permuted(Reshaped(x, dims), q).
+  forms:
+    - is: |
+        t = Transpose(x, perm=p)
+        out = View(t)
+      where:
+        - groups = regroup(shape(t), shape(out))
+        - order = lasting_order(groups, p)
+        - dims, q = shape(out)[order], inverse(order)
+        - regroup(shape(x), dims) == p[groups[order]]
 
 - rule: reshape-through-transpose
   doc: A reshape that only splits axes, or joins those that stay neighbours, can come first.
@@ -80,6 +79,18 @@
     - Transpose(Unsqueeze(f32[3,3], axes=[0]), perm=[2,1,0]) because moved == sorted(moved)
     - Flatten(Transpose(f32[2,3,3], perm=[0,2,1])) because moved == sorted(moved)
 
+# ---- Other operators ----
+
+- define: is_thin(c, n)
+  doc: c is absent, or has at most n axes, of which at most one is longer than 1.
+  value: c == none or (rank(c) <= n and prod(shape(c)) == max([1, *shape(c)]))
+
+- define: Unpermuted(c, p)
+  doc: A constant that broadcasts against x as c does against Transpose(x, perm=p).
+  emit: |
+    c if c == none or prod(shape(c)) == 1 else (
+      Transpose(Reshaped(c, broadcast(shape(c), [1 for axis in p])), perm=inverse(p)))
+
 - rule: elementwise-before-transpose
   doc: An elementwise operator does not care for the order of axes, so a transpose can wait.
   cases:
@@ -87,7 +98,7 @@
       where:
         - is_elementwise(name)
         - is_const(*before, *after)
-        - all([c == none or rank(c) <= len(p) and prod(shape(c)) == max([1, *shape(c)]) for c in [*before, *after]])
+        - all(is_thin(c, len(p)) for c in [*before, *after])
       emit: |
         y = Op(name, *[Unpermuted(c, p) for c in before], x, *[Unpermuted(c, p) for c in after], **rest)
         Transpose(y, perm=p)
@@ -103,8 +114,7 @@
   skips:
     - Softmax(Transpose(f32[3,3])) because is_elementwise(name)
     - Transpose(f32[3,3]) + f32[3] because is_const(*before, *after)
-    - Transpose(f32[3,3]) + const(f32[3,3])
-      because all([c == none or rank(c) <= len(p) and prod(shape(c)) == max([1, *shape(c)]) for c in [*before, *after]])
+    - Transpose(f32[3,3]) + const(f32[3,3]) because all(is_thin(c, len(p)) for c in [*before, *after])
     - MatMul(Transpose(f32[3,3]), Transpose(f32[3,3])) because is_elementwise(name)
     - t = Transpose(f32[2,3]); Relu(t), t because cost
 

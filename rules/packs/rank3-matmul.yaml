@@ -151,20 +151,27 @@
     source = beneath(beneath(beneath(beneath(beneath(x)))))
     dtype(x) == i64 and (dtype(source) in [i8, i16] or (all(-32768 <= n < 32768 for n in elements(source)) | false))
 
+- define: have_tosa_types(a, b)
+  doc: TOSA has a product of these two element types.
+  value: (dtype(a) == dtype(b) and dtype(a) in [f32, f16, bf16, i8]) or (holds_int16(a) and holds_int16(b))
+
 - rule: types-outside-tosa
   doc: TOSA multiplies f32, f16, bf16, i8 and i16.
   phase: lower
   warn: TOSA has no product of these element types
   match: MatMul(a, b) | MatMulInteger(a, b, *_) | QLinearMatMul(a, _, _, b, *_)
   where:
-    - not ((dtype(a) == dtype(b) and dtype(a) in [f32, f16, bf16, i8]) or (holds_int16(a) and holds_int16(b)))
+    - not have_tosa_types(a, b)
   fires:
     - MatMul(i32[1,3,4], i32[1,4,5]) => MatMul(_, _)
     - MatMul(i64[1,3,4], i64[1,4,5]) => MatMul(_, _)
     - MatMulInteger(u8[1,3,4], i8[1,4,5]) => MatMulInteger(_, _)
   skips:
-    - MatMul(Unsqueeze(Cast(i16[3,4], to=i64), axes=[0]), const(i64[1,4,5]))
-      because not ((dtype(a) == dtype(b) and dtype(a) in [f32, f16, bf16, i8]) or (holds_int16(a) and holds_int16(b)))
+    - MatMul(Unsqueeze(Cast(i16[3,4], to=i64), axes=[0]), const(i64[1,4,5])) because not have_tosa_types(a, b)
+
+- define: holds_product(name, inputs)
+  doc: The operator of that name multiplies matrices as one of its steps.
+  value: is_attention(name) or name in ["Gemm", "ms.FusedGemm", "ms.FusedMatMul"] or (name == "Einsum" and len(inputs) > 1)
 
 - rule: product-outside-tosa
   doc: A product that these rules cannot reach is not made, and one that is there is reported.
@@ -180,7 +187,7 @@
         y, *_ = Op(name, *inputs, **_)
         y
       where:
-        - is_attention(name) or name in ["Gemm", "ms.FusedGemm", "ms.FusedMatMul"] or (name == "Einsum" and len(inputs) > 1)
+        - holds_product(name, inputs)
   fires:
     - MatMul(f32[3,4], f32[4,5]) => MatMul(_, _)
     - MatMulInteger(i8[1,3,4], i8[1,4,5], none, i8[5]) => MatMulInteger(*_)
