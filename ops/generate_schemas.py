@@ -92,7 +92,8 @@ def contrib_port(text: str, groups: dict[str, list[str]]) -> Port:
     name, group = text.split(": ")
     arity = {"?": "RG_OPTIONAL", "*": "RG_VARIADIC"}.get(name[-1], "RG_REQUIRED")
     types = [f"tensor({dtype})" for dtype in groups.get(group, [group])]
-    return Port(name.rstrip("?*"), arity, group if group in groups else None, types)
+    is_tied = group in groups and arity != "RG_VARIADIC"
+    return Port(name.rstrip("?*"), arity, group if is_tied else None, types)
 
 
 def contrib_attribute(name: str, value: Any) -> Attribute:

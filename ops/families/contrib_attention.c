@@ -268,11 +268,23 @@ static bool eval_projected(rg_eval *ev)
 
 enum { LAST_KEYS = 5, TOTAL_LENGTH };
 
+/* The query holds the heads of the queries, the keys and the values in turn. */
+static bool infer_packed_grouped(rg_infer *in)
+{
+    rg_shape y = rg_shape_copy(in->arena, rg_infer_shape(in, Q));
+    int64_t heads = rg_infer_int(in, "num_heads", 0), shared = rg_infer_int(in, "kv_num_heads", 0);
+    if (y.rank != 3 || rg_min(heads, shared) < 1 || rg_max(heads, shared) > INT32_MAX)
+        return true;
+    rg_dim size = rg_dim_floor_div(in->dims, y.dims[2], rg_dim_of(heads + 2 * shared));
+    y.dims[2] = rg_dim_mul(in->dims, size, rg_dim_of(heads));
+    return rg_infer_set_shape(in, 0, y);
+}
+
 static bool infer_grouped(rg_infer *in)
 {
     rg_shape q, k, v;
     if (!rg_infer_has_input(in, K))
-        return true;
+        return infer_packed_grouped(in);
     if (strange_parameter(in))
         return rg_infer_same_shape(in);
     return (rg_infer_has_input(in, V) || rg_infer_fail(in, "key is given without value")) &&

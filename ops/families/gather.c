@@ -49,9 +49,8 @@ static bool infer_gather(rg_infer *in)
         return true;
     if (!data_axis(in, &axis))
         return false;
-    rg_shape front = rg_shape_concat(in->arena, rg_shape_slice(data, 0, axis), indices);
-    rg_shape output = rg_shape_concat(in->arena, front, rg_shape_slice(data, axis + 1, data.rank));
-    return rg_infer_set_shape(in, 0, output) && gather_contents(in, axis);
+    return rg_infer_set_shape(in, 0, rg_gathered_shape(in->arena, data, axis, indices)) &&
+           gather_contents(in, axis);
 }
 
 /* ---- GatherElements and GatherND ---- */

@@ -27,7 +27,7 @@ static bool check_granularity(rg_infer *in)
         return true;
 
     int axis;
-    if (!rg_infer_attr(in, "axis"))
+    if (!rg_schema_attr(in->schema, "axis"))
         return rg_infer_fail(in, "the scale must be a scalar before opset 13");
     if (!rg_infer_axis(in, rg_infer_int(in, "axis", 1), x.rank, &axis))
         return false;
@@ -191,6 +191,10 @@ const rg_op rg_quantize_ops[] = {
     {"QuantizeLinear", .traits = RG_PURE | RG_QUANTIZATION | RG_RANKS, .infer = infer_quantize,
      .eval = eval_quantize},
     {"DequantizeLinear", .traits = RG_PURE | RG_QUANTIZATION, .infer = infer_dequantize,
+     .eval = eval_dequantize},
+    {"QuantizeLinear", "com.microsoft", RG_PURE | RG_QUANTIZATION | RG_RANKS,
+     .infer = infer_quantize, .eval = eval_quantize},
+    {"DequantizeLinear", "com.microsoft", RG_PURE | RG_QUANTIZATION, .infer = infer_dequantize,
      .eval = eval_dequantize},
     {"DynamicQuantizeLinear", .traits = RG_PURE | RG_RANKS, .infer = infer_dynamic_quantize,
      .eval = eval_dynamic_quantize},

@@ -1,4 +1,6 @@
-/* RNN, GRU and LSTM: one loop over directions and time, and a cell for each. All work in f64. */
+/* RNN, GRU and LSTM: one loop over directions and time, and a cell for each. All work in f64.
+ * DynamicQuantizeLSTM is an LSTM with quantized weights, which quantizes what it multiplies them
+ * by. */
 #include <strings.h>
 
 #include "base/vec.h"
@@ -7,7 +9,7 @@
 #include "ops/kernels/scalar.h"
 #include "ops/require.h"
 
-enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P };
+enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P, W_SCALE, W_ZERO, R_SCALE, R_ZERO };
 enum { Y, Y_H, Y_C };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 enum { MOST_ACTIVATIONS = 3 };
@@ -37,7 +39,13 @@ typedef struct cell {
     int gate_count;
     const char *activations[MOST_ACTIVATIONS]; /* the defaults */
     void (*step)(const layer *);               /* advances h and c */
+    bool is_quantized;                         /* W and R are then stored transposed */
 } cell;
+
+static bool is_quantized(const rg_infer *in)
+{
+    return ((const cell *)in->node->op->detail)->is_quantized;
+}
 
 /* ---- Inference ---- */
 
@@ -45,6 +53,12 @@ static bool set_dims(rg_infer *in, int index, int rank, const rg_dim *dims)
 {
     return rg_infer_set_shape(in, index,
                               (rg_shape){rank, RG_COPY_ARRAY(in->arena, rg_dim, dims, rank)});
+}
+
+static bool require_weights(rg_infer *in, int index, rg_dim *ways, rg_dim *width, rg_dim *depth)
+{
+    return is_quantized(in) ? RG_REQUIRE_SHAPE(in, index, ways, depth, width)
+                            : RG_REQUIRE_SHAPE(in, index, ways, width, depth);
 }
 
 static bool infer_recurrent(rg_infer *in)
@@ -55,7 +69,7 @@ static bool infer_recurrent(rg_infer *in)
         return false;
     rg_dim hidden = rg_infer_given(in, "hidden_size")
                         ? rg_dim_of(rg_infer_int(in, "hidden_size", 0))
-                        : rg_input_dim(in, R, 2);
+                        : rg_input_dim(in, R, kind->is_quantized ? 1 : 2);
     rg_dim width = rg_dim_mul(in->dims, hidden, rg_dim_of(kind->gate_count));
     rg_dim biases = rg_dim_add(in->dims, width, width);
     rg_dim peepholes = rg_dim_mul(in->dims, hidden, rg_dim_of(3));
@@ -66,8 +80,8 @@ static bool infer_recurrent(rg_infer *in)
     rg_dim *outer = batch_first ? &batch : &ways, *inner = batch_first ? &ways : &batch;
     return RG_REQUIRE_SHAPE(in, X, batch_first ? &batch : &steps, batch_first ? &steps : &batch,
                             &size) &&
-           RG_REQUIRE_SHAPE(in, W, &ways, &width, &size) &&
-           RG_REQUIRE_SHAPE(in, R, &ways, &width, &hidden) &&
+           require_weights(in, W, &ways, &width, &size) &&
+           require_weights(in, R, &ways, &width, &hidden) &&
            RG_REQUIRE_SHAPE(in, B, &ways, &biases) && RG_REQUIRE_SHAPE(in, LENGTHS, &batch) &&
            RG_REQUIRE_SHAPE(in, INITIAL_H, outer, inner, &hidden) &&
            RG_REQUIRE_SHAPE(in, INITIAL_C, outer, inner, &hidden) &&
@@ -146,6 +160,52 @@ static double gate(const layer *run, int which, double x)
     return activate(&run->activations[which], rg_clamp(x, -run->clip, run->clip));
 }
 
+/* ---- Quantization ---- */
+
+/* The left operand of a product, as the node multiplies it. */
+static const rg_tensor *as_multiplied(const rg_infer *in, rg_arena *arena, const rg_tensor *x)
+{
+    if (!is_quantized(in))
+        return x;
+    rg_quantized q = rg_accumulator_quantize_dynamically(
+        arena, rg_tensor_convert(arena, x, rg_infer_dtype(in, X)));
+    double *xs = q.codes->data;
+    for (int64_t i = 0; i < x->count; i++)
+        xs[i] = (xs[i] - q.zero_point) * q.scale;
+    return q.codes;
+}
+
+/* W or R as [ways, width, depth]. A scale serves a direction, or one of its columns. */
+static const rg_tensor *read_weights(rg_eval *ev, int index, int scale_index)
+{
+    const rg_tensor *given = rg_eval_input(ev, index);
+    if (!is_quantized(ev->in))
+        return rg_tensor_convert(ev->in->arena, given, RG_F64);
+    const rg_tensor *scale = rg_eval_input(ev, scale_index);
+    const rg_tensor *zero = rg_eval_input(ev, scale_index + 1);
+    int64_t ways = given->dims[0], depth = given->dims[1], width = given->dims[2];
+    if (zero->count != scale->count || (scale->count != ways && scale->count != ways * width)) {
+        rg_eval_fail(ev, "a scale or zero point does not fit its weights");
+        return NULL;
+    }
+    rg_tensor *weights = rg_tensor_new(ev->in->arena, RG_F64, RG_INTS(ways, width, depth));
+    for (int64_t row = 0; row < ways * width; row++) {
+        int64_t way = row / width, at = scale->count == ways ? way : row;
+        double step = rg_tensor_real(scale, at), offset = rg_tensor_real(zero, at);
+        double *reals = (double *)weights->data + row * depth;
+        rg_load_reals(given, way * depth * width + row % width, width, depth, reals);
+        for (int64_t i = 0; i < depth; i++)
+            reals[i] = (reals[i] - offset) * step;
+    }
+    return weights;
+}
+
+/* What entries that have ended add to the range of h depends on whether Y is written. */
+static bool has_lengths(const rg_node *node)
+{
+    return rg_node_input(node, LENGTHS) != NULL;
+}
+
 /* ---- Cells ---- */
 
 static double *row_of(const rg_tensor *matrix, int64_t row)
@@ -215,7 +275,9 @@ static void step_lstm(const layer *run)
 {
     int64_t n = run->hidden;
     bool coupled = rg_infer_int(run->in, "input_forget", 0) != 0;
-    add_recurrence(run, run->h, 0, 4, run->gates);
+    rg_arena *scratch = rg_arena_child(run->in->arena);
+    add_recurrence(run, as_multiplied(run->in, scratch, run->h), 0, 4, run->gates);
+    rg_arena_free(scratch);
     for (int64_t row = 0; row < run->batch; row++) {
         double *gates = row_of(run->gates, row), *h = row_of(run->h, row), *c = row_of(run->c, row);
         for (int64_t i = 0; i < n; i++) {
@@ -342,6 +404,8 @@ static bool read_lengths(sequences *all)
         if (length < 0 || length > all->steps)
             return rg_eval_fail(all->ev, "a sequence has length %lld, and there are %lld steps",
                                 (long long)length, (long long)all->steps);
+        if (length < all->steps && is_quantized(all->ev->in))
+            return rg_eval_unsupported(all->ev, "regraft evaluates it only on whole sequences");
     }
     return true;
 }
@@ -352,10 +416,12 @@ static bool eval_recurrent(rg_eval *ev)
     sequences all = {
         .ev = ev,
         .batch_first = rg_infer_int(ev->in, "layout", 0) != 0,
-        .x = rg_tensor_convert(arena, rg_eval_input(ev, X), RG_F64),
-        .w = rg_tensor_convert(arena, rg_eval_input(ev, W), RG_F64),
-        .r = rg_tensor_convert(arena, rg_eval_input(ev, R), RG_F64),
+        .x = as_multiplied(ev->in, arena, rg_tensor_convert(arena, rg_eval_input(ev, X), RG_F64)),
+        .w = read_weights(ev, W, W_SCALE),
+        .r = read_weights(ev, R, R_SCALE),
     };
+    if (!all.w || !all.r)
+        return false;
     all.steps = all.x->dims[all.batch_first];
     all.batch = all.x->dims[!all.batch_first];
     all.ways = all.r->dims[0];
@@ -385,6 +451,8 @@ static bool eval_recurrent(rg_eval *ev)
 static const cell rnn = {1, {"Tanh"}, step_rnn};
 static const cell gru = {3, {"Sigmoid", "Tanh"}, step_gru};
 static const cell lstm = {4, {"Sigmoid", "Tanh", "Tanh"}, step_lstm};
+static const cell quantized_lstm = {
+    4, {"Sigmoid", "Tanh", "Tanh"}, step_lstm, .is_quantized = true};
 
 #define RECURRENT \
     .traits = RG_PURE | RG_HEAVY, .since = 7, .infer = infer_recurrent, .eval = eval_recurrent
@@ -393,5 +461,8 @@ const rg_op rg_recurrent_ops[] = {
     {"RNN", RECURRENT, .detail = &rnn},
     {"GRU", RECURRENT, .detail = &gru},
     {"LSTM", RECURRENT, .detail = &lstm},
+    {"DynamicQuantizeLSTM", "com.microsoft", RG_PURE | RG_HEAVY | RG_QUANTIZATION | RG_RANKS,
+     .infer = infer_recurrent, .eval = eval_recurrent, .needs_all_outputs = has_lengths,
+     .detail = &quantized_lstm},
     {0},
 };

@@ -155,3 +155,9 @@ bool rg_infer_tuple_indices(rg_infer *in, int64_t batch_rank, rg_shape *picked)
             return false;
     return true;
 }
+
+rg_shape rg_gathered_shape(rg_arena *arena, rg_shape data, int axis, rg_shape indices)
+{
+    rg_shape front = rg_shape_concat(arena, rg_shape_slice(data, 0, axis), indices);
+    return rg_shape_concat(arena, front, rg_shape_slice(data, axis + 1, data.rank));
+}

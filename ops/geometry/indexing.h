@@ -20,6 +20,9 @@ typedef struct rg_lanes {
 
 rg_lanes rg_lanes_of(rg_ints dims, int axis);
 
+/* The shape of `data` with one axis replaced by those of the indices. Both have a rank. */
+rg_shape rg_gathered_shape(rg_arena *arena, rg_shape data, int axis, rg_shape indices);
+
 /* The offsets are not initialized. Runs of no elements are not listed. */
 rg_runs rg_runs_new(rg_arena *arena, int64_t count, int64_t run);
 

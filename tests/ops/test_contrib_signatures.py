@@ -18,7 +18,7 @@ def our_port(port):
 
 
 def their_port(port):
-    group = None if "(" in port.typeStr else port.typeStr
+    group = None if "(" in port.typeStr or port.option.name == "Variadic" else port.typeStr
     return port.name, GENERATOR["ARITIES"][port.option.name], group, set(port.types)
 
 

@@ -39,7 +39,10 @@ These counts are of the cases that have a single node; the others expand functio
 |---|---|
 {rows}
 
-## Neither inferred nor evaluated
+## Not evaluated
+
+Those of `ms` and `ai.onnx.ml` are inferred. They are also removed when nothing reads them, and
+merged when they repeat, unless they are quantized.
 
 {missing}
 """
