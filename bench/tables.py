@@ -108,43 +108,33 @@ class Tables:
         )
 
     def attention(self) -> str:
-        def cell(model: str, tool: str) -> str:
+        def fused(model: str, tool: str) -> int:
             found = self.usable(model, tool, standard=False)
-            return str(sum(found.operators.get(op, 0) for op in ATTENTION)) if found else MISSING
+            return sum(found.operators.get(op, 0) for op in ATTENTION) if found else 0
 
-        tools = ["onnxscript-ort", "ort-extended", "regraft-ort", "regraft-23"]
+        blocks = {m: n for m in self.models if (n := self.original(m).operators.get("Softmax"))}
         rows = [
             [
-                model,
-                blocks,
-                *(cell(model, tool) for tool in tools),
-                self.node_cell(model, "regraft-23", standard=True),
+                tool,
+                sum(blocks.values()),
+                sum(fused(model, tool) for model in blocks),
+                f"{sum(fused(model, tool) == n for model, n in blocks.items())} of {len(blocks)}",
             ]
-            for model in self.models
-            if (blocks := self.original(model).operators.get("Softmax"))
+            for tool in ("onnxscript-ort", "ort-extended", "regraft-ort", "regraft-23")
         ]
-        return table(["Model", "Blocks", *tools, "All nodes, regraft-23"], rows)
+        return table(["Tool", "Blocks", "Fused", "Models with every block fused"], rows)
 
     def sizes(self) -> str:
-        tools = [*PEERS, *OURS]
-        ratios = {
-            tool: {
-                model: found.bytes / self.original(model).bytes
+        rows = []
+        for tool in (*PEERS, *OURS):
+            ratios = [
+                found.bytes / self.original(model).bytes
                 for model in self.models
                 if (found := self.usable(model, tool, standard=False))
-            }
-            for tool in tools
-        }
-        rows = [
-            [model, f"{self.original(model).bytes / 1e6:.1f}"]
-            + [f"{ratios[t][model]:.3f}" if model in ratios[t] else MISSING for t in tools]
-            for model in self.models
-        ]
-        larger = [f"{tool}: {those(ratios[tool], lambda ratio: ratio > 1.01)}" for tool in OURS]
-        return paragraphs(
-            table(["Model", "Before, MB", *tools], rows),
-            f"More than 1% larger with {'; '.join(larger)}.",
-        )
+            ]
+            if ratios:
+                rows.append([tool, f"{min(ratios):.3f}", f"{max(ratios):.3f}"])
+        return table(["Tool", "Least", "Most"], rows)
 
     def checks(self) -> str:
         rows = []
@@ -248,20 +238,7 @@ class Tables:
             f"By geometric mean regraft takes **{mean_of(to_copy)}** times as long as `cp`, and is "
             f"**{mean_of(speed)}** times as fast as the quickest peer in **{mean_of(memory)}** of "
             f"its memory. On a model of one node it takes {startup.seconds * 1e3:.1f} ms.",
-            f"- More than twice `cp`: {those(to_copy, lambda ratio: ratio > 2)}.\n"
-            f"- A speed-up under 8: {those(speed, lambda ratio: ratio < 8)}.\n"
-            f"- More than a quarter of the memory: {those(memory, lambda ratio: ratio > 0.25)}.",
         )
-
-    def all_costs(self) -> str:
-        def cell(model: str, tool: str) -> str:
-            outcome = self.results.outcome(model, tool)
-            cost = outcome.cost if outcome else None
-            return f"{cost.cpu_seconds:.2f} / {cost.peak_bytes / 1e6:.0f}" if cost else MISSING
-
-        tools = [*PEERS, *OURS]
-        rows = [[model, *(cell(model, tool) for tool in tools)] for model in self.models]
-        return table(["Model", *tools], rows)
 
     def by_name(self) -> dict[str, str]:
         other_peers = [tool for tool in PEERS if tool not in STANDARD_PEERS]
@@ -275,7 +252,6 @@ class Tables:
             "Faults": self.faults(),
             "Latency": self.latencies(),
             "Time and memory": self.costs(),
-            "Processor seconds / peak MB": self.all_costs(),
         }
 
 

@@ -19,7 +19,7 @@ TEMPLATE = """\
 
 <!-- Written by scripts/update-operator-table. -->
 
-regraft infers the shapes of the operators in the table below and evaluates them. Any other
+regraft infers the shapes of the operators listed below and evaluates them. Any other
 operator passes through `optimize` untouched, and makes `run` and `verify` exit 3.
 
 ## Conformance
@@ -33,11 +33,19 @@ every value against its inferred shape. Each runs again with symbolic axes and c
 
 ## Inferred and evaluated
 
-These counts are of the cases that have a single node; the others expand functions.
+Only the cases that have a single node count here; the others expand functions.
+
+**Every case passes:**
+{complete}
+
+**Some cases do not give the stored outputs**, for the reasons above:
 
 | Operator | Cases passed |
 |---|---|
 {rows}
+
+**ONNX has no cases:**
+{without_cases}
 
 ## Not evaluated
 
@@ -70,6 +78,10 @@ def spelling(domain, name):
     return f"{'ms' if domain == 'com.microsoft' else domain}.{name}" if domain else name
 
 
+def listing(names):
+    return textwrap.fill(", ".join(names) + ".", 100)
+
+
 def operator_table(outcomes):
     passed, total = Counter(), Counter()
     for case, outcome in outcomes.items():
@@ -78,15 +90,16 @@ def operator_table(outcomes):
             total[nodes[0].domain, nodes[0].op_type] += 1
             passed[nodes[0].domain, nodes[0].op_type] += outcome is Outcome.PASSED
 
-    rows, missing = [], []
+    complete, rows, without_cases, missing = [], [], [], []
     with TemporaryDirectory() as folder:
         regraft = Regraft(Path(folder))
         for op, opset in sorted(known_operators().items()):
-            if is_evaluated(regraft, *op, opset):
-                score = f"{passed[op]} of {total[op]}" if total[op] else "no cases"
-                rows.append(f"| {spelling(*op)} | {score} |")
-            else:
+            if not is_evaluated(regraft, *op, opset):
                 missing.append(spelling(*op))
+            elif passed[op] < total[op]:
+                rows.append(f"| {spelling(*op)} | {passed[op]} of {total[op]} |")
+            else:
+                (complete if total[op] else without_cases).append(spelling(*op))
 
     counts = Counter(outcomes.values())
     return TEMPLATE.format(
@@ -94,7 +107,9 @@ def operator_table(outcomes):
         version=onnx.__version__,
         summary="\n".join(f"| {outcome.value} | {counts[outcome]} |" for outcome in Outcome),
         rows="\n".join(rows),
-        missing=textwrap.fill(", ".join(missing) + ".", 100),
+        complete=listing(complete),
+        without_cases=listing(without_cases),
+        missing=listing(missing),
     )
 
 
