@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import jsonschema
 import pytest
@@ -49,8 +50,14 @@ def test_the_rules_in_the_reference_pass_their_tests(regraft):
     jsonschema.validate(yaml.safe_load(text), SCHEMA)
 
 
+def test_the_rule_for_contributors_passes_its_tests(regraft):
+    rule = re.search(r"```yaml\n(.*?) *```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL)[1]
+    (regraft.folder / "even.yaml").write_text(textwrap.dedent(rule))
+    assert "unchecked" not in regraft("rules", "test", "even.yaml", "--guards").stdout
+
+
 def test_the_reference_lists_the_built_in_functions():
-    sources = "".join(path.read_text() for path in ROOT.glob("engine/rewrite/builtins_*.c"))
+    sources = "".join(path.read_text() for path in ROOT.glob("engine/match/builtins/*.c"))
     section = REFERENCE.split("### Built-in functions")[1].split("\n## ")[0]
     listed = "".join(re.findall(r"^\| (`.*?) \| ", section, re.MULTILINE))
     assert set(re.findall(r"`(\w+)\(", listed)) == set(re.findall(r'\{"(\w+)", \d', sources))
