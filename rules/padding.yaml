@@ -31,6 +31,10 @@
   doc: Runtimes refuse a pool whose window could lie wholly in its padding.
   value: all(n < size for n, size in zip(pads, kernel + kernel))
 
+- define: has_pixels(x)
+  doc: The image is empty only if an input of the model is. Runtimes refuse to pool an empty one, whatever its pads.
+  value: all(unless_empty(size) > 0 for size in shape(x)[2:])
+
 - rule: pad-into-conv
   doc: A convolution pads with zeros.
   cases:
@@ -68,6 +72,7 @@
   where:
     - counts or not pads or not any(pads)
     - is_within_kernel(with_border(border, pads, mode), kernel)
+    - has_pixels(x)
   emit: |
     AveragePool(x, kernel_shape=kernel, strides=strides, pads=with_border(border, pads, mode), count_include_pad=1)
   fires:
@@ -80,6 +85,7 @@
       because counts or not pads or not any(pads)
     - AveragePool(Pad(f32[1,2,5], pads=[0,0,2,0,0,0]), kernel_shape=[2])
       because is_within_kernel(with_border(border, pads, mode), kernel)
+    - AveragePool(Pad(Compress(f32[1,2,5], bool[5], axis=2), pads=[0,0,1,0,0,1]), kernel_shape=[2]) because has_pixels(x)
 
 - rule: pad-into-max-pool
   doc: A maximum ignores its padding, as it does a border that no element is below.
@@ -87,6 +93,7 @@
   where:
     - fill == -inf or (fill <= 0 and producer(x) == "Relu")
     - is_within_kernel(with_border(border, pads, mode), kernel)
+    - has_pixels(x)
   emit: MaxPool(x, kernel_shape=kernel, strides=strides, pads=with_border(border, pads, mode))
   fires:
     - MaxPool(Pad(f32[1,2,5], pads=[0,0,1,0,0,2], constant_value=-inf), kernel_shape=[3]) => MaxPool(_, pads=[1,2], **_)
@@ -97,3 +104,4 @@
       because fill == -inf or (fill <= 0 and producer(x) == "Relu")
     - MaxPool(Pad(Relu(f32[1,2,5]), pads=[0,0,2,0,0,0]), kernel_shape=[2])
       because is_within_kernel(with_border(border, pads, mode), kernel)
+    - MaxPool(Pad(Relu(Compress(f32[1,2,5], bool[5], axis=2)), pads=[0,0,1,0,0,1]), kernel_shape=[2]) because has_pixels(x)

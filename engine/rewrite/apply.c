@@ -72,7 +72,7 @@ static const char *need_for_exactness(const rg_attempt *attempt, const transacti
                 return " ahead of a jump, such as a Floor or a comparison";
     for (size_t i = 0; i < t->from.count; i++)
         if (rg_is_ahead_of_pole(sensitivity, t->from.items[i]))
-            return " ahead of a Log or a divisor";
+            return " ahead of a Log, a root or a divisor";
     return NULL;
 }
 
