@@ -6,9 +6,8 @@ _Static_assert(sizeof(rg_buffer) == sizeof(rg_str) &&
                    offsetof(rg_buffer, size) == offsetof(rg_str, length),
                "an array of strings is used as it is");
 
-static bool to_datum(rg_arena *arena, const rg_array *array, rg_datum *datum, rg_error *error)
+static bool describe(const rg_array *array, rg_tensor *tensor, rg_error *error)
 {
-    rg_tensor *tensor = RG_NEW(arena, rg_tensor);
     *tensor = (rg_tensor){(rg_dtype)array->type, (int)array->rank, array->sizes,
                           .data = (void *)array->data};
     if (!rg_dtype_size(tensor->dtype))
@@ -17,10 +16,13 @@ static bool to_datum(rg_arena *arena, const rg_array *array, rg_datum *datum, rg
         return rg_fail(error, "it has more than %d axes", RG_MAX_RANK);
     if (!rg_element_count(rg_tensor_dims(tensor), &tensor->count))
         return rg_fail(error, "a size is negative or too large");
-    if (tensor->count && !tensor->data)
-        return rg_fail(error, "it has no data");
-    *datum = rg_datum_of(rg_tensor_ready(arena, tensor));
-    return true;
+    return !tensor->count || tensor->data || rg_fail(error, "it has no data");
+}
+
+const rg_tensor *rg_tensor_of_array(rg_arena *arena, const rg_array *array, rg_error *error)
+{
+    rg_tensor *tensor = RG_NEW(arena, rg_tensor);
+    return describe(array, tensor, error) ? rg_tensor_ready(arena, tensor) : NULL;
 }
 
 rg_datum *rg_data_of_arrays(rg_arena *arena, const rg_array *arrays, rg_values values,
@@ -32,7 +34,9 @@ rg_datum *rg_data_of_arrays(rg_arena *arena, const rg_array *arrays, rg_values v
         for (size_t i = 0; done && i < values.count; i++) {
             if (rg_streq(values.items[i]->name, array->name)) {
                 is_known = true;
-                done = to_datum(arena, array, &data[i], error);
+                const rg_tensor *tensor = rg_tensor_of_array(arena, array, error);
+                done = tensor != NULL;
+                data[i] = rg_datum_of(tensor);
             }
         }
         if (!done || !(is_known || rg_fail(error, "the model has none of that name"))) {

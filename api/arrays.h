@@ -5,6 +5,9 @@
 #include "api/call.h"
 #include "ops/eval.h"
 
+/* NULL on failure. */
+const rg_tensor *rg_tensor_of_array(rg_arena *arena, const rg_array *array, rg_error *error);
+
 /* One datum for each of `values`, from the array with its name; absent where there is none. `role`
  * is "input" or "output". NULL on failure. */
 rg_datum *rg_data_of_arrays(rg_arena *arena, const rg_array *arrays, rg_values values,

@@ -2,6 +2,7 @@
 
 #include "api/report.h"
 #include "api/rules.h"
+#include "api/surgery.h"
 #include "api/verdicts.h"
 #include "api/verify.h"
 #include "api/watch.h"
@@ -65,30 +66,6 @@ static bool verify_result(rg_call *call, const rg_model *original, const rg_mode
                       verification->difference);
 }
 
-static bool add_pin(rg_call *call, rg_pins *pins, rg_pin pin)
-{
-    for (int i = 0; i < pin.sizes.count; i++)
-        if (pin.sizes.items[i] < 0)
-            return rg_fail(call->error, "a size of '%s' is negative", pin.name);
-    rg_vec_push(call->scratch, pins, pin);
-    return true;
-}
-
-static bool read_pins(rg_call *call, const rg_optimize_options *options, rg_pins *pins)
-{
-    for (const rg_axis_size *dim = options->dims; dim && dim->name; dim++)
-        if (!add_pin(call, pins, (rg_pin){dim->name, false, {&dim->size, 1}}))
-            return false;
-    for (const rg_input_shape *shape = options->shapes; shape && shape->name; shape++) {
-        if (shape->rank > RG_MAX_RANK)
-            return rg_fail(call->error, "'%s' cannot have more than %d axes", shape->name,
-                           RG_MAX_RANK);
-        if (!add_pin(call, pins, (rg_pin){shape->name, true, {shape->sizes, (int)shape->rank}}))
-            return false;
-    }
-    return true;
-}
-
 static bool optimize_declared(rg_call *call, void *arguments)
 {
     optimizing *job = arguments;
@@ -118,8 +95,8 @@ static bool optimize_declared(rg_call *call, void *arguments)
                                 .opset = options.opset,
                                 .progress = relay_progress,
                                 .progress_context = &watch};
-    if (!read_pins(call, &options, &engine.pins) ||
-        (original && !rg_model_pin(original, &engine.pins, call->error)))
+    if (!rg_surgery_of_options(call, &options, &engine.surgery) ||
+        (original && !rg_model_operate(original, &engine.surgery, call->error)))
         return false;
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model, options.target);

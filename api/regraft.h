@@ -196,10 +196,21 @@ typedef enum rg_verify_level {
 } rg_verify_level;
 
 typedef struct rg_input_shape {
-    const char *name;
+    const char *name; /* "" for the only input that the result needs */
     size_t rank;
-    const int64_t *sizes;
+    const int64_t *sizes; /* -1 leaves an axis as it is */
 } rg_input_shape;
+
+/* A name for an axis that is not fixed. */
+typedef struct rg_axis_label {
+    const char *name; /* of the input, as in rg_input_shape */
+    size_t axis;
+    const char *label;
+} rg_axis_label;
+
+typedef struct rg_assignment {
+    const char *name, *value;
+} rg_assignment;
 
 typedef struct rg_optimize_options {
     size_t size;
@@ -215,6 +226,15 @@ typedef struct rg_optimize_options {
     bool strict;          /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */
     int64_t growth_limit; /* the bytes that one fold or rewrite may add; negative allows none */
     bool exact;           /* only rewrites and folds that keep every bit of the results */
+
+    /* These, `dims` and `shapes` change the model on purpose, before it is optimized. */
+    const char *const *inputs;     /* cuts the graph: all the inputs that have no default */
+    const char *const *outputs;    /* likewise all the outputs; "..." stands for the model's own */
+    const rg_assignment *rename; /* new names for inputs and outputs */
+    const rg_assignment *set;    /* inputs that become constants: "16000", "[1,2]" or "FILE.npy" */
+    const rg_array *set_arrays;  /* the same, from memory */
+    const rg_axis_label *labels;
+    bool freeze_defaults; /* every input that has an initializer becomes a constant */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can

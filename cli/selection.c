@@ -43,20 +43,6 @@ const cli_option cli_skip_option = {
     .help = "Leave out these rules and passes",
 };
 
-const cli_option cli_dim_option = {
-    .name = "--dim",
-    .value = "NAME=N",
-    .repetition = CLI_REPEATED,
-    .help = "Pin a symbolic axis to one size; may be repeated",
-};
-
-const cli_option cli_shape_option = {
-    .name = "--shape",
-    .value = "INPUT=1x3x224x224",
-    .repetition = CLI_REPEATED,
-    .help = "Pin an input's shape; may be repeated",
-};
-
 const cli_option cli_opset_option = {
     .name = "--opset",
     .value = "N",
@@ -111,13 +97,10 @@ bool cli_options_read(const cli_args *args, rg_optimize_options *options)
         return false;
     if (cli_has(args, &cli_growth_option) && options->growth_limit == 0)
         options->growth_limit = -1;
-    options->dims = cli_dims_parse(args, &cli_dim_option);
-    options->shapes = options->dims ? cli_shapes_parse(args, &cli_shape_option) : NULL;
-    return options->shapes != NULL;
+    return cli_surgery_read(args, options);
 }
 
 void cli_options_free(rg_optimize_options *options)
 {
-    cli_dims_free((rg_axis_size *)options->dims);
-    cli_shapes_free((rg_input_shape *)options->shapes);
+    cli_surgery_free(options);
 }

@@ -329,7 +329,7 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
     };
     bool done = rg_selection_make(&d.selection, own, rules, options, error) &&
                 (!options->opset || rg_opset_is_reachable(model, options->opset, error)) &&
-                rg_model_pin(model, &options->pins, error) && run(&d);
+                rg_model_operate(model, &options->surgery, error) && run(&d);
     if (done)
         report(&d, rules, arena, outcome);
     rg_arena_free(own);

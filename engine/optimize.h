@@ -6,12 +6,7 @@
 #include "engine/analysis/sensitivity.h"
 #include "engine/edit/judge.h"
 #include "engine/language/ruleset.h"
-#include "engine/passes/pin.h"
-
-typedef struct rg_names {
-    const char *const *items;
-    size_t count;
-} rg_names;
+#include "engine/surgery/surgery.h"
 
 /* Zeroed, these are the defaults. */
 typedef struct rg_engine_options {
@@ -26,7 +21,7 @@ typedef struct rg_engine_options {
      * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;
     rg_exactness exactness;
-    rg_pins pins;
+    rg_surgery surgery;
     int opset;                        /* to raise the model to; 0 keeps its own */
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/match/attempt.h */
@@ -58,7 +53,7 @@ typedef struct rg_outcome {
 } rg_outcome;
 
 /* The model must be bound and sorted. The outcome, names included, is allocated in `arena`. Fails
- * before touching the model when an option names no known target, pass or rule, or a pin is wrong.
+ * before touching the model when an option names no known target, pass or rule, or the surgery fails.
  */
 bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engine_options *options,
                         rg_arena *arena, rg_outcome *outcome, rg_error *error);

@@ -187,7 +187,8 @@ rg_output *rg_graph_add_output(rg_graph *graph, rg_value *value);
 /* Links a node into its graph, before `next` or, for NULL, at the end. */
 void rg_graph_insert(rg_node *node, rg_node *next);
 
-/* Drops removed values from the lists of inputs and initializers, in subgraphs too. */
+/* Drops from the lists of inputs and initializers the values that are no longer such, in subgraphs
+ * too. */
 void rg_graph_compact(rg_graph *graph);
 
 /* Calls `visit` on every node, a node's subgraphs first. `visit` may remove the node it is given.
@@ -247,7 +248,16 @@ bool rg_value_is_needed(const rg_value *value);
 /* The initializer, unless the caller may override it or it is pinned. */
 const rg_tensor *rg_value_fixed_initializer(const rg_value *value);
 
-/* Removes an unused initializer. */
+/* It is an input whose initializer would be constant, but for callers who may override it. */
+bool rg_value_has_default(const rg_value *value);
+
+/* Makes a value an input of its graph. Its node gets an unused output in its place. */
+void rg_value_make_input(rg_value *value, rg_type declared);
+
+/* Makes an input an initializer alone. */
+void rg_value_make_constant(rg_value *input, const rg_tensor *tensor);
+
+/* Removes an unused initializer or input. */
 void rg_value_remove(rg_value *value);
 
 #endif

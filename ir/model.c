@@ -154,19 +154,29 @@ void rg_graph_insert(rg_node *node, rg_node *next)
     node->is_linked = true;
 }
 
-static void drop_removed(rg_values *values)
+static bool is_input(const rg_value *value)
+{
+    return value->is_input;
+}
+
+static bool is_initializer(const rg_value *value)
+{
+    return value->initializer || value->is_sparse;
+}
+
+static void keep_only(rg_values *values, bool (*belongs)(const rg_value *))
 {
     size_t kept = 0;
     for (size_t i = 0; i < values->count; i++)
-        if (!values->items[i]->is_removed)
+        if (!values->items[i]->is_removed && belongs(values->items[i]))
             values->items[kept++] = values->items[i];
     values->count = kept;
 }
 
 void rg_graph_compact(rg_graph *graph)
 {
-    drop_removed(&graph->inputs);
-    drop_removed(&graph->initializers);
+    keep_only(&graph->inputs, is_input);
+    keep_only(&graph->initializers, is_initializer);
     RG_EACH_NODE (node, graph)
         for (size_t i = 0; i < node->subgraphs.count; i++)
             rg_graph_compact(node->subgraphs.items[i]);

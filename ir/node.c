@@ -217,6 +217,39 @@ const rg_tensor *rg_value_fixed_initializer(const rg_value *value)
     return value->is_pinned || (value->is_input && !inputs_are_fixed) ? NULL : value->initializer;
 }
 
+bool rg_value_has_default(const rg_value *value)
+{
+    return value->initializer && !value->is_pinned && !rg_value_fixed_initializer(value);
+}
+
+void rg_value_make_input(rg_value *value, rg_type declared)
+{
+    rg_node *node = value->producer;
+    for (int i = 0; node && i < node->output_count; i++)
+        if (node->outputs[i] == value)
+            rg_node_add_output(node, i, NULL);
+    if (!value->is_input)
+        rg_vec_push(value->graph->model->arena, &value->graph->inputs, value);
+    value->producer = NULL;
+    value->initializer = NULL;
+    value->initializer_origin = NULL;
+    value->is_sparse = false;
+    value->is_input = true;
+    value->declared = declared;
+    value->fact = (rg_fact){0};
+}
+
+void rg_value_make_constant(rg_value *input, const rg_tensor *tensor)
+{
+    if (!input->initializer && !input->is_sparse)
+        rg_vec_push(input->graph->model->arena, &input->graph->initializers, input);
+    input->initializer = tensor;
+    input->is_sparse = input->is_input = false;
+    input->declared = (rg_type){0};
+    input->origin = NULL;
+    input->fact = (rg_fact){0};
+}
+
 void rg_value_remove(rg_value *value)
 {
     value->is_removed = true;

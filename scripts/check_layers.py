@@ -29,7 +29,7 @@ LEVELS = {
 # Inside these layers, a folder may include only itself and those before it. "." is the loose files.
 INNER_ORDER = {
     "ops": [".", "kernels", "geometry", "interpreter", "families"],
-    "engine": ["analysis", "edit", "language", "match", "rewrite", "passes", "."],
+    "engine": ["analysis", "edit", "language", "surgery", "match", "rewrite", "passes", "."],
     "verify": ["inputs", "compare", "rewrites", ".", "rules"],
 }
 CLIENTS = {"cli", "python"}

@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 
-enum { LONGEST_WORD = 64 };
+enum { LONGEST_WORD = 128 };
 
 static bool is_same_letter(char a, char b)
 {

@@ -79,13 +79,6 @@ def to_dims(dims: Mapping[str, int] | None) -> Any:
     return to_list(_library.AxisSize, ((to_string(name), to_integer(size)) for name, size in pairs))
 
 
-def to_shapes(shapes: Mapping[str, Sequence[int]] | None) -> Any:
-    return to_list(
-        _library.InputShape,
-        ((to_string(name), len(shape), to_sizes(shape)) for name, shape in (shapes or {}).items()),
-    )
-
-
 class LoadedModel(Handle):
     """`source` is a path as a str, or bytes, which the model goes on pointing into."""
 

@@ -36,6 +36,8 @@ Names = POINTER(c_char_p)
 Buffer = _struct("rg_buffer", data=c_void_p, size=c_size_t)
 AxisSize = _struct("rg_axis_size", name=c_char_p, size=c_int64)
 InputShape = _struct("rg_input_shape", name=c_char_p, rank=c_size_t, sizes=POINTER(c_int64))
+AxisLabel = _struct("rg_axis_label", name=c_char_p, axis=c_size_t, label=c_char_p)
+Assignment = _struct("rg_assignment", name=c_char_p, value=c_char_p)
 Array = _struct(
     "rg_array", name=c_char_p, type=c_int32, rank=c_size_t, sizes=POINTER(c_int64), data=c_void_p
 )
@@ -65,6 +67,13 @@ OptimizeOptions = _struct(
     strict=c_bool,
     growth_limit=c_int64,
     exact=c_bool,
+    inputs=Names,
+    outputs=Names,
+    rename=POINTER(Assignment),
+    set=POINTER(Assignment),
+    set_arrays=POINTER(Array),
+    labels=POINTER(AxisLabel),
+    freeze_defaults=c_bool,
 )
 TestOptions = _struct(
     "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,18 +16,17 @@ from regraft._convert import (
     PathLike,
     from_names,
     from_string,
-    to_dims,
     to_enum,
     to_integer,
     to_names,
     to_path,
-    to_shapes,
     to_string,
 )
 from regraft._errors import InvalidError
 from regraft._library import library
 from regraft._report import Report
 from regraft._rules import RuleSources, to_rules
+from regraft._surgery import Shapes, to_surgery
 
 if TYPE_CHECKING:
     import onnx
@@ -83,8 +82,7 @@ def _to_options(
     target: str,
     only: str | Iterable[str],
     skip: str | Iterable[str],
-    dims: Mapping[str, int] | None,
-    shapes: Mapping[str, Sequence[int]] | None,
+    surgery: Mapping[str, Any],
     opset: int | None,
     growth_limit: int | None,
     exact: bool,
@@ -96,11 +94,10 @@ def _to_options(
         target=to_string(target),
         only=to_names(only),
         skip=to_names(skip),
-        dims=to_dims(dims),
-        shapes=to_shapes(shapes),
         opset=to_integer(opset or 0, bits=32),
         growth_limit=0 if growth_limit is None else to_integer(growth_limit) or -1,
         exact=exact,
+        **surgery,
     )
 
 
@@ -122,7 +119,12 @@ def optimize(
     only: str | Iterable[str] = (),
     skip: str | Iterable[str] = (),
     dims: Mapping[str, int] | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Shapes | None = None,
+    constants: Mapping[str, object] | None = None,
+    freeze_defaults: bool = False,
+    inputs: str | Iterable[str] = (),
+    outputs: str | Iterable[str] = (),
+    rename: Mapping[str, str] | None = None,
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
@@ -135,11 +137,12 @@ def optimize(
     """Makes a simpler model that computes the same thing, in memory or in the file `output`.
 
     `model` is a path, bytes or an onnx.ModelProto, and is not changed. The options are those of
-    the command `regraft optimize`. `progress(phase, done, total)` is called now and then, and may
-    raise to cancel the work.
+    the command `regraft optimize`, with `inputs`, `outputs` and `constants` for --from, --to and
+    --set. `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
     """
     monitor = Monitor(progress)
-    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit, exact)
+    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename)
+    options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     options.verify = to_enum("VERIFY", verify)
     options.strict = strict
     options.backend = to_enum("BACKEND", backend)
@@ -178,7 +181,12 @@ def explain(
     only: str | Iterable[str] = (),
     skip: str | Iterable[str] = (),
     dims: Mapping[str, int] | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Shapes | None = None,
+    constants: Mapping[str, object] | None = None,
+    freeze_defaults: bool = False,
+    inputs: str | Iterable[str] = (),
+    outputs: str | Iterable[str] = (),
+    rename: Mapping[str, str] | None = None,
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
@@ -189,7 +197,8 @@ def explain(
     With `at`, the name of a node or of its output, only the attempts that reach it are told.
     """
     monitor = Monitor(progress)
-    options = _to_options(monitor, target, only, skip, dims, shapes, opset, growth_limit, exact)
+    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename)
+    options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     names = to_string(rule), None if at is None else to_string(at)
     with LoadedModel(model) as loaded, Handle(library.rg_explanation_free) as found:
         monitor.check(library.rg_explain(loaded, to_rules(rules), *names, options, found.out))

@@ -14,6 +14,10 @@ STRUCTS = [
     for value in vars(_library).values()
     if isinstance(value, type) and issubclass(value, ctypes.Structure)
 ]
+LISTED = [
+    *(_library.Buffer, _library.AxisSize, _library.InputShape, _library.Array),
+    *(_library.AxisLabel, _library.Assignment),
+]
 
 
 def claims():
@@ -26,7 +30,7 @@ def claims():
             place = getattr(struct, field)
             yield f"offsetof({name}, {field}) == {place.offset}"
             yield f"sizeof((({name} *)0)->{field}) == {place.size}"
-        if struct in (_library.Buffer, _library.AxisSize, _library.InputShape, _library.Array):
+        if struct in LISTED:
             yield f"sizeof({name}) == {ctypes.sizeof(struct)}"  # which are used in arrays
 
 
