@@ -257,6 +257,10 @@ RG_API rg_error *rg_report_render(const rg_report *report, rg_report_format form
 typedef struct rg_totals {
     size_t nodes_before, nodes_after;
     uint64_t bytes_before, bytes_after; /* with external data; the second is 0 until it is saved */
+    /* Estimates for one run, in which a dynamic axis is 1 if it is an input's first, or else 128.
+     */
+    uint64_t arithmetic_before, arithmetic_after; /* operations */
+    uint64_t moved_before, moved_after;           /* bytes that nodes read and write */
 } rg_totals;
 
 RG_API const rg_totals *rg_report_totals(const rg_report *report);

@@ -173,12 +173,22 @@ static void compile_hints(rg_report *report, const rg_hints *hints)
     }
 }
 
+/* JSON's integers are signed. */
+static uint64_t saturated(double estimate)
+{
+    return estimate < 0x1p63 ? (uint64_t)estimate : INT64_MAX;
+}
+
 void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record)
 {
     count_operators(report, model, true);
     if (report->operators.count)
         qsort(report->operators.items, report->operators.count, sizeof *report->operators.items,
               compare_names);
+    report->totals.arithmetic_before = saturated(record->outcome.work_before.arithmetic);
+    report->totals.arithmetic_after = saturated(record->outcome.work_after.arithmetic);
+    report->totals.moved_before = saturated(record->outcome.work_before.bytes);
+    report->totals.moved_after = saturated(record->outcome.work_after.bytes);
     rg_journal_finish(&record->journal);
     compile_rules(report, record);
     compile_hints(report, &record->outcome.hints);

@@ -19,15 +19,16 @@ static figure as_count(uint64_t count)
     return result;
 }
 
-static figure as_size(uint64_t bytes)
+static figure as_amount(uint64_t amount, const char *unit)
 {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 999.95; unit++)
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    double size = (double)amount;
+    size_t power = 0;
+    for (; size >= 999.95; power++)
         size /= 1000;
     figure result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, size, units[unit]);
+    snprintf(result.text, sizeof result.text, "%.*f %s%s", power ? 1 : 0, size, prefixes[power],
+             unit);
     return result;
 }
 
@@ -62,6 +63,12 @@ static void print_counts(int width, cli_colour colour, rg_operator_count counts)
               as_count(counts.after).text);
 }
 
+static void print_amounts(int width, const char *name, uint64_t before, uint64_t after,
+                          const char *unit)
+{
+    print_row(width, CLI_BOLD, name, as_amount(before, unit).text, as_amount(after, unit).text);
+}
+
 static void print_operators(const rg_report *report, int width)
 {
     rg_operator_count unchanged = {"(unchanged)"};
@@ -77,8 +84,9 @@ static void print_operators(const rg_report *report, int width)
     const rg_totals *totals = rg_report_totals(report);
     print_counts(width, CLI_BOLD,
                  (rg_operator_count){"Nodes", totals->nodes_before, totals->nodes_after});
-    print_row(width, CLI_BOLD, "Size", as_size(totals->bytes_before).text,
-              as_size(totals->bytes_after).text);
+    print_amounts(width, "Size", totals->bytes_before, totals->bytes_after, "B");
+    print_amounts(width, "Arithmetic", totals->arithmetic_before, totals->arithmetic_after, "op");
+    print_amounts(width, "Bytes moved", totals->moved_before, totals->moved_after, "B");
 }
 
 static void print_rules(const rg_report *report, int width)

@@ -43,6 +43,7 @@ typedef struct driver {
     RG_VEC(rg_lesson) bounds; /* that have been forgotten */
     rg_held_backs held_back;  /* in the latest sweep */
     size_t visits, learned, changes_when_fresh;
+    rg_workload work_before;
     rg_error *error;
 } driver;
 
@@ -171,13 +172,18 @@ static int64_t default_growth_limit(const rg_graph *graph)
     return rg_max(LEAST, rg_min(limit, MOST));
 }
 
-static bool sweep(driver *d)
+static void update_facts(driver *d)
 {
     rg_model *model = d->editor.model;
     if (d->learned != rg_dims_learned_count(model->dims))
         rg_model_infer(model);
     d->learned = rg_dims_learned_count(model->dims);
+}
 
+static bool sweep(driver *d)
+{
+    rg_model *model = d->editor.model;
+    update_facts(d);
     if (!d->options->growth_limit)
         d->editor.growth_limit = default_growth_limit(model->graph);
 
@@ -274,6 +280,8 @@ static bool run(driver *d)
         return false;
     d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->editor.model->node_count;
     d->budget.lowerings = &d->selection.lowerings;
+    update_facts(d);
+    d->work_before = rg_model_work(d->editor.model, d->editor.scratch);
     if (!run_phases(d))
         return false;
     rg_find_warnings(&d->editor, &d->selection, d->tallies);
@@ -289,7 +297,9 @@ static bool run(driver *d)
 
 static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outcome *outcome)
 {
-    *outcome = (rg_outcome){.ran_out_of_fuel = d->ran_out_of_fuel};
+    *outcome = (rg_outcome){.ran_out_of_fuel = d->ran_out_of_fuel,
+                            .work_before = d->work_before,
+                            .work_after = rg_model_work(d->editor.model, d->editor.scratch)};
     for (size_t i = 0; i < d->bounds.count; i++)
         rg_dims_learn_least(d->editor.model->dims, d->bounds.items[i].subject,
                             d->bounds.items[i].value.number);

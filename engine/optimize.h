@@ -4,6 +4,7 @@
 #define RG_ENGINE_OPTIMIZE_H
 
 #include "engine/analysis/sensitivity.h"
+#include "engine/analysis/work.h"
 #include "engine/edit/judge.h"
 #include "engine/language/ruleset.h"
 #include "engine/surgery/surgery.h"
@@ -50,10 +51,12 @@ typedef struct rg_outcome {
     RG_VEC(rg_tally) tallies; /* of those that fired, in the rule set's order */
     bool ran_out_of_fuel;     /* rules kept undoing each other; the model is valid all the same */
     rg_hints hints;
+    rg_workload work_before, work_after;
 } rg_outcome;
 
 /* The model must be bound and sorted. The outcome, names included, is allocated in `arena`. Fails
- * before touching the model when an option names no known target, pass or rule, or the surgery fails.
+ * before touching the model when an option names no known target, pass or rule, or the surgery
+ * fails.
  */
 bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engine_options *options,
                         rg_arena *arena, rg_outcome *outcome, rg_error *error);

@@ -39,11 +39,12 @@ static void add_head(rg_text *page, const rg_report *report)
 
 /* ---- Totals ---- */
 
-static const char *spell_bytes(rg_arena *arena, uint64_t bytes)
+static const char *spell_amount(rg_arena *arena, uint64_t amount, const char *unit)
 {
-    int power = bytes < 1000 ? 0 : (int)(log10((double)bytes * 1.00005) / 3);
-    return power ? rg_sprintf(arena, "%.1f %cB", (double)bytes / pow(1000, power), " kMGTPE"[power])
-                 : rg_sprintf(arena, "%d B", (int)bytes);
+    int power = amount < 1000 ? 0 : (int)(log10((double)amount * 1.00005) / 3);
+    return power ? rg_sprintf(arena, "%.1f %c%s", (double)amount / pow(1000, power),
+                              " kMGTPE"[power], unit)
+                 : rg_sprintf(arena, "%d %s", (int)amount, unit);
 }
 
 static const char *spell_seconds(rg_arena *arena, double seconds)
@@ -77,15 +78,25 @@ static void add_sizes(rg_text *page, const rg_totals *totals)
         rg_sprintf(arena, "<span>%zu →</span> %zu", totals->nodes_before, totals->nodes_after),
         spell_change(arena, (double)totals->nodes_before, (double)totals->nodes_after, "fewer",
                      "more"));
-    const char *before = spell_bytes(arena, totals->bytes_before);
+    const char *before = spell_amount(arena, totals->bytes_before, "B");
     if (totals->bytes_after)
         add_total(page, "Size",
                   rg_sprintf(arena, "<span>%s →</span> %s", before,
-                             spell_bytes(arena, totals->bytes_after)),
+                             spell_amount(arena, totals->bytes_after, "B")),
                   spell_change(arena, (double)totals->bytes_before, (double)totals->bytes_after,
                                "smaller", "larger"));
     else
         add_total(page, "Size", before, "before optimizing");
+}
+
+static void add_estimate(rg_text *page, const char *title, uint64_t before, uint64_t after,
+                         const char *unit)
+{
+    rg_arena *arena = page->arena;
+    add_total(page, title,
+              rg_sprintf(arena, "<span>%s →</span> %s", spell_amount(arena, before, unit),
+                         spell_amount(arena, after, unit)),
+              spell_change(arena, (double)before, (double)after, "less", "more"));
 }
 
 static void add_checks(rg_text *page, const rg_report *report)
@@ -187,7 +198,10 @@ void rg_render_html(rg_text *page, const rg_report *report)
 {
     add_head(page, report);
     rg_text_add(page, "<section id=\"totals\">\n");
-    add_sizes(page, &report->totals);
+    const rg_totals *totals = &report->totals;
+    add_sizes(page, totals);
+    add_estimate(page, "Arithmetic", totals->arithmetic_before, totals->arithmetic_after, "op");
+    add_estimate(page, "Bytes moved", totals->moved_before, totals->moved_after, "B");
     add_checks(page, report);
     add_times(page, report);
     rg_text_add(page, "</section>\n<main>\n<aside>\n");

@@ -51,10 +51,12 @@ static json_t *strings(rg_arena *arena, const char *const *texts)
     return list;
 }
 
-static json_t *file(rg_arena *arena, const char *path, uint64_t bytes, size_t nodes)
+static json_t *file(rg_arena *arena, const char *path, uint64_t bytes, size_t nodes,
+                    uint64_t arithmetic, uint64_t moved)
 {
-    return json_pack("{so so so}", "path", string(arena, path), "bytes",
-                     bytes ? integer(bytes) : json_null(), "nodes", integer(nodes));
+    return json_pack("{so so so so so}", "path", string(arena, path), "bytes",
+                     bytes ? integer(bytes) : json_null(), "nodes", integer(nodes), "arithmetic",
+                     integer(arithmetic), "bytes_moved", integer(moved));
 }
 
 static json_t *seconds(const rg_report *report)
@@ -171,8 +173,10 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
-        "before", file(arena, report->input, totals->bytes_before, totals->nodes_before),
-        "after", file(arena, report->output, totals->bytes_after, totals->nodes_after),
+        "before", file(arena, report->input, totals->bytes_before, totals->nodes_before,
+                       totals->arithmetic_before, totals->moved_before),
+        "after", file(arena, report->output, totals->bytes_after, totals->nodes_after,
+                      totals->arithmetic_after, totals->moved_after),
         "seconds", seconds(report),
         "verification", verification(arena, report->verification),
         "placement", placement(arena, report->placement),

@@ -34,6 +34,7 @@ typedef RG_VEC(rg_clause *) rg_clauses;
 typedef enum rg_phase {
     RG_PHASE_CLEAN,     /* removes noise, and hides no pattern */
     RG_PHASE_RECOGNIZE, /* finds large patterns while they are whole */
+    RG_PHASE_ECONOMIZE, /* is made only where it saves time (engine/rewrite/saving.h) */
     RG_PHASE_SIMPLIFY,
     RG_PHASE_FINISH, /* picks spellings that other rules would not see through */
     RG_PHASE_LOWER,  /* grows the graph on purpose; no other rule undoes it (keep_lowered.h) */

@@ -47,12 +47,14 @@ static bool read_cases(rg_loader *l, const rg_yaml *entry, rg_rule *rule)
 
 static bool read_phase(rg_loader *l, const rg_yaml *node, rg_phase *phase)
 {
-    static const char *const names[] = {"clean", "recognize", "simplify", "finish", "lower"};
+    static const char *const names[] = {"clean",    "recognize", "economize",
+                                        "simplify", "finish",    "lower"};
     const char *name = node ? node->source->text : names[RG_PHASE_SIMPLIFY];
     for (*phase = 0; *phase < RG_PHASE_COUNT; ++*phase)
         if (rg_streq(name, names[*phase]))
             return true;
-    return RG_FAIL_AT(l, node, "the phases are clean, recognize, simplify, finish and lower");
+    return RG_FAIL_AT(l, node,
+                      "the phases are clean, recognize, economize, simplify, finish and lower");
 }
 
 static bool read_flag(rg_loader *l, const rg_yaml *node, bool *flag)

@@ -6,6 +6,7 @@
 #include "engine/rewrite/cost.h"
 #include "engine/rewrite/exactness.h"
 #include "engine/rewrite/keep_lowered.h"
+#include "engine/rewrite/saving.h"
 #include "ir/names.h"
 #include "ir/sort.h"
 #include "ops/op.h"
@@ -83,7 +84,16 @@ static bool is_exact_enough(rg_attempt *attempt, const transaction *t)
            DECLINE(attempt, RG_MISS_COST, "it may round differently%s", need);
 }
 
-/* A rule that recognizes a pattern does the fusing that the pattern was kept for. */
+static bool is_rebuilt(const rg_cost *cost, const rg_node *node)
+{
+    for (size_t i = 0; i < cost->coming.count; i++)
+        if (rg_node_does_same(cost->coming.items[i], node))
+            return true;
+    return false;
+}
+
+/* A rule that recognizes a pattern does the fusing that the pattern was kept for. One that
+ * economizes may give the same nodes less to do. */
 static bool spares_kept(rg_attempt *attempt, const transaction *t, const rg_cost *cost)
 {
     rg_phase phase = attempt->clause->rule->phase;
@@ -92,7 +102,8 @@ static bool spares_kept(rg_attempt *attempt, const transaction *t, const rg_cost
     for (size_t i = 0; i < attempt->matched.count; i++) {
         const rg_node *node = attempt->matched.items[i];
         const rg_rule *keeper = rg_editor_keeper(t->editor, node);
-        if (keeper && rg_map_get(&cost->removed, RG_KEY(node)))
+        if (keeper && rg_map_get(&cost->removed, RG_KEY(node)) &&
+            !(phase == RG_PHASE_ECONOMIZE && is_rebuilt(cost, node)))
             return DECLINE(attempt, RG_MISS_COST, "it would break up what %s keeps: %s",
                            keeper->name, keeper->keeping);
     }
@@ -120,11 +131,21 @@ static bool decline_growth(rg_attempt *attempt, const rg_cost *cost)
                    cost->heavy > 0 ? "products or convolutions" : "nodes", cause);
 }
 
-static bool pays(rg_attempt *attempt, transaction *t)
+static bool is_cheap_enough(rg_attempt *attempt, const rg_cost *cost)
 {
     const rg_rule *rule = attempt->clause->rule;
+    bool must_save = rule->phase == RG_PHASE_ECONOMIZE;
+    bool grows = cost->heavy > 0 || (cost->heavy == 0 && cost->nodes > 0);
+    if (rule->is_enabling || rule->phase == RG_PHASE_LOWER || !(must_save || grows) ||
+        rg_saves_time(&cost->going, &cost->coming, attempt->arena))
+        return true;
+    return must_save ? DECLINE(attempt, RG_MISS_COST, "it would not save time at every size")
+                     : decline_growth(attempt, cost);
+}
+
+static bool pays(rg_attempt *attempt, transaction *t)
+{
     rg_cost cost = rg_cost_of(attempt->draft, &t->from, &t->to);
-    bool may_grow = rule->is_enabling || rule->phase == RG_PHASE_LOWER;
     if (t->mode == RG_APPLY_REPLAY)
         return true;
     if (cost.is_rebuild)
@@ -135,8 +156,8 @@ static bool pays(rg_attempt *attempt, transaction *t)
     if (cost.bytes > t->editor->growth_limit)
         return DECLINE(attempt, RG_MISS_COST, "it would add %lld bytes of weights",
                        (long long)cost.bytes);
-    if (!may_grow && (cost.heavy > 0 || (cost.heavy == 0 && cost.nodes > 0)))
-        return decline_growth(attempt, &cost);
+    if (!is_cheap_enough(attempt, &cost))
+        return false;
 
     t->spends_fuel = cost.heavy > 0 || cost.nodes > 0 || (cost.heavy == 0 && cost.nodes == 0);
     return true;

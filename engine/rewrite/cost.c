@@ -34,12 +34,13 @@ static bool stays_used(dry_run *s, const rg_value *value)
     return value && (value->is_pinned || value->use_count + *gained_uses(s, value) > 0);
 }
 
-static void count_node(dry_run *s, const rg_node *node, int change)
+static void count_node(dry_run *s, rg_node *node, int change)
 {
     if (node->marks & RG_MARK_COMPUTED || rg_node_is(node, "Constant"))
         return;
     s->cost.nodes += change;
     s->cost.heavy += rg_node_has(node, RG_HEAVY) ? change : 0;
+    rg_vec_push(s->arena, change > 0 ? &s->cost.coming : &s->cost.going, node);
 }
 
 static void condemn(dry_run *s, rg_node *node)
@@ -48,7 +49,8 @@ static void condemn(dry_run *s, rg_node *node)
         return;
     rg_map_put(&s->cost.removed, RG_KEY(node), node);
     rg_vec_push(s->arena, &s->dying, node);
-    count_node(s, node, -1);
+    if (!(node->marks & RG_MARK_DRAFTED))
+        count_node(s, node, -1);
 }
 
 static void condemn_if_unused(dry_run *s, rg_node *node)
@@ -122,8 +124,6 @@ rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values
 {
     dry_run s = {
         draft->arena, {draft->arena}, .cost = {.is_rebuild = true, .removed = {draft->arena}}};
-    for (size_t i = 0; i < draft->nodes.count; i++)
-        count_node(&s, draft->nodes.items[i], 1);
     for (size_t i = 0; i < from->count; i++) {
         s.cost.is_rebuild &= is_rebuild(from->items[i], to->items[i]);
         s.cost.nodes += !rg_value_can_replace(from->items[i], to->items[i]); /* for an Identity */
@@ -140,7 +140,9 @@ rg_cost rg_cost_of(const rg_draft *draft, const rg_values *from, const rg_values
     follow_deaths(&s);
 
     for (size_t i = 0; i < draft->nodes.count; i++) {
-        const rg_node *node = draft->nodes.items[i];
+        rg_node *node = draft->nodes.items[i];
+        if (!rg_map_get(&s.cost.removed, RG_KEY(node)))
+            count_node(&s, node, 1);
         for (int j = 0; node->marks & RG_MARK_COMPUTED && j < node->output_count; j++)
             count_new_constant(&s, node->outputs[j]);
     }

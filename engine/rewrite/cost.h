@@ -1,8 +1,8 @@
 /* Decides whether a drafted replacement is worth making.
  *
- * The cost of a graph is the pair (heavy nodes, nodes), counting those that would really go away.
- * Lowering it without adding nodes can happen only finitely often, so it is free. Every other
- * rewrite that is accepted spends fuel, and so optimizing always ends. */
+ * It is if it saves time (saving.h), or if it does not raise the pair (heavy nodes, nodes). Only
+ * nodes that would really go away count. Lowering the pair without adding nodes can happen only
+ * finitely often, so it is free. Every other rewrite spends fuel, and so optimizing always ends. */
 #ifndef RG_ENGINE_REWRITE_COST_H
 #define RG_ENGINE_REWRITE_COST_H
 
@@ -12,6 +12,7 @@ typedef struct rg_cost {
     int64_t heavy, nodes, bytes; /* the change in each; bytes are those of constants */
     bool is_rebuild;             /* the replacement is what it replaces */
     rg_map removed;              /* the nodes that would go away, by their addresses */
+    rg_nodes going, coming;      /* those of the graph and of the draft that make the change */
 } rg_cost;
 
 /* The change if each of `from` were replaced by its counterpart in `to`. */

@@ -7,6 +7,8 @@ class File(TypedDict):
     path: str | None
     bytes: int | None
     nodes: int
+    arithmetic: int
+    bytes_moved: int
 
 
 class OperatorCount(TypedDict):

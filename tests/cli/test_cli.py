@@ -173,6 +173,8 @@ def test_the_summary_tells_what_happened(regraft, model):
         "(unchanged)": ["1", "1"],
         "Nodes": ["4", "2"],
         "Size": sizes,
+        "Arithmetic": ["150 op", "135 op"],  # 2 * 3 * 4 * 5, and 15 for each of Div and Relu
+        "Bytes moved": ["528 B", "308 B"],
         "div-to-alpha": ["1"],
         "transpose-into-matmul": ["1"],
     }

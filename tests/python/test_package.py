@@ -60,11 +60,9 @@ def test_every_form_of_a_model_gives_what_the_command_gives(form, tmp_path):
     result = regraft.optimize(model, target="onnxruntime")
     assert result.model == Regraft(tmp_path).optimize(EXAMPLE, "--target", "onnxruntime")
     assert result.path is None
-    assert result.report["after"] == {
-        "path": None,
-        "bytes": len(result.data),
-        "nodes": len(result.model.graph.node),
-    }
+    after = result.report["after"]
+    assert after["path"] is None
+    assert (after["bytes"], after["nodes"]) == (len(result.data), len(result.model.graph.node))
     assert form != "proto" or model.SerializeToString() == data
 
 
