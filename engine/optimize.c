@@ -152,7 +152,7 @@ static bool visit(driver *d, rg_node *node, size_t pending)
 static void enlist(driver *d, rg_graph *graph)
 {
     for (size_t i = 0; i < rg_pass_count; i++)
-        if (d->selection.is_on[i] && rg_passes[i]->before_sweep)
+        if (d->selection.is_on[i] && rg_passes[i]->before_sweep && rg_passes[i]->phase <= d->phase)
             d->tallies[i].fired += rg_passes[i]->before_sweep(editor_for(d, i), graph);
     RG_EACH_NODE (node, graph) {
         for (size_t i = 0; i < node->subgraphs.count; i++)

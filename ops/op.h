@@ -10,6 +10,7 @@
 
 typedef struct rg_infer rg_infer;
 typedef struct rg_eval rg_eval;
+typedef struct rg_axes rg_axes;
 
 typedef enum rg_trait {
     RG_PURE = 1 << 0,           /* equal inputs give equal outputs, if its subgraphs are pure */
@@ -60,6 +61,9 @@ typedef struct rg_op {
 
     /* Optional: whether dropping an optional output that nothing reads would change the others. */
     bool (*needs_all_outputs)(const rg_node *node);
+
+    /* Optional: how the node treats axes (ops/axes.h), which lets Transposes pass it. */
+    bool (*axes)(rg_infer *in, rg_axes *axes);
 
     const void *detail; /* for functions that several records share */
 } rg_op;

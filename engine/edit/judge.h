@@ -5,6 +5,8 @@
 
 #include "ir/graph.h"
 
+struct rg_editor;
+
 /* A rewrite that is about to be made. The graph is as it was, except that the added nodes, which
  * are not linked into it, already read its values. */
 typedef struct rg_rewrite {
@@ -19,6 +21,10 @@ typedef struct rg_rewrite {
 
     const struct rg_clause *clause; /* the case that matched */
     const struct rg_target *target;
+
+    /* For a pass, which has no clause: makes the same rewrite at a copy of the root. */
+    bool (*redo)(struct rg_editor *editor, rg_node *root, const void *plan);
+    const void *plan;
 } rg_rewrite;
 
 typedef struct rg_judge {

@@ -4,10 +4,12 @@
 #define RG_ENGINE_PASSES_PASS_H
 
 #include "engine/edit/editor.h"
+#include "engine/language/rule.h"
 
 /* Each function is optional, and returns how many times it fired. */
 typedef struct rg_pass {
     const char *name, *doc;
+    rg_phase phase;                     /* from which on `before_sweep` runs */
     size_t (*start)(rg_editor *editor); /* nothing is inferred yet */
     size_t (*before_sweep)(rg_editor *editor,
                            rg_graph *graph); /* for every graph, while it is sorted */
@@ -17,7 +19,7 @@ typedef struct rg_pass {
 
 extern const rg_pass rg_inline_pass, rg_dead_code_pass, rg_constant_if_pass, rg_constant_nodes_pass,
     rg_duplicate_weights_pass, rg_fold_pass, rg_common_nodes_pass, rg_common_sizes_pass,
-    rg_hide_invalid_pass, rg_write_shapes_pass;
+    rg_move_transposes_pass, rg_hide_invalid_pass, rg_write_shapes_pass;
 
 /* In the order in which they get to see a node. */
 extern const rg_pass *const rg_passes[];

@@ -278,8 +278,10 @@ bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
                         .scratch = arena,
                         .sensitivity = {RG_EXACT_NOWHERE}};
     rg_error error;
-    bool fired = rg_try_case(&editor, rewrite->clause, root, RG_APPLY_REPLAY, &(rg_budget){0}) &&
-                 rg_graph_sort(model->graph, &error);
+    bool fired = rewrite->redo ? rewrite->redo(&editor, root, rewrite->plan)
+                               : rg_try_case(&editor, rewrite->clause, root, RG_APPLY_REPLAY,
+                                             &(rg_budget){0});
+    fired = fired && rg_graph_sort(model->graph, &error);
     rg_arena_free(arena);
     rg_graph_compact(model->graph);
     rg_model_assign_names(model);

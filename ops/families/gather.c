@@ -1,6 +1,7 @@
 /* Operators that read the elements that another input points at. */
 #include <inttypes.h>
 
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/geometry/indexing.h"
 
@@ -171,9 +172,10 @@ static bool eval_reverse_sequence(rg_eval *ev)
 }
 
 const rg_op rg_gather_ops[] = {
-    {"Gather", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather, .eval = eval_gather},
+    {"Gather", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather, .eval = eval_gather,
+     .axes = rg_axes_along},
     {"GatherElements", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_elements,
-     .eval = eval_gather},
+     .eval = eval_gather, .axes = rg_axes_all_along},
     {"GatherND", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_nd, .eval = eval_gather},
     {"Compress", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_compress, .eval = eval_compress},
     {"ReverseSequence", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_reverse_sequence,

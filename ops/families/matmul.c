@@ -2,6 +2,7 @@
  * each has a part; the attributes that one lacks take their neutral values. */
 #include <math.h>
 
+#include "ops/axes.h"
 #include "ops/geometry/product.h"
 #include "ops/kernels/accumulator.h"
 #include "ops/kernels/activation.h"
@@ -204,8 +205,17 @@ static bool eval_qlinear_matmul(rg_eval *ev)
 
 enum { PRODUCT = RG_PURE | RG_HEAVY };
 
+/* To one matrix, all axes of the first operand but its last are rows alike. */
+static bool matmul_axes(rg_infer *in, rg_axes *axes)
+{
+    int left = rg_infer_shape(in, 0).rank, right = rg_infer_shape(in, 1).rank;
+    *axes =
+        right == 2 ? (rg_axes){.operands = 1, .fixed = 1} : (rg_axes){.operands = 2, .fixed = 2};
+    return left >= 2 && right >= 2;
+}
+
 const rg_op rg_matmul_ops[] = {
-    {"MatMul", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
+    {"MatMul", .traits = PRODUCT, .infer = infer_matmul, .eval = eval_matmul, .axes = matmul_axes},
     {"FusedMatMul", "com.microsoft", PRODUCT, .infer = infer_matmul, .eval = eval_matmul},
     {"Gemm", .traits = PRODUCT, .since = 7, .infer = infer_gemm, .eval = eval_matmul},
     {"FusedGemm", "com.microsoft", PRODUCT, .infer = infer_gemm, .eval = eval_matmul},

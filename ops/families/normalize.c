@@ -1,4 +1,5 @@
 /* Normalizations by mean and variance, and LRN. Statistics are always taken in double. */
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/kernels/formula.h"
 #include "ops/kernels/reduction.h"
@@ -391,9 +392,9 @@ const rg_op rg_normalize_ops[] = {
     {"GroupNormalization", .traits = RG_PURE, .infer = infer_group_normalization,
      .eval = eval_group_normalization, .means_newest = scales_each_channel},
     {"LayerNormalization", .traits = RG_PURE, .infer = infer_layer_normalization,
-     .eval = eval_layer_normalization},
+     .eval = eval_layer_normalization, .axes = rg_axes_from},
     {"RMSNormalization", .traits = RG_PURE | RG_POLE, .infer = infer_layer_normalization,
-     .eval = eval_rms_normalization},
+     .eval = eval_rms_normalization, .axes = rg_axes_from},
     {"SimplifiedLayerNormalization", .traits = RG_PURE | RG_POLE,
      .infer = infer_layer_normalization, .eval = eval_rms_normalization},
     {"SkipLayerNormalization", "com.microsoft", RG_PURE, .infer = infer_skip_normalization,

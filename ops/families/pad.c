@@ -1,6 +1,7 @@
 /* Operators that add a border to a tensor, take one away, or blank out a part. */
 #include <math.h>
 
+#include "ops/axes.h"
 #include "ops/geometry/view.h"
 
 typedef enum pad_mode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP, PAD_MODE_COUNT } pad_mode;
@@ -228,9 +229,15 @@ static bool eval_trilu(rg_eval *ev)
     return true;
 }
 
+static bool pad_axes(rg_infer *in, rg_axes *axes)
+{
+    *axes = (rg_axes){.operands = 1, .listing = "pads"};
+    return !rg_infer_given(in, "axes") || rg_axes_over(in, axes);
+}
+
 const rg_op rg_pad_ops[] = {
     {"Pad", .traits = RG_PURE | RG_SELECTS, .since = 2, .infer = infer_pad, .eval = eval_pad,
-     .default_ints = default_all_axes, .means_newest = pad_means_newest},
+     .default_ints = default_all_axes, .means_newest = pad_means_newest, .axes = pad_axes},
     {"CenterCropPad", .traits = RG_PURE | RG_SELECTS, .infer = infer_center_crop_pad,
      .eval = eval_center_crop_pad, .default_ints = default_all_axes},
     {"Trilu", .traits = RG_PURE | RG_SELECTS, .infer = infer_trilu, .eval = eval_trilu},

@@ -1,5 +1,6 @@
 /* Linear quantization, with one scale for the tensor, for each index of an axis, or for each block
  * along an axis. */
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/kernels/accumulator.h"
 #include "ops/kernels/formula.h"
@@ -187,11 +188,22 @@ static bool eval_dynamic_quantize(rg_eval *ev)
     return true;
 }
 
+/* One scale, or one for each index of `axis`. */
+static bool quantizer_axes(rg_infer *in, rg_axes *axes)
+{
+    rg_shape scale = rg_infer_shape(in, 1);
+    *axes = (rg_axes){.operands = 1};
+    if (rg_infer_int(in, "block_size", 0) != 0)
+        return false;
+    return rg_shape_static_count(scale) == 1 ||
+           (scale.rank == 1 && rg_infer_attr(in, "axis") && rg_axes_along(in, axes));
+}
+
 const rg_op rg_quantize_ops[] = {
     {"QuantizeLinear", .traits = RG_PURE | RG_QUANTIZATION | RG_RANKS, .infer = infer_quantize,
-     .eval = eval_quantize},
+     .eval = eval_quantize, .axes = quantizer_axes},
     {"DequantizeLinear", .traits = RG_PURE | RG_QUANTIZATION, .infer = infer_dequantize,
-     .eval = eval_dequantize},
+     .eval = eval_dequantize, .axes = quantizer_axes},
     {"QuantizeLinear", "com.microsoft", RG_PURE | RG_QUANTIZATION | RG_RANKS,
      .infer = infer_quantize, .eval = eval_quantize},
     {"DequantizeLinear", "com.microsoft", RG_PURE | RG_QUANTIZATION, .infer = infer_dequantize,

@@ -1,4 +1,5 @@
 /* Operators that reorder or repeat all of their input's elements. */
+#include "ops/axes.h"
 #include "ops/geometry/view.h"
 
 /* ---- Transpose ---- */
@@ -187,11 +188,18 @@ static bool place_space_to_depth(rg_infer *in, rg_view *view)
                                              : RG_INTS(0, 1, 3, 5, 2, 4));
 }
 
+static bool tile_axes(rg_infer *in, rg_axes *axes)
+{
+    (void)in;
+    *axes = (rg_axes){.operands = 1, .listing = "repeats"};
+    return true;
+}
+
 const rg_op rg_rearrange_ops[] = {
     {"Transpose", .infer = infer_transpose, RG_VIEW_OP(place_transpose),
      .default_ints = default_perm},
     {"Expand", .infer = infer_expand, RG_VIEW_OP(place_expand)},
-    {"Tile", .since = 6, .infer = infer_tile, RG_VIEW_OP(place_tile)},
+    {"Tile", .since = 6, .infer = infer_tile, RG_VIEW_OP(place_tile), .axes = tile_axes},
     {"DepthToSpace", .infer = infer_depth_to_space, RG_VIEW_OP(place_depth_to_space)},
     {"SpaceToDepth", .infer = infer_space_to_depth, RG_VIEW_OP(place_space_to_depth)},
     {0},

@@ -1,5 +1,6 @@
 /* Reductions, the positions of extremes, and cumulative folds. */
 #include "ir/magnitude.h"
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/kernels/reduction.h"
 #include "ops/kernels/symbolic.h"
@@ -260,7 +261,7 @@ static bool is_disputed(rg_infer *in)
 #define RECORD(name, kind, traits_, ...) \
     name, .traits = RG_PURE | (traits_), .infer = infer_##kind, .eval = eval_##kind, \
     .is_disputed = is_disputed, .detail = &(const rg_reduction){__VA_ARGS__}
-#define REDUCE(name, ...) RECORD(name, reduce, __VA_ARGS__), .default_ints = default_axes
+#define REDUCE(name, ...) RECORD(name, reduce, __VA_ARGS__), .default_ints = default_axes, .axes = rg_axes_over
 /* clang-format on */
 
 const rg_op rg_reduce_ops[] = {
@@ -274,10 +275,10 @@ const rg_op rg_reduce_ops[] = {
     {REDUCE("ReduceL2", 0, RG_FN_ADD, .prepare = RG_FN_SQUARE, .finish = RG_FN_SQRT)},
     {REDUCE("ReduceLogSum", RG_POLE, RG_FN_ADD, .finish = RG_FN_LOG)},
     {REDUCE("ReduceLogSumExp", 0, RG_FN_LOG_ADD_EXP)},
-    {RECORD("ArgMax", position, RG_RANKS, RG_FN_MAX)},
-    {RECORD("ArgMin", position, RG_RANKS, RG_FN_MIN)},
-    {RECORD("CumSum", cumulative, 0, RG_FN_ADD)},
-    {RECORD("CumProd", cumulative, 0, RG_FN_MUL)},
+    {RECORD("ArgMax", position, RG_RANKS, RG_FN_MAX), .axes = rg_axes_along},
+    {RECORD("ArgMin", position, RG_RANKS, RG_FN_MIN), .axes = rg_axes_along},
+    {RECORD("CumSum", cumulative, 0, RG_FN_ADD), .axes = rg_axes_along},
+    {RECORD("CumProd", cumulative, 0, RG_FN_MUL), .axes = rg_axes_along},
     {RECORD("LogCumSumExp", cumulative, 0, RG_FN_LOG_ADD_EXP)},
     {0},
 };

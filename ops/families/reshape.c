@@ -1,4 +1,5 @@
 /* Operators that keep the elements in their order and change only the shape. */
+#include "ops/axes.h"
 #include "ops/geometry/view.h"
 #include "ops/require.h"
 
@@ -271,12 +272,18 @@ static bool infer_unsqueeze(rg_infer *in)
     return rg_infer_view(in, output);
 }
 
+static bool squeeze_axes(rg_infer *in, rg_axes *axes)
+{
+    return squeeze_is_unambiguous(in) && rg_axes_over(in, axes);
+}
+
 const rg_op rg_reshape_ops[] = {
     {"Reshape", .traits = RG_PURE | RG_MOVES_DATA, .since = 5, .infer = infer_reshape,
      .eval = rg_eval_view},
     {"Flatten", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_flatten, .eval = rg_eval_view},
     {"Squeeze", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_squeeze, .eval = rg_eval_view,
-     .default_ints = default_squeeze_axes, .means_newest = squeeze_is_unambiguous},
+     .default_ints = default_squeeze_axes, .means_newest = squeeze_is_unambiguous,
+     .axes = squeeze_axes},
     {"Unsqueeze", .traits = RG_PURE | RG_MOVES_DATA | RG_AXES_OF_OUTPUT, .infer = infer_unsqueeze,
      .eval = rg_eval_view},
     {0},

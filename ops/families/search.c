@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/geometry/indexing.h"
 
@@ -264,7 +265,7 @@ static bool eval_non_zero(rg_eval *ev)
 
 const rg_op rg_search_ops[] = {
     {"TopK", .traits = RG_PURE | RG_RANKS, .infer = infer_top_k, .eval = eval_top_k,
-     .means_newest = has_k_input},
+     .means_newest = has_k_input, .axes = rg_axes_along},
     {"Unique", .traits = RG_PURE | RG_STEPS, .infer = infer_unique, .eval = eval_unique},
     {"NonZero", .traits = RG_PURE | RG_STEPS | RG_EXACT, .infer = infer_non_zero,
      .eval = eval_non_zero},

@@ -1,4 +1,5 @@
 /* Operators that cut tensors along axes and join them again. */
+#include "ops/axes.h"
 #include "ops/geometry/view.h"
 
 /* ---- Slice ---- */
@@ -349,9 +350,10 @@ static bool eval_concat(rg_eval *ev)
 
 const rg_op rg_slice_ops[] = {
     {"Slice", .infer = infer_slice, RG_VIEW_OP(place_slice), .default_ints = default_slice_ints,
-     .is_disputed = slice_is_disputed},
+     .is_disputed = slice_is_disputed, .axes = rg_axes_over},
     {"Split", .since = 2, .infer = infer_split, RG_VIEW_OP(place_split),
-     .default_ints = default_split},
-    {"Concat", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_concat, .eval = eval_concat},
+     .default_ints = default_split, .axes = rg_axes_along},
+    {"Concat", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_concat, .eval = eval_concat,
+     .axes = rg_axes_all_along},
     {0},
 };

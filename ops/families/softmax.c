@@ -1,4 +1,5 @@
 /* Softmax and its relatives, and the losses over class scores. */
+#include "ops/axes.h"
 #include "ops/eval.h"
 #include "ops/kernels/reduction.h"
 
@@ -160,10 +161,16 @@ static bool eval_cross_entropy_loss(rg_eval *ev)
     return compute_loss(ev, log_probabilities);
 }
 
+static bool softmax_axes(rg_infer *in, rg_axes *axes)
+{
+    return in->schema->since < 13 ? rg_axes_from(in, axes) : rg_axes_along(in, axes);
+}
+
 /* clang-format off */
 #define SOFTMAX(name, traits_, transform)                                                  \
     {name, .traits = RG_PURE | (traits_), .infer = rg_infer_along_axis, .eval = eval_softmax, \
-     .means_newest = softmax_means_newest, .detail = &(const row_transform){transform}}
+     .means_newest = softmax_means_newest, .axes = softmax_axes, \
+     .detail = &(const row_transform){transform}}
 /* clang-format on */
 
 const rg_op rg_softmax_ops[] = {
@@ -171,7 +178,7 @@ const rg_op rg_softmax_ops[] = {
     SOFTMAX("LogSoftmax", 0, rg_log_softmax),
     SOFTMAX("Hardmax", RG_RANKS, hardmax),
     {"LpNormalization", .traits = RG_PURE | RG_POLE, .infer = rg_infer_along_axis,
-     .eval = eval_lp_normalization},
+     .eval = eval_lp_normalization, .axes = rg_axes_along},
     {"NegativeLogLikelihoodLoss", .traits = RG_PURE, .infer = infer_loss,
      .eval = eval_likelihood_loss},
     {"SoftmaxCrossEntropyLoss", .traits = RG_PURE, .infer = infer_loss,
