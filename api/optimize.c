@@ -43,10 +43,15 @@ static bool run_engine(rg_call *call, rg_model *model, rg_engine_options engine,
     timed_judge timed = {rg_checker_judge(&record->checker), &seconds[RG_TIME_CHECKING]};
     engine.judge = (rg_judge){accepts_timed, &timed};
     engine.journal = &record->journal;
+    if (!record->checker.is_off)
+        engine.auditor = rg_replay_auditor(call->scratch, &record->replay);
     bool done = rg_engine_optimize(model, record->rules, &engine, report->arena, &record->outcome,
                                    call->error);
+    seconds[RG_TIME_CHECKING] += record->replay.seconds;
     seconds[RG_TIME_REWRITING] = rg_now() - start - seconds[RG_TIME_CHECKING];
-    return done;
+    return done && (!record->replay.contradiction ||
+                    rg_fail_as(call->error, RG_FAULT_REFUTED, "the replay shows that %s",
+                               record->replay.contradiction));
 }
 
 static bool verify_result(rg_call *call, const rg_model *original, const rg_model *result,

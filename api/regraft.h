@@ -190,7 +190,7 @@ RG_API rg_error *rg_rules_show(const rg_rules *rules, const char *name, rg_buffe
 /* ---- Optimizing ---- */
 
 typedef enum rg_verify_level {
-    RG_VERIFY_REWRITES, /* each rewrite is checked on its own */
+    RG_VERIFY_REWRITES, /* each rewrite is checked, and passes and shapes are replayed */
     RG_VERIFY_OFF,
     RG_VERIFY_MODEL, /* also the result, as by rg_verify; a difference is RG_STATUS_REFUTED */
 } rg_verify_level;
@@ -310,6 +310,17 @@ typedef struct rg_rewrite_verdict {
 
 /* The rewrites by rules, in the order in which they were made or refuted. */
 RG_API const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index);
+
+/* What the replay of passes and inferred shapes covered. Had it found a contradiction, the call
+ * would have failed with RG_STATUS_REFUTED. */
+typedef struct rg_replay {
+    size_t size_sets; /* 0 if none was found that the model accepts */
+    size_t shapes_checked, shapes_unchecked;             /* of the values that the input computes */
+    size_t replacements_checked, replacements_unchecked; /* of values, by passes */
+} rg_replay;
+
+/* NULL for RG_VERIFY_OFF. */
+RG_API const rg_replay *rg_report_replay(const rg_report *report);
 
 /* Of all checks together; NULL for the CPU backend. */
 RG_API const rg_placement *rg_report_placement(const rg_report *report);

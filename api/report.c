@@ -179,6 +179,18 @@ static uint64_t saturated(double estimate)
     return estimate < 0x1p63 ? (uint64_t)estimate : INT64_MAX;
 }
 
+static const rg_replay *publish_replay(rg_arena *arena, const rg_replay_result *result)
+{
+    rg_replay replay = {
+        .size_sets = result->size_sets,
+        .shapes_checked = result->shapes.all - result->shapes.unchecked,
+        .shapes_unchecked = result->shapes.unchecked,
+        .replacements_checked = result->replacements.all - result->replacements.unchecked,
+        .replacements_unchecked = result->replacements.unchecked,
+    };
+    return RG_COPY_ARRAY(arena, rg_replay, &replay, 1);
+}
+
 void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record)
 {
     count_operators(report, model, true);
@@ -192,6 +204,8 @@ void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *r
     rg_journal_finish(&record->journal);
     compile_rules(report, record);
     compile_hints(report, &record->outcome.hints);
+    if (!record->checker.is_off)
+        report->replay = publish_replay(report->arena, &record->replay);
 }
 
 static bool keep_output(void *context)
@@ -245,6 +259,11 @@ const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index)
 const rg_verification *rg_report_verification(const rg_report *report)
 {
     return report->verification;
+}
+
+const rg_replay *rg_report_replay(const rg_report *report)
+{
+    return report->replay;
 }
 
 const rg_placement *rg_report_placement(const rg_report *report)

@@ -5,12 +5,13 @@
 #include "api/regraft.h"
 #include "engine/edit/journal.h"
 #include "engine/optimize.h"
+#include "verify/replay/replay.h"
 #include "verify/rewrites/checker.h"
 
 typedef enum rg_timing {
     RG_TIME_READING,
     RG_TIME_REWRITING,
-    RG_TIME_CHECKING,  /* of each rewrite */
+    RG_TIME_CHECKING,  /* of each rewrite, and the replay */
     RG_TIME_VERIFYING, /* of the whole model */
     RG_TIME_WRITING,
     RG_TIME_COUNT
@@ -53,6 +54,7 @@ struct rg_report {
     RG_VEC(rg_rewrite_verdict) verdicts;
     const rg_verification *verification; /* in the arena; or NULL */
     const rg_placement *placement;       /* likewise */
+    const rg_replay *replay;             /* likewise */
 };
 
 /* Notes what a model is like that is about to be optimized. */
@@ -65,6 +67,7 @@ typedef struct rg_run_record {
     rg_outcome outcome;
     rg_journal journal;
     rg_checker checker;
+    rg_replay_result replay;
 } rg_run_record;
 
 void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record);

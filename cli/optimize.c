@@ -33,7 +33,8 @@ static const cli_option verify_option = {
     .name = "--verify",
     .value = "WHAT",
     .choices = CLI_WORDS("rewrites", "off", "model"), /* as rg_verify_level orders them */
-    .help = "rewrites (the default): check each rewrite on its own\n"
+    .help = "rewrites (the default): check each rewrite,\n"
+            "and replay the passes and the inferred shapes\n"
             "model: also compare the whole result with the input,\n"
             "and write nothing if they differ\n"
             "off: check nothing",

@@ -70,16 +70,34 @@ static void print_causes(groups causes, cli_colour colour, const char *word)
     }
 }
 
+static void print_replay(const rg_replay *replay)
+{
+    if (replay->size_sets == 0) {
+        puts("Passes and shapes: unchecked, because no valid sizes were found");
+        return;
+    }
+    printf("Passes and shapes: %zu of %zu replacements and %zu of %zu shapes replayed, at %zu set%s "
+           "of sizes\n",
+           replay->replacements_checked,
+           replay->replacements_checked + replay->replacements_unchecked, replay->shapes_checked,
+           replay->shapes_checked + replay->shapes_unchecked, replay->size_sets,
+           replay->size_sets == 1 ? "" : "s");
+}
+
 void cli_print_verdicts(const rg_report *report)
 {
     groups verified = group_by_cause(report, RG_VERDICT_VERIFIED);
     groups refuted = group_by_cause(report, RG_VERDICT_REFUTED);
     groups unchecked = group_by_cause(report, RG_VERDICT_UNCHECKED);
+    if (rg_report_verdict(report, 0) || rg_report_replay(report))
+        putchar('\n');
     if (rg_report_verdict(report, 0))
-        printf("\nRewrites: %zu verified, %zu refuted, %zu unchecked\n", verified.total,
+        printf("Rewrites: %zu verified, %zu refuted, %zu unchecked\n", verified.total,
                refuted.total, unchecked.total);
     print_causes(refuted, CLI_RED, "refuted");
     print_causes(unchecked, CLI_YELLOW, "unchecked");
+    if (rg_report_replay(report))
+        print_replay(rg_report_replay(report));
     free(verified.items);
     free(refuted.items);
     free(unchecked.items);

@@ -47,10 +47,14 @@ typedef struct driver {
     rg_error *error;
 } driver;
 
+#define AUDIT(d, event, ...) \
+    ((d)->editor.auditor ? (d)->editor.auditor->event((d)->editor.auditor->context, __VA_ARGS__) : (void)0)
+
 /* The journal credits what is done next to this entry of the rule set. */
 static rg_editor *editor_for(driver *d, size_t entry)
 {
     rg_journal_next_by(d->editor.journal, entry);
+    d->editor.author = (rg_author){d->tallies[entry].name, entry >= rg_pass_count};
     return &d->editor;
 }
 
@@ -64,7 +68,9 @@ static void infer_again(driver *d, rg_node *node)
 {
     rg_error ignored;
     node->marks &= ~RG_MARK_STALE;
-    if (rg_node_infer(node, d->editor.scratch, &ignored) != RG_INFERRED_MORE)
+    rg_inferred inferred = rg_node_infer(node, d->editor.scratch, &ignored);
+    AUDIT(d, inferred_node, node);
+    if (inferred != RG_INFERRED_MORE)
         return;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
@@ -74,9 +80,13 @@ static void infer_again(driver *d, rg_node *node)
 static bool try_passes(driver *d, rg_node *node)
 {
     bool may_replace = !rg_editor_keeper(&d->editor, node) || rg_node_is_unused(node);
-    for (size_t i = 0; i < rg_pass_count && node->is_linked && may_replace; i++)
-        if (d->selection.is_on[i] && rg_passes[i]->visit)
-            d->tallies[i].fired += rg_passes[i]->visit(editor_for(d, i), node);
+    for (size_t i = 0; i < rg_pass_count && node->is_linked && may_replace; i++) {
+        bool is_on = d->selection.is_on[i] && rg_passes[i]->visit;
+        size_t fired = is_on ? rg_passes[i]->visit(editor_for(d, i), node) : 0;
+        d->tallies[i].fired += fired;
+        if (fired && node->is_linked)
+            AUDIT(d, edited, d->editor.author, node);
+    }
     return !node->is_linked;
 }
 
@@ -175,8 +185,10 @@ static int64_t default_growth_limit(const rg_graph *graph)
 static void update_facts(driver *d)
 {
     rg_model *model = d->editor.model;
-    if (d->learned != rg_dims_learned_count(model->dims))
+    if (d->learned != rg_dims_learned_count(model->dims)) {
         rg_model_infer(model);
+        AUDIT(d, inferred_model, model);
+    }
     d->learned = rg_dims_learned_count(model->dims);
 }
 
@@ -280,10 +292,13 @@ static bool run(driver *d)
         return false;
     d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->editor.model->node_count;
     d->budget.lowerings = &d->selection.lowerings;
+    d->editor.auditor = d->options->auditor;
     update_facts(d);
     d->work_before = rg_model_work(d->editor.model, d->editor.scratch);
     if (!run_phases(d))
         return false;
+    AUDIT(d, finished, d->editor.model);
+    d->editor.auditor = NULL;
     rg_find_warnings(&d->editor, &d->selection, d->tallies);
     if (d->editor.changes) {
         rg_model_assign_names(d->editor.model);
@@ -308,7 +323,7 @@ static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outco
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)
             continue;
-        tally.name = rg_strdup(arena, rg_str_of(rg_ruleset_at(rules, i).name));
+        tally.name = rg_strdup(arena, rg_str_of(tally.name));
         tally.warning = tally.warning ? rg_strdup(arena, rg_str_of(tally.warning)) : NULL;
         rg_vec_push(arena, &outcome->tallies, tally);
     }
@@ -337,6 +352,8 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
         .learned = SIZE_MAX,
         .error = error,
     };
+    for (size_t i = 0; i < rg_ruleset_count(rules); i++)
+        d.tallies[i].name = rg_ruleset_at(rules, i).name;
     bool done = rg_selection_make(&d.selection, own, rules, options, error) &&
                 (!options->opset || rg_opset_is_reachable(model, options->opset, error)) &&
                 rg_model_operate(model, &options->surgery, error) && run(&d);

@@ -30,7 +30,7 @@ LEVELS = {
 INNER_ORDER = {
     "ops": [".", "kernels", "geometry", "interpreter", "families"],
     "engine": ["analysis", "edit", "language", "surgery", "match", "rewrite", "passes", "."],
-    "verify": ["inputs", "compare", "rewrites", ".", "rules"],
+    "verify": ["inputs", "compare", "rewrites", "replay", ".", "rules"],
 }
 CLIENTS = {"cli", "python"}
 PUBLIC_HEADER = "api/regraft.h"

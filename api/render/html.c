@@ -109,6 +109,9 @@ static void add_checks(rg_text *page, const rg_report *report)
                    "<span class=\"%s\">%zu refuted</span>, <span class=\"%s\">%zu unchecked</span>",
                    counts[RG_VERDICT_REFUTED] ? "refuted" : "", counts[RG_VERDICT_REFUTED],
                    counts[RG_VERDICT_UNCHECKED] ? "unchecked" : "", counts[RG_VERDICT_UNCHECKED]);
+    if (report->replay && report->replay->size_sets)
+        rg_text_printf(&note, "; passes and shapes were replayed at %zu set%s of sizes",
+                       report->replay->size_sets, report->replay->size_sets == 1 ? "" : "s");
     if (report->verification)
         rg_text_printf(&note, "; the whole model agrees on %zu set%s of inputs",
                        report->verification->trials, report->verification->trials == 1 ? "" : "s");

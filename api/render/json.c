@@ -150,6 +150,20 @@ static json_t *verification(rg_arena *arena, const rg_verification *result)
     return json_pack("{so so}", "trials", integer(result->trials), "outputs", outputs);
 }
 
+static json_t *replay(const rg_replay *covered)
+{
+    if (!covered)
+        return json_null();
+    // clang-format off
+    return json_pack("{so so so so so}",
+        "size_sets", integer(covered->size_sets),
+        "shapes_checked", integer(covered->shapes_checked),
+        "shapes_unchecked", integer(covered->shapes_unchecked),
+        "replacements_checked", integer(covered->replacements_checked),
+        "replacements_unchecked", integer(covered->replacements_unchecked));
+    // clang-format on
+}
+
 static json_t *placement(rg_arena *arena, const rg_placement *where)
 {
     if (!where)
@@ -169,7 +183,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
 
     const rg_totals *totals = &report->totals;
     // clang-format off
-    return json_pack("{si ss so so so so so so so so so so}",
+    return json_pack("{si ss so so so so so so so so so so so}",
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
@@ -178,6 +192,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "after", file(arena, report->output, totals->bytes_after, totals->nodes_after,
                       totals->arithmetic_after, totals->moved_after),
         "seconds", seconds(report),
+        "replay", replay(report->replay),
         "verification", verification(arena, report->verification),
         "placement", placement(arena, report->placement),
         "operators", operators(arena, report),

@@ -86,6 +86,8 @@ static void redirect_nodes(rg_value *from, rg_value *to)
 
 void rg_editor_replace(rg_editor *editor, rg_value *from, rg_value *to)
 {
+    if (editor->auditor)
+        editor->auditor->replacing(editor->auditor->context, editor->author, from, to);
     share_facts(editor, from, to);
     rg_finiteness_replace(&editor->finiteness, from, to);
     rg_sensitivity_replace(&editor->sensitivity, from, to);

@@ -5,6 +5,7 @@
 
 #include "engine/analysis/finiteness.h"
 #include "engine/analysis/sensitivity.h"
+#include "engine/edit/auditor.h"
 #include "engine/edit/journal.h"
 #include "engine/edit/judge.h"
 #include "engine/edit/marks.h"
@@ -13,9 +14,11 @@ typedef struct rg_editor {
     rg_model *model;
     const struct rg_target *target;
     int64_t growth_limit; /* the bytes of constants that one fold or rewrite may add */
-    rg_judge judge;       /* these three are optional */
+    rg_judge judge;       /* these four are optional */
     const struct rg_watcher *watcher;
     rg_journal *journal;
+    const rg_auditor *auditor;
+    rg_author author; /* of the changes that are being made */
 
     rg_arena *arena;   /* lasts for the run */
     rg_arena *scratch; /* lasts for one node's visit */

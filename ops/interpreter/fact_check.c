@@ -17,15 +17,34 @@ static rg_dim size_of_symbol(void *context, rg_dim symbol)
     return RG_UNKNOWN_DIM;
 }
 
-/* Without `seen`, symbols agree with anything. */
-static bool dim_agrees(rg_seen_sizes *seen, rg_dims *table, rg_dim dim, int64_t actual)
+static void remember(rg_seen_sizes *seen, rg_dim dim, int64_t size)
+{
+    rg_map_put(&seen->sizes, RG_KEY(dim.polynomial),
+               RG_COPY_ARRAY(seen->sizes.arena, int64_t, &size, 1));
+}
+
+/* Few expressions are met many times, so each is worked out once. */
+static rg_dim evaluate(lookup *found, rg_dims *table, rg_dim dim)
+{
+    const int64_t *known = rg_map_get(&found->seen->sizes, RG_KEY(dim.polynomial));
+    rg_dim size = known ? rg_dim_of(*known) : rg_dim_substitute(table, dim, size_of_symbol, found);
+    if (!known && rg_dim_is_number(size))
+        remember(found->seen, dim, size.number);
+    return size;
+}
+
+rg_dim rg_seen_size(rg_seen_sizes *seen, rg_dims *table, rg_dim dim)
+{
+    return dim.kind == RG_DIM_SYMBOLIC ? evaluate(&(lookup){seen}, table, dim) : dim;
+}
+
+bool rg_size_holds(rg_seen_sizes *seen, rg_dims *table, rg_dim dim, int64_t actual)
 {
     if (seen && dim.kind == RG_DIM_SYMBOLIC) {
         lookup found = {seen};
-        rg_dim size = rg_dim_substitute(table, dim, size_of_symbol, &found);
+        rg_dim size = evaluate(&found, table, dim);
         if (rg_dim_equal(found.unbound, dim)) {
-            rg_map_put(&seen->sizes, RG_KEY(dim.polynomial),
-                       RG_COPY_ARRAY(seen->sizes.arena, int64_t, &actual, 1));
+            remember(seen, dim, actual);
             return actual >= 0;
         }
         dim = size;
@@ -42,7 +61,7 @@ static bool tensor_agrees(rg_seen_sizes *seen, rg_dims *table, rg_type type,
         return true;
     bool agrees = type.shape.rank == tensor->rank;
     for (int axis = 0; agrees && axis < tensor->rank; axis++)
-        agrees = dim_agrees(seen, table, type.shape.dims[axis], tensor->dims[axis]);
+        agrees = rg_size_holds(seen, table, type.shape.dims[axis], tensor->dims[axis]);
     return agrees;
 }
 
@@ -85,7 +104,7 @@ bool rg_fact_holds(rg_seen_sizes *seen, rg_arena *scratch, const rg_fact *fact, 
     if (fact->constant)
         return rg_tensor_equal(fact->constant, datum.tensor);
     for (int64_t i = 0; fact->contents && i < datum.tensor->count; i++)
-        if (!dim_agrees(seen, table, fact->contents[i], rg_tensor_int(datum.tensor, i)))
+        if (!rg_size_holds(seen, table, fact->contents[i], rg_tensor_int(datum.tensor, i)))
             return false;
     return true;
 }

@@ -14,6 +14,12 @@ typedef struct rg_seen_sizes {
  * that it meets, and must keep it. */
 bool rg_fact_holds(rg_seen_sizes *seen, rg_arena *scratch, const rg_fact *fact, rg_datum datum);
 
+/* The same for one size. Without `seen`, symbols agree with anything. `table` is scratch. */
+bool rg_size_holds(rg_seen_sizes *seen, rg_dims *table, rg_dim dim, int64_t actual);
+
+/* A number, if all the symbols in `dim` have been seen. */
+rg_dim rg_seen_size(rg_seen_sizes *seen, rg_dims *table, rg_dim dim);
+
 /* Whether the datum has this kind, element type, rank and numbered dimensions. */
 bool rg_datum_fits(rg_datum datum, rg_type type);
 

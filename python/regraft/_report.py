@@ -59,6 +59,14 @@ class Output(TypedDict):
     relative: float
 
 
+class Replay(TypedDict):
+    size_sets: int
+    shapes_checked: int
+    shapes_unchecked: int
+    replacements_checked: int
+    replacements_unchecked: int
+
+
 class ModelCheck(TypedDict):
     trials: int
     outputs: list[Output]
@@ -78,6 +86,7 @@ class Report(TypedDict):
     before: File
     after: File
     seconds: dict[str, float]
+    replay: Replay | None
     verification: ModelCheck | None
     placement: Placement | None
     operators: list[OperatorCount]
