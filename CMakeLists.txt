@@ -36,15 +36,23 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Generated.cmake)
 
+# The command needs the platform layer too, and has its own copy, since the library hides it.
+if(WIN32)
+  file(GLOB system_sources CONFIGURE_DEPENDS base/system/windows/*.c)
+else()
+  file(GLOB system_sources CONFIGURE_DEPENDS base/system/posix/*.c)
+endif()
+
 # Every layer below the public interface. Unit tests link this to reach internal functions.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
   base/*.c ir/*.c ops/*.c onnx_io/*.c engine/*.c verify/*.c)
-add_library(regraft_core OBJECT ${core_sources} ${generated_sources})
+list(FILTER core_sources EXCLUDE REGEX "/base/system/[^/]*/[^/]*$")
+add_library(regraft_core OBJECT ${core_sources} ${system_sources} ${generated_sources})
 target_include_directories(regraft_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(regraft_core SYSTEM PUBLIC ${generated_dir})
-target_include_directories(regraft_core SYSTEM PRIVATE ${regraft_blas_INCLUDE_DIRS})
 target_link_libraries(regraft_core PUBLIC ${core_libraries})
-set_property(SOURCE ops/kernels/blas.c PROPERTY COMPILE_DEFINITIONS RG_BLAS_LIBRARY="${blas_library}")
+set_property(SOURCE ops/kernels/blas.c PROPERTY COMPILE_DEFINITIONS
+  RG_BLAS_LIBRARY="${blas_library}" RG_BLAS_PREFIX="${blas_prefix}")
 
 include(cmake/Cuda.cmake)
 

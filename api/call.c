@@ -1,11 +1,12 @@
 #include "api/call.h"
 
-#include <locale.h>
 #include <stdlib.h>
+
+#include "base/system/process.h"
 
 typedef struct call_frame {
     rg_call call; /* first, so that a call can be cast to its frame */
-    rg_arena *root;
+    rg_arena *root, *subject;
     bool has_result;
     bool (*work)(rg_call *, void *);
     void *arguments;
@@ -32,27 +33,24 @@ static bool guard_root(void *context)
     return rg_arena_guard(self->root, start_work, self, self->call.error);
 }
 
-static bool run_in_c_locale(call_frame *self, rg_arena *subject)
+/* The subject's guard is the outer one: an escape to it passes only the root's, and the root is
+ * then freed. */
+static bool guard_subject(void *context)
 {
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale)
-        return false;
-    locale_t callers = uselocale(c_locale);
-    /* The subject's guard is the outer one: an escape to it passes only the root's, and the root
-     * is then freed. */
-    bool done =
-        subject ? rg_arena_guard(subject, guard_root, self, self->call.error) : guard_root(self);
-    uselocale(callers);
-    freelocale(c_locale);
-    return done;
+    call_frame *self = context;
+    return self->subject ? rg_arena_guard(self->subject, guard_root, self, self->call.error)
+                         : guard_root(self);
 }
 
 rg_error *rg_call_run(rg_arena *subject, bool (*work)(rg_call *, void *), void *arguments)
 {
     rg_error error = no_memory;
-    call_frame self = {
-        {.error = &error}, .root = rg_arena_new(), .work = work, .arguments = arguments};
-    bool done = self.root && run_in_c_locale(&self, subject);
+    call_frame self = {{.error = &error},
+                       .root = rg_arena_new(),
+                       .subject = subject,
+                       .work = work,
+                       .arguments = arguments};
+    bool done = self.root && rg_in_c_locale(guard_subject, &self);
     rg_arena_free(done && self.has_result ? self.call.scratch : self.root);
     if (done)
         return NULL;

@@ -1,7 +1,7 @@
 /* Loading, showing and saving. The public rg_model is the IR's own, in a root arena. */
 #include "api/call.h"
 #include "api/report.h"
-#include "base/clock.h"
+#include "base/system/process.h"
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "ir/print.h"

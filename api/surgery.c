@@ -1,6 +1,6 @@
 #include "api/surgery.h"
 
-#include <strings.h>
+#include <string.h>
 
 #include "api/arrays.h"
 #include "api/rules.h"

@@ -3,7 +3,7 @@
 #define RG_API_WATCH_H
 
 #include "api/regraft.h"
-#include "base/clock.h"
+#include "base/system/process.h"
 
 typedef struct rg_watch {
     const char *phase;

@@ -1,12 +1,6 @@
 #include "backend_cuda/load.h"
 
-#include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
-#include <link.h>
-#include <stdlib.h>
-#include <unistd.h>
-
+#include "base/system/process.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -16,13 +10,10 @@ static const char *const folders[] = {"", RG_CUDA_MODULE_FOLDER "/"};
 
 static const char *own_folder(rg_arena *arena)
 {
-    Dl_info info;
-    struct link_map *object = NULL;
-    char path[PATH_MAX];
-    if (!dladdr1(folders, &info, (void **)&object, RTLD_DL_LINKMAP) ||
-        !realpath(*object->l_name ? object->l_name : "/proc/self/exe", path))
+    rg_path_buffer path;
+    if (!rg_own_path(&path))
         return NULL;
-    return rg_strdup(arena, rg_str_of(dirname(path)));
+    return rg_strdup(arena, (rg_str){path.text, (size_t)(rg_path_name(path.text) - path.text) - 1});
 }
 
 static const char *find_module(rg_arena *arena, rg_error *error)
@@ -30,7 +21,7 @@ static const char *find_module(rg_arena *arena, rg_error *error)
     const char *home = own_folder(arena);
     for (size_t i = 0; home && i < RG_COUNT(folders); i++) {
         const char *path = rg_sprintf(arena, "%s/%s%s", home, folders[i], RG_CUDA_MODULE);
-        if (access(path, F_OK) == 0)
+        if (rg_fs_stat(path, &(rg_entry_status){0}))
             return path;
     }
     rg_fail_as(error, RG_FAULT_UNSUPPORTED,
@@ -51,12 +42,13 @@ rg_device *rg_device_load(rg_arena *arena, rg_error *error)
     const char *path = find_module(arena, error);
     if (!path)
         return NULL;
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    rg_device *(*open)(rg_error *) = module ? dlsym(module, "rg_device_open") : NULL;
+    char cause[sizeof error->message / 2] = "it has no rg_device_open";
+    void *module = rg_library_open(path, cause, sizeof cause);
+    rg_device *(*open)(rg_error *) = module ? rg_library_find(module, "rg_device_open") : NULL;
     if (!open) {
         rg_fail_as(error, RG_FAULT_UNSUPPORTED,
                    "the CUDA module or a library that it needs cannot be loaded: %s",
-                   rg_escape(arena, dlerror()));
+                   rg_escape(arena, cause));
         return NULL;
     }
     rg_device *device = open(error);

@@ -1,7 +1,5 @@
 #include "backend_cuda/memory.h"
 
-#include <sys/queue.h>
-
 #include "base/map.h"
 
 /* One owner's share of an allocation, its note about a tensor, or both. It lives in the owner. */
@@ -10,8 +8,8 @@ typedef struct hold {
     rg_arena *owner;
     void *data;
     size_t *share_count;
-    struct hold **note; /* where `notes` points at it, or NULL */
-    LIST_ENTRY(hold) link;
+    struct hold **note;        /* where `notes` points at it, or NULL */
+    struct hold *next, **link; /* the second is what points at it in the list */
 } hold;
 
 /* Map entries are allocated once for each address and then reused, so that dropping a hold, which
@@ -21,7 +19,7 @@ struct rg_memory {
     rg_map share_counts; /* by device address */
     rg_map notes;        /* by the address of the tensor */
     rg_map weights;      /* device addresses, by the address and size of the host's elements */
-    LIST_HEAD(, hold) holds;
+    hold *holds;
 };
 
 static void *entry_for(rg_map *map, const void *address, size_t size)
@@ -43,22 +41,26 @@ static void drop(void *resource)
         held->memory->device->release(held->memory->device, held->data);
     if (held->note)
         *held->note = NULL;
-    LIST_REMOVE(held, link);
+    *held->link = held->next;
+    if (held->next)
+        held->next->link = held->link;
     held->memory = NULL;
 }
 
 static void drop_all(void *resource)
 {
     rg_memory *memory = resource;
-    while (!LIST_EMPTY(&memory->holds))
-        drop(LIST_FIRST(&memory->holds));
+    while (memory->holds)
+        drop(memory->holds);
 }
 
 static hold *new_hold(rg_memory *memory, rg_arena *owner)
 {
     hold *held = RG_NEW(owner, hold);
-    *held = (hold){memory, owner};
-    LIST_INSERT_HEAD(&memory->holds, held, link);
+    *held = (hold){memory, owner, .next = memory->holds, .link = &memory->holds};
+    if (held->next)
+        held->next->link = &held->next;
+    memory->holds = held;
     rg_arena_defer(owner, drop, held);
     return held;
 }

@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "base/system/process.h"
 
 /* Under AddressSanitizer each allocation is a block of its own, so that overruns are caught. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -109,18 +109,6 @@ static void *add_block(rg_arena *arena, size_t size)
     return fresh->data;
 }
 
-/* An arena that has grown this far will fill its next block too, and one call for all its pages
- * costs much less than a fault for each. */
-static void prefault(char *start, size_t size)
-{
-#ifdef MADV_POPULATE_WRITE
-    size_t lead = -(uintptr_t)start % (size_t)getpagesize();
-    madvise(start + lead, size - lead, MADV_POPULATE_WRITE);
-#else
-    (void)start, (void)size;
-#endif
-}
-
 static void *try_alloc(rg_arena *arena, size_t size)
 {
     if (!SHARE_BLOCKS || size > LARGEST_BLOCK / 16)
@@ -133,8 +121,10 @@ static void *try_alloc(rg_arena *arena, size_t size)
         char *start = add_block(arena, wanted);
         if (!start)
             return NULL;
+        /* An arena that has grown this far will fill this block too, and one call for all its pages
+         * costs much less than a fault for each. */
         if (wanted == LARGEST_BLOCK)
-            prefault(start, wanted);
+            rg_memory_prefault(start, wanted);
         arena->cursor = start;
         arena->room = arena->block_size = wanted;
     }

@@ -1,9 +1,7 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include "base/span.h"
+#include "base/system/process.h"
 
 /* Past this, memory and not arithmetic sets the pace. */
 enum { MOST_THREADS = 8 };
@@ -12,21 +10,14 @@ typedef struct share {
     void (*work)(void *, int64_t, int64_t);
     void *context;
     int64_t start, count;
-    pthread_t thread;
+    rg_thread thread;
     bool has_thread;
 } share;
 
-static void *do_share(void *argument)
+static void do_share(void *argument)
 {
     const share *s = argument;
     s->work(s->context, s->start, s->count);
-    return NULL;
-}
-
-int rg_core_count(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 void rg_parallel_for(int64_t count, int64_t grain,
@@ -37,13 +28,12 @@ void rg_parallel_for(int64_t count, int64_t grain,
     share shares[MOST_THREADS];
     for (int64_t i = 0; i < parts; i++) {
         int64_t start = count / parts * i, end = i + 1 < parts ? start + count / parts : count;
-        shares[i] = (share){work, context, start, end - start};
-        shares[i].has_thread =
-            i > 0 && pthread_create(&shares[i].thread, NULL, do_share, &shares[i]) == 0;
+        shares[i] = (share){work, context, start, end - start, {do_share, &shares[i]}};
+        shares[i].has_thread = i > 0 && rg_thread_start(&shares[i].thread);
     }
     for (int64_t i = 0; i < parts; i++) {
         if (shares[i].has_thread)
-            pthread_join(shares[i].thread, NULL);
+            rg_thread_join(&shares[i].thread);
         else
             do_share(&shares[i]);
     }

@@ -9,7 +9,4 @@
 void rg_parallel_for(int64_t count, int64_t grain,
                      void (*work)(void *context, int64_t start, int64_t count), void *context);
 
-/* How many cores this thread may run on. */
-int rg_core_count(void);
-
 #endif

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/system/utf8.h"
+
 static char *reserve(rg_text *text, size_t extra)
 {
     size_t needed = text->length + extra + 1;
@@ -64,15 +66,13 @@ void rg_text_add_real(rg_text *text, double number, bool single)
 
 void rg_text_add_escaped(rg_text *text, rg_str string)
 {
-    const unsigned char *bytes = (const unsigned char *)string.data;
-    for (size_t i = 0; i < string.length; i++) {
-        /* UTF-8 spells the C1 controls as 0xC2 0x80..0x9F. */
-        bool c1 = bytes[i] == 0xC2 && i + 1 < string.length && (bytes[i + 1] & 0xE0) == 0x80;
-        i += c1;
-        if (c1 || bytes[i] < ' ' || bytes[i] == 0x7F)
-            rg_text_printf(text, "\\x%02x", bytes[i]);
+    for (size_t at = 0; at < string.length;) {
+        rg_character next = rg_character_at(string.data + at, string.length - at);
+        if (rg_is_printable(next))
+            rg_text_add_bytes(text, string.data + at, next.length);
         else
-            rg_text_add_bytes(text, &bytes[i], 1);
+            rg_text_printf(text, next.code > 0xFF ? "\\u%04x" : "\\x%02x", next.code);
+        at += next.length;
     }
 }
 
@@ -103,6 +103,14 @@ const char *rg_sprintf(rg_arena *arena, const char *format, ...)
     rg_text_vprintf(&text, format, arguments);
     va_end(arguments);
     return rg_text_string(&text);
+}
+
+bool rg_contains_in_any_case(const char *string, const char *part)
+{
+    for (size_t length = strlen(part); strncasecmp(string, part, length) != 0; string++)
+        if (!*string)
+            return false;
+    return true;
 }
 
 const char *rg_escape(rg_arena *arena, const char *string)

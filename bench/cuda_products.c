@@ -5,7 +5,7 @@
 
 #include "backend_cuda/module/module.h"
 #include "backend_cuda/multiply.h"
-#include "base/clock.h"
+#include "base/system/process.h"
 #include "base/vec.h"
 
 /* The tests run it at a smaller scale. */

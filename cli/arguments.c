@@ -1,5 +1,6 @@
 /* The parser behind cli/command.h. It takes no abbreviations, as getopt_long would: each one that
  * worked would have to keep working when options are added. */
+#include "base/system/paths.h"
 #include "cli/command.h"
 
 #include <stdlib.h>
@@ -153,6 +154,12 @@ int cli_choice(const cli_args *args, const cli_option *option)
 {
     const char *value = cli_value(args, option);
     return value ? find_choice(option, value) : 0;
+}
+
+const char *cli_model_path(const cli_args *args, size_t index)
+{
+    const char *operand = args->operands.items[index];
+    return strcmp(operand, "-") == 0 ? RG_STDIN : operand;
 }
 
 cli_exit cli_misuse(const cli_command *command, const char *format, ...)

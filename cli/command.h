@@ -68,6 +68,9 @@ bool cli_has(const cli_args *args, const cli_option *option);
 const char *cli_value(const cli_args *args, const cli_option *option); /* or NULL */
 int cli_choice(const cli_args *args, const cli_option *option);        /* an index into `choices` */
 
+/* An operand that names a model to read, in which "-" stands for standard input. */
+const char *cli_model_path(const cli_args *args, size_t index);
+
 /* Complains, points to the --help of `command` (NULL for the program's), and gives CLI_UNUSABLE. */
 cli_exit cli_misuse(const cli_command *command, const char *format, ...) CLI_PRINTF(2, 3);
 

@@ -94,7 +94,7 @@ static cli_exit explain_file(const cli_args *args, const rg_optimize_options *op
     rg_explanation *explanation = NULL;
     rg_error *error = cli_load_rules(args, &rules);
     if (!error)
-        error = rg_model_load(args->operands.items[0], &model);
+        error = rg_model_load(cli_model_path(args, 0), &model);
     if (!error)
         error = observe(args, *options, model, rules, &explanation);
     if (!error) {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system/files.h"
+
 static void write_text(FILE *file, const char *text, size_t length)
 {
     for (const char *c = text; c < text + length; c++) {
@@ -59,23 +61,43 @@ static size_t write_suite(FILE *file, const rg_rule_tests *tests, size_t start)
     return end;
 }
 
+/* The whole of what was written to `file`, to be freed; zeroed after a failure. */
+static rg_buffer read_back(FILE *file)
+{
+    long size = fflush(file) == 0 && !ferror(file) ? ftell(file) : -1;
+    if (size <= 0)
+        return (rg_buffer){0};
+    char *text = cli_resize(NULL, (size_t)size, 1);
+    rewind(file);
+    if (fread(text, (size_t)size, 1, file) == 1)
+        return (rg_buffer){text, (size_t)size};
+    free(text);
+    return (rg_buffer){0};
+}
+
+static rg_buffer render(const rg_rule_tests *tests)
+{
+    FILE *file = rg_fs_scratch_file();
+    if (!file)
+        return (rg_buffer){0};
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", file);
+    for (size_t i = 0; rg_rule_tests_at(tests, i);)
+        i = write_suite(file, tests, i);
+    fputs("</testsuites>\n", file);
+    rg_buffer text = read_back(file);
+    fclose(file);
+    return text;
+}
+
 cli_exit cli_write_junit(const char *path, const rg_rule_tests *tests)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *file = open_memstream(&text, &size);
-    if (file) {
-        fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", file);
-        for (size_t i = 0; rg_rule_tests_at(tests, i);)
-            i = write_suite(file, tests, i);
-        fputs("</testsuites>\n", file);
+    rg_buffer text = render(tests);
+    if (!text.data) {
+        cli_say(CLI_RED, "error", "%s: cannot write: %s", path, strerror(errno));
+        return CLI_UNUSABLE;
     }
-    cli_exit status = CLI_UNUSABLE;
     fflush(stdout); /* which `path` may be */
-    if (file && fclose(file) == 0)
-        status = cli_conclude(rg_file_save(path, &(rg_buffer){text, size}));
-    else
-        cli_say(CLI_RED, "error", "out of memory");
-    free(text);
+    cli_exit status = cli_conclude(rg_file_save(path, &text));
+    free((void *)text.data);
     return status;
 }

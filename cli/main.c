@@ -1,8 +1,10 @@
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
+#include "base/system/terminal.h"
 #include "cli/command.h"
+
+extern const cli_command cli_optimize;
 
 static bool is_word(const char *word, const char *expected)
 {
@@ -43,6 +45,19 @@ static bool is_help(const char *word)
     return is_word(word, "--help") || is_word(word, "-h") || is_word(word, "help");
 }
 
+/* Other optimizers take their files with no command before them. */
+static bool looks_like_a_model(const char *word)
+{
+    return strpbrk(word, "./\\") && word[0] != '-';
+}
+
+static cli_exit suggest_optimize(char **words)
+{
+    const char *output = is_word(words[1], "-o") ? words[2] : words[1];
+    return cli_misuse(&cli_optimize, "a command comes first, as in 'regraft optimize %s %s'",
+                      words[0], output && output[0] != '-' ? output : "OUT.onnx");
+}
+
 static cli_exit dispatch(char **words)
 {
     if (is_word(words[0], "--version")) {
@@ -70,13 +85,18 @@ static cli_exit dispatch(char **words)
     if (relative)
         return cli_misuse(NULL, "'%s' needs a known second word, as in 'regraft %s'", words[0],
                           relative->name);
+    if (looks_like_a_model(words[0]))
+        return suggest_optimize(words);
     return cli_misuse(NULL, "unknown command '%s'", words[0]);
 }
 
 int main(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
-    setvbuf(stderr, NULL, _IOLBF, 0);
+    argv = rg_command_start(argv);
+    if (!argv) {
+        cli_say(CLI_RED, "error", "out of memory");
+        return CLI_UNUSABLE;
+    }
     cli_exit status = dispatch(argv + (argc > 0));
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_say(CLI_RED, "error", "standard output: %s", strerror(errno));

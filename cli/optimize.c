@@ -1,7 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/system/process.h"
+#include "base/system/terminal.h"
 #include "cli/backend.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
@@ -76,21 +77,21 @@ static rg_error *save(const cli_args *args, rg_model *model, const char *path, r
 {
     rg_save_options options = {.size = sizeof options,
                                .weights = (rg_weights)cli_choice(args, &weights_option),
-                               .monitor.is_cancelled = cli_is_interrupted,
+                               .monitor.is_cancelled = rg_is_interrupted,
                                .report = report};
     bool takes_stdout = cli_is_stdout(path);
-    cli_hold_interrupts();
+    rg_hold_interrupts();
     rg_error *error = rg_model_save(model, path, &options);
-    cli_release_interrupts();
+    rg_release_interrupts();
     if (takes_stdout)
-        dup2(STDERR_FILENO, STDOUT_FILENO); /* so that nothing follows the model */
+        rg_divert_stdout(); /* so that nothing follows the model */
     return error;
 }
 
 static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *options,
                               const char *input, const char *output)
 {
-    double start = cli_now();
+    double start = rg_now();
     rg_rules *rules = NULL;
     rg_model *model = NULL;
     rg_report *report = NULL;
@@ -108,7 +109,7 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
         warn_of_rules(report);
         cli_warn_of_refutations(report);
         cli_print_placement(rg_report_placement(report));
-        cli_print_summary(&(cli_summary){report, output, cli_now() - start});
+        cli_print_summary(&(cli_summary){report, output, rg_now() - start});
     }
     cli_exit status = error ? cli_conclude(error) : cli_write_reports(args, report);
     rg_report_free(report);
@@ -124,16 +125,16 @@ static cli_exit optimize(const cli_args *args)
         return cli_misuse(args->command, "the output is named twice: '%s' and '%s'", second, named);
     if (!named && !second)
         return cli_misuse(args->command, "the output is not named: add -o OUT.onnx");
-    const char *input = args->operands.items[0], *output = named ? named : second;
+    const char *input = cli_model_path(args, 0), *output = named ? named : second;
     if (strcmp(output, "-") == 0)
-        output = CLI_STDOUT;
+        output = RG_STDOUT;
     if (cli_is_rule_file(output, cli_values(args, &cli_rules_option)))
         return cli_misuse(args->command, "the output '%s' would replace a rule file", output);
     if (!cli_check_reports(args, input, output))
         return CLI_UNUSABLE;
     /* Short of running the whole model, a thread for each core costs more than it saves. */
     if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
-        setenv("OPENBLAS_NUM_THREADS", "1", false);
+        rg_default_variable("OPENBLAS_NUM_THREADS", "1");
 
     rg_optimize_options options;
     cli_exit status = CLI_UNUSABLE;

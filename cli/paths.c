@@ -1,37 +1,19 @@
 #include "cli/paths.h"
 
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
-typedef struct folder {
-    char path[PATH_MAX];
-} folder;
-
-static const char *name_of(const char *path)
+static rg_path_buffer folder_of(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static folder folder_of(const char *path)
-{
-    folder result;
-    snprintf(result.path, sizeof result.path, "%.*s.", (int)(name_of(path) - path), path);
+    rg_path_buffer result;
+    snprintf(result.text, sizeof result.text, "%.*s.", (int)(rg_path_name(path) - path), path);
     return result;
-}
-
-static bool is_same_inode(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
 }
 
 bool cli_is_same_file(const char *a, const char *b)
 {
-    return is_same_inode(a, b) || (strcmp(name_of(a), name_of(b)) == 0 &&
-                                   is_same_inode(folder_of(a).path, folder_of(b).path));
+    return rg_path_is_same_file(a, b) ||
+           (strcmp(rg_path_name(a), rg_path_name(b)) == 0 &&
+            rg_path_is_same_file(folder_of(a).text, folder_of(b).text));
 }
 
 bool cli_is_rule_file(const char *path, cli_list sources)
@@ -39,13 +21,13 @@ bool cli_is_rule_file(const char *path, cli_list sources)
     const char *ending = strrchr(path, '.');
     bool is_yaml = ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0);
     for (size_t i = 0; i < sources.count; i++)
-        if (is_same_inode(path, sources.items[i]) ||
-            (is_yaml && is_same_inode(folder_of(path).path, sources.items[i])))
+        if (rg_path_is_same_file(path, sources.items[i]) ||
+            (is_yaml && rg_path_is_same_file(folder_of(path).text, sources.items[i])))
             return true;
     return false;
 }
 
 bool cli_is_stdout(const char *path)
 {
-    return strcmp(path, "/dev/null") != 0 && is_same_inode(path, CLI_STDOUT);
+    return strcmp(path, "/dev/null") != 0 && rg_path_is_same_file(path, RG_STDOUT);
 }

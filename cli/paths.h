@@ -2,9 +2,8 @@
 #ifndef RG_CLI_PATHS_H
 #define RG_CLI_PATHS_H
 
+#include "base/system/paths.h"
 #include "cli/command.h"
-
-#define CLI_STDOUT "/dev/stdout"
 
 /* Also for a file that is yet to be made. */
 bool cli_is_same_file(const char *a, const char *b);

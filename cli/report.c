@@ -1,7 +1,6 @@
 #include "cli/report.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "cli/paths.h"
 #include "cli/selection.h"

@@ -27,7 +27,7 @@ static cli_exit run(const cli_args *args)
     if (!inputs || !outputs)
         return cli_misuse(args->command, "add %s DIR", inputs ? "--outputs" : "--inputs");
 
-    const char *path = args->operands.items[0];
+    const char *path = cli_model_path(args, 0);
     rg_rules *rules;
     rg_model *model = NULL;
     rg_error *error = cli_load_declarations(args, &rules);

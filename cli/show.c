@@ -4,7 +4,7 @@ static cli_exit show(const cli_args *args)
 {
     rg_model *model;
     rg_buffer *text = NULL;
-    rg_error *error = rg_model_load(args->operands.items[0], &model);
+    rg_error *error = rg_model_load(cli_model_path(args, 0), &model);
     if (!error)
         error = rg_model_show(model, &text);
     if (!error)

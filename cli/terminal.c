@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/system/terminal.h"
+#include "base/system/utf8.h"
 
 enum { WIDEST_COLUMN = 48 };
 
@@ -11,7 +13,7 @@ static bool wants_colour(FILE *stream)
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
     if ((refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0))
         return false;
-    return isatty(fileno(stream));
+    return rg_is_terminal(stream);
 }
 
 const char *cli_style(FILE *stream, cli_colour colour)
@@ -23,45 +25,44 @@ const char *cli_style(FILE *stream, cli_colour colour)
     return wants_colour(stream) ? sequences[colour] : "";
 }
 
-static void write_tamed(FILE *stream, const char *text, bool is_one_line)
+/* `newline` and `tab` are written in place of those characters. */
+static void write_tamed(FILE *stream, const char *text, const char *newline, char tab)
 {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_c1 = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
-        if (*at == '\n' || *at == '\t')
-            putc(is_one_line ? ' ' : *at, stream);
+    for (const char *end = text + strlen(text); text < end;) {
+        rg_character next = rg_character_at(text, (size_t)(end - text));
+        if (rg_is_printable(next))
+            fwrite(text, 1, next.length, stream);
+        else if (*text == '\n')
+            fputs(newline, stream);
         else
-            putc(*at < ' ' || *at == 0x7F || is_c1 ? '?' : *at, stream);
-        at += is_c1;
+            putc(*text == '\t' ? tab : '?', stream);
+        text += next.length;
     }
 }
 
 void cli_write(FILE *stream, const char *text)
 {
-    write_tamed(stream, text, false);
+    write_tamed(stream, text, "\n", '\t');
 }
 
 void cli_write_hanging(FILE *stream, const char *text)
 {
-    char *copy = memcpy(cli_resize(NULL, strlen(text) + 1, 1), text, strlen(text) + 1);
-    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-        cli_write(stream, line);
-        fputs(rest ? "\n    " : "\n", stream);
-    }
-    free(copy);
+    write_tamed(stream, text, "\n    ", '\t');
+    putc('\n', stream);
 }
 
 /* One column for each UTF-8 character. */
 static int count_columns(const char *text)
 {
     int columns = 0;
-    for (; *text && columns < WIDEST_COLUMN; text++)
-        columns += (*text & 0xC0) != 0x80;
+    for (const char *end = text + strlen(text); text < end && columns < WIDEST_COLUMN; columns++)
+        text += rg_character_at(text, (size_t)(end - text)).length;
     return columns;
 }
 
 void cli_write_cell(FILE *stream, const char *text, int width)
 {
-    write_tamed(stream, text, true);
+    write_tamed(stream, text, " ", ' ');
     for (int column = count_columns(text); column < width; column++)
         putc(' ', stream);
 }
@@ -111,7 +112,8 @@ cli_exit cli_conclude_about(const char *subject, rg_error *error)
 
 void *cli_resize(void *items, size_t count, size_t size)
 {
-    void *resized = reallocarray(items, count, size);
+    size_t bytes;
+    void *resized = __builtin_mul_overflow(count, size, &bytes) ? NULL : realloc(items, bytes);
     if (!resized) {
         cli_say(CLI_RED, "error", "out of memory");
         exit(CLI_UNUSABLE);

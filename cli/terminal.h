@@ -22,7 +22,8 @@ typedef enum cli_colour { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_RED, CLI_GREEN, CLI_
 /* The escape sequence that switches `stream` to a colour, or "" where colour is not wanted. */
 const char *cli_style(FILE *stream, cli_colour colour);
 
-/* Writes text with '?' for each control character other than newline and tab. */
+/* Writes text with '?' for each byte that is not UTF-8, and for each character other than newline
+ * and tab that controls the terminal or the direction of text. */
 void cli_write(FILE *stream, const char *text);
 
 /* The same on one line, padded with spaces to `width` columns. */

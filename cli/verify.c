@@ -123,9 +123,9 @@ static cli_exit verify(const cli_args *args)
     rg_model *first = NULL, *second = NULL;
     rg_error *error = cli_load_declarations(args, &rules);
     if (!error)
-        error = rg_model_load(args->operands.items[0], &first);
+        error = rg_model_load(cli_model_path(args, 0), &first);
     if (!error && args->operands.count == 2)
-        error = rg_model_load(args->operands.items[1], &second);
+        error = rg_model_load(cli_model_path(args, 1), &second);
     cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims, rules);
     rg_model_free(second);
     rg_model_free(first);

@@ -2,7 +2,7 @@
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
-add_library(regraft_cli OBJECT ${cli_sources})
+add_library(regraft_cli OBJECT ${cli_sources} ${system_sources})
 target_include_directories(regraft_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(regraft_cli PUBLIC regraft::static)
 

@@ -1,7 +1,5 @@
 #include "onnx_io/destination.h"
 
-#include <unistd.h>
-
 #include "onnx_io/lock.h"
 
 bool rg_destination_open(rg_arena *arena, const char *path, const rg_model_origin *origin,
@@ -13,7 +11,7 @@ bool rg_destination_open(rg_arena *arena, const char *path, const rg_model_origi
                           .is_stream = rg_path_is_stream(arena, path),
                           .kept = {.arena = arena}};
     d->folder = rg_path_resolve(arena, rg_path_folder(arena, path));
-    if (!d->folder)
+    if (!d->folder && !d->is_stream)
         return rg_fail_with_errno(error);
     const rg_input_file *input = rg_input_files_at(&origin->inputs, path);
     if (input && input != origin->file)
@@ -99,6 +97,6 @@ void rg_destination_remove_old_data(rg_destination *d)
         const char *path = d->old_data.items[i];
         bool is_reused = d->data_path && rg_streq(path, d->data_path);
         if (is_numbered(d, path) && !is_reused && need_of(d, path, &(rg_error){0}) == FREE)
-            unlink(path);
+            rg_fs_remove(path);
     }
 }

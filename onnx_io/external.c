@@ -46,8 +46,8 @@ static bool is_allowed(const file_resolver *r, const char *real_path)
 static bool locate(file_resolver *r, const char *location, const char **real_path)
 {
     if (!r->folder)
-        return rg_fail(r->error, "a model in memory has no folder to look in");
-    if (location[0] == '/' || strstr(rg_sprintf(r->arena, "/%s/", location), "/../"))
+        return rg_fail(r->error, "a model from memory or a pipe has no folder to look in");
+    if (!rg_path_leads_down(location))
         return rg_fail(r->error, "the location is outside the model's folder");
     *real_path = rg_path_resolve(r->arena, rg_sprintf(r->arena, "%s/%s", r->folder, location));
     if (!*real_path)

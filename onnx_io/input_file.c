@@ -1,11 +1,7 @@
 #include "onnx_io/input_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 
@@ -13,53 +9,76 @@
  */
 enum { SMALL_CLUSTER = 1 << 16, LARGE_CLUSTER = 1 << 21 };
 
+enum { FIRST_PIPE_BUFFER = 1 << 16 };
+
 bool rg_fail_with_errno(rg_error *error)
 {
-    char buffer[128];
     return rg_fail_as(error, errno == ENOMEM ? RG_FAULT_MEMORY : RG_FAULT_INVALID, "%s",
-                      strerror_r(errno, buffer, sizeof buffer));
+                      strerror(errno));
 }
 
-static void unmap(void *resource)
+static void discard(void *resource)
 {
     const rg_input_file *input = resource;
-    munmap((void *)input->bytes.data, input->bytes.length);
+    if (input->mapping.data)
+        rg_fs_unmap(&input->mapping);
+    else if (input->status.kind == RG_ENTRY_PIPE)
+        free((void *)input->bytes.data);
 }
 
-static bool map_descriptor(int descriptor, rg_input_file *input, rg_error *error)
+static bool read_pipe(rg_handle pipe, rg_input_file *input, rg_error *error)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    char *data = NULL;
+    for (size_t size = 0, capacity = 0; size <= INT32_MAX;) {
+        if (size == capacity) {
+            capacity = capacity ? 2 * capacity : FIRST_PIPE_BUFFER;
+            data = realloc((void *)input->bytes.data, capacity);
+            if (!data)
+                return rg_fail_as(error, RG_FAULT_MEMORY, "out of memory");
+        }
+        input->bytes = (rg_str){data, size};
+        int64_t length = rg_fs_read(pipe, data + size, capacity - size);
+        if (length <= 0)
+            return length == 0 || rg_fail_with_errno(error);
+        size += (size_t)length;
+    }
+    return rg_fail(error, "is longer than the 2 GB that ONNX holds");
+}
+
+static bool take_contents(rg_handle file, rg_input_file *input, rg_error *error)
+{
+    if (!rg_fs_fstat(file, &input->status))
         return rg_fail_with_errno(error);
-    if (!S_ISREG(status.st_mode))
-        return rg_fail(error, S_ISDIR(status.st_mode) ? "is a folder, not a file"
+    rg_entry_kind kind = input->status.kind;
+    if (kind == RG_ENTRY_PIPE && input->is_descriptor)
+        return read_pipe(file, input, error);
+    if (kind != RG_ENTRY_FILE)
+        return rg_fail(error, kind == RG_ENTRY_FOLDER ? "is a folder, not a file"
                                                       : "is a pipe or a device, not a file");
-    size_t size = (size_t)status.st_size;
-    const char *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
-    if (data == MAP_FAILED)
+    size_t size = (size_t)input->status.size;
+    if (size && !rg_fs_map(file, size, &input->mapping))
         return rg_fail_with_errno(error);
-    input->bytes = (rg_str){data, size};
-    input->status = status;
+    input->bytes = (rg_str){size ? input->mapping.data : "", size};
     return true;
 }
 
 const rg_input_file *rg_input_file_map(rg_arena *arena, const char *path, rg_error *error)
 {
     rg_input_file *input = RG_NEW(arena, rg_input_file);
+    rg_arena_defer(arena, discard, input);
     const char *resolved = rg_path_resolve(arena, path);
     input->real_path = resolved ? resolved : rg_strdup(arena, rg_str_of(path));
 
-    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
+    int descriptor = rg_path_descriptor(arena, path);
+    input->is_descriptor = descriptor >= 0;
+    rg_handle file = input->is_descriptor ? rg_fs_duplicate(descriptor) : rg_fs_open(path);
+    if (file == RG_NO_HANDLE) {
         rg_fail_with_errno(error);
         return NULL;
     }
-    bool mapped = map_descriptor(descriptor, input, error);
-    close(descriptor);
-    if (mapped && input->bytes.length)
-        rg_arena_defer(arena, unmap, input);
-    return mapped ? input : NULL;
+    bool done = take_contents(file, input, error);
+    rg_fs_close(file);
+    return done ? input : NULL;
 }
 
 static int compare_address(const void *address, const void *item)
@@ -91,14 +110,14 @@ const rg_input_file *rg_input_files_find(const rg_input_files *inputs, const voi
 
 bool rg_input_file_is_at(const rg_input_file *input, const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && rg_is_same_inode(&status, &input->status);
+    rg_entry_status status;
+    return rg_fs_stat(path, &status) && rg_is_same_inode(&status, &input->status);
 }
 
 const rg_input_file *rg_input_files_at(const rg_input_files *inputs, const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
+    rg_entry_status status;
+    if (!rg_fs_stat(path, &status) || status.kind != RG_ENTRY_FILE)
         return NULL;
     for (size_t i = 0; i < inputs->count; i++)
         if (rg_is_same_inode(&status, &inputs->items[i]->status))
@@ -108,30 +127,28 @@ const rg_input_file *rg_input_files_at(const rg_input_files *inputs, const char 
 
 bool rg_input_file_is_modified(const rg_input_file *input)
 {
-    struct stat now;
-    return stat(input->real_path, &now) == 0 && rg_is_same_inode(&now, &input->status) &&
-           (now.st_size != input->status.st_size ||
-            rg_nanoseconds(now.st_mtim) != rg_nanoseconds(input->status.st_mtim));
+    rg_entry_status now;
+    return input->status.kind == RG_ENTRY_FILE && rg_fs_stat(input->real_path, &now) &&
+           rg_is_same_inode(&now, &input->status) &&
+           (now.size != input->status.size || now.modified != input->status.modified);
 }
 
-static void advise(const rg_input_file *input, rg_str part, size_t cluster, int advice)
+static void advise(const rg_input_file *input, rg_str part, size_t cluster,
+                   void (*advice)(const char *, size_t))
 {
     size_t lead = (size_t)(part.data - input->bytes.data) % cluster;
-    madvise((void *)(part.data - lead), lead + part.length, advice);
+    if (input->mapping.data)
+        advice(part.data - lead, lead + part.length);
 }
 
 void rg_input_file_prefetch(const rg_input_file *input, rg_str part)
 {
-#ifdef MADV_POPULATE_READ
-    advise(input, part, SMALL_CLUSTER, MADV_POPULATE_READ);
-#else
-    advise(input, part, SMALL_CLUSTER, MADV_WILLNEED);
-#endif
+    advise(input, part, SMALL_CLUSTER, rg_fs_prefetch);
 }
 
 void rg_input_file_release(const rg_input_file *input, rg_str part)
 {
-    advise(input, part, LARGE_CLUSTER, MADV_DONTNEED);
+    advise(input, part, LARGE_CLUSTER, rg_fs_release);
 }
 
 bool rg_is_lfs_pointer(rg_str bytes)

@@ -3,18 +3,22 @@
 #ifndef RG_ONNX_IO_INPUT_FILE_H
 #define RG_ONNX_IO_INPUT_FILE_H
 
+#include "base/system/files.h"
 #include "base/vec.h"
 #include "onnx_io/path.h"
 
 typedef struct rg_input_file {
     const char *real_path;
     rg_str bytes;
-    struct stat status; /* when it was mapped */
+    rg_mapping mapping;     /* zeroed for an empty file and for a pipe */
+    rg_entry_status status; /* when it was opened */
+    bool is_descriptor;     /* it came as /dev/stdin or the like, and so has no folder */
 } rg_input_file;
 
 typedef RG_VEC(const rg_input_file *) rg_input_files;
 
-/* Holds no file descriptor, so a model may have thousands of data files. */
+/* Holds no file descriptor, so a model may have thousands of data files. A pipe is refused unless
+ * it is open already, as /dev/stdin is, and is then read into memory. */
 const rg_input_file *rg_input_file_map(rg_arena *arena, const char *path, rg_error *error);
 
 /* The one of `inputs` that `address` points into, or NULL. They must have been sorted. */

@@ -1,6 +1,5 @@
 #include "onnx_io/neighbours.h"
 
-#include <dirent.h>
 #include <errno.h>
 
 #include "base/text.h"
@@ -15,7 +14,7 @@ typedef struct folder_search {
 
 static bool has_model_name(const char *path)
 {
-    return strcasestr(rg_path_name(path), ".onnx") != NULL;
+    return rg_contains_in_any_case(rg_path_name(path), ".onnx");
 }
 
 /* A file may be private or gone. Any other failure leaves too much unknown to go on. */
@@ -32,9 +31,9 @@ static bool consider(folder_search *s, const char *path)
 {
     rg_skimmed file = rg_skim(s->arena, path);
     rg_neighbour neighbour = {path, file.data};
-    struct stat status;
-    if (file.kind == RG_FILE_UNREADABLE && has_model_name(path) && stat(path, &status) == 0)
-        neighbour.unread_since = rg_nanoseconds(status.st_ctim);
+    rg_entry_status status;
+    if (file.kind == RG_FILE_UNREADABLE && has_model_name(path) && rg_fs_stat(path, &status))
+        neighbour.unread_since = status.changed;
     if ((neighbour.data.count || neighbour.unread_since) &&
         !(s->leaving && rg_path_depends_on(s->arena, path, s->leaving)))
         rg_vec_push(s->arena, &s->found, neighbour);
@@ -43,24 +42,25 @@ static bool consider(folder_search *s, const char *path)
 
 static void close_listing(void *resource)
 {
-    DIR **listing = resource;
+    rg_listing **listing = resource;
     if (*listing)
-        closedir(*listing);
+        rg_listing_close(*listing);
 }
 
 static bool search_folder(folder_search *s, const char *folder)
 {
     rg_arena *scratch = rg_arena_child(s->arena);
-    DIR **listing = RG_NEW(scratch, DIR *);
+    rg_listing **listing = RG_NEW(scratch, rg_listing *);
     rg_arena_defer(scratch, close_listing, listing);
-    *listing = opendir(folder);
+    *listing = rg_listing_open(folder);
     bool done = *listing || tolerate(s, folder, errno);
     if (!*listing && folder == s->folder)
         rg_vec_push(s->arena, &s->found, (rg_neighbour){folder, .unread_since = INT64_MAX});
-    for (const struct dirent *entry; done && *listing && (entry = readdir(*listing));)
-        if (entry->d_type != DT_DIR && (folder == s->folder || has_model_name(entry->d_name)) &&
-            !rg_path_is_temporary(entry->d_name))
-            done = consider(s, rg_sprintf(s->arena, "%s/%s", folder, entry->d_name));
+    bool is_folder;
+    for (const char *name; done && *listing && (name = rg_listing_next(*listing, &is_folder));)
+        if (!is_folder && (folder == s->folder || has_model_name(name)) &&
+            !rg_path_is_temporary(name))
+            done = consider(s, rg_sprintf(s->arena, "%s/%s", folder, name));
     rg_arena_free(scratch);
     return done;
 }
@@ -70,7 +70,7 @@ const rg_neighbours *rg_neighbours_find(rg_arena *arena, const char *folder, con
 {
     folder_search s = {.arena = arena, .folder = folder, .leaving = leaving, .error = error};
     for (; search_folder(&s, folder); folder = rg_path_folder(arena, folder))
-        if (rg_streq(folder, "/"))
+        if (!folder[rg_path_root_length(folder)])
             return RG_COPY_ARRAY(arena, rg_neighbours, &s.found, 1);
     return NULL;
 }
@@ -81,9 +81,9 @@ static bool may_use(rg_arena *arena, const rg_neighbour *neighbour, const char *
     for (size_t i = 0; i < neighbour->data.count; i++)
         if (rg_path_depends_on(arena, neighbour->data.items[i], path))
             return true;
-    struct stat status;
-    return neighbour->unread_since && stat(path, &status) == 0 &&
-           rg_nanoseconds(status.st_mtim) <= neighbour->unread_since;
+    rg_entry_status status;
+    return neighbour->unread_since && rg_fs_stat(path, &status) &&
+           status.modified <= neighbour->unread_since;
 }
 
 bool rg_neighbours_need(rg_arena *arena, const rg_neighbours *neighbours, const char *path)

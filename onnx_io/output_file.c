@@ -1,13 +1,9 @@
 #include "onnx_io/output_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/system/process.h"
 #include "base/text.h"
 
 /* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
@@ -28,67 +24,57 @@ static bool fail(rg_output_file *output)
 static void discard(void *resource)
 {
     const rg_output_file *output = resource;
-    if (output->descriptor >= 0)
-        close(output->descriptor);
+    if (output->file != RG_NO_HANDLE)
+        rg_fs_close(output->file);
     if (output->temporary)
-        unlink(output->temporary);
+        rg_fs_remove(output->temporary);
 }
 
 bool rg_path_is_temporary(const char *path)
 {
-    return fnmatch("regraft-[0-9]*-[0-9]*.tmp", rg_path_name(path), 0) == 0;
+    int end = 0;
+    const char *name = rg_path_name(path);
+    sscanf(name, "regraft-%*[0-9]-%*[0-9]%n", &end);
+    return end && (rg_streq(name + end, ".tmp") || rg_streq(name + end, "-old.tmp"));
 }
 
 static const char *temporary_path(const rg_output_file *output, int attempt)
 {
-    return rg_sprintf(output->arena, "%s/regraft-%d-%d.tmp",
-                      rg_path_folder(output->arena, output->path), getpid(), attempt);
+    const char *name = rg_sprintf(output->arena, "regraft-%d-%d.tmp", rg_process_id(), attempt);
+    return rg_path_beside(output->arena, output->path, name);
 }
 
-/* mkstemp would ignore the umask, which a library cannot read without changing it. */
-static bool create_temporary(rg_output_file *output, mode_t mode)
+static bool create_temporary(rg_output_file *output)
 {
-    for (int attempt = 0;; attempt++) {
+    for (int attempt = 0; !output->temporary; attempt++) {
         const char *name = temporary_path(output, attempt);
-        output->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (output->descriptor >= 0)
+        output->file = rg_fs_create(name, output->path);
+        if (output->file != RG_NO_HANDLE)
             output->temporary = name;
-        if (output->descriptor >= 0 || errno != EEXIST)
-            return output->descriptor >= 0;
+        else if (errno != EEXIST)
+            return false;
     }
-}
-
-/* Not everybody may give a file away, and not every file system has owners and modes. */
-static void inherit(int descriptor, const struct stat *old)
-{
-    if (fchown(descriptor, old->st_uid, old->st_gid) != 0)
-        (void)!fchown(descriptor, (uid_t)-1, old->st_gid);
-    fchmod(descriptor, old->st_mode & 0777);
+    return true;
 }
 
 /* Opening /dev/stdout anew would write over the start of a file that it is redirected to. */
 static bool open_stream(rg_output_file *output)
 {
     int given = rg_path_descriptor(output->arena, output->path);
-    output->descriptor =
-        given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, 0) : open(output->path, O_WRONLY | O_CLOEXEC);
-    return output->descriptor >= 0;
+    output->file = given >= 0 ? rg_fs_duplicate(given) : rg_fs_open_stream(output->path);
+    return output->file != RG_NO_HANDLE;
 }
 
 static bool create(rg_output_file *output, uint64_t size)
 {
     if (rg_path_is_stream(output->arena, output->path))
         return open_stream(output);
-    struct stat old;
-    bool inherits = stat(output->path, &old) == 0;
-    if (!create_temporary(output, inherits ? 0600 : 0666))
+    if (!create_temporary(output))
         return false;
-    if (inherits)
-        inherit(output->descriptor, &old);
 
     /* Only for speed: a full disk is reported by the write that meets it. */
     if (size > PIECE)
-        fallocate(output->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+        rg_fs_reserve(output->file, size);
     return true;
 }
 
@@ -96,7 +82,7 @@ rg_output_file *rg_output_file_open(rg_arena *arena, const char *path, uint64_t 
                                     rg_output_file_options options, rg_error *error)
 {
     rg_output_file *output = RG_NEW(arena, rg_output_file);
-    *output = (rg_output_file){arena, options, path, .descriptor = -1, .error = error};
+    *output = (rg_output_file){arena, options, path, .file = RG_NO_HANDLE, .error = error};
     output->buffer = rg_alloc_raw(arena, BUFFER, 1);
     rg_arena_defer(arena, discard, output);
     return create(output, size) || fail(output) ? output : NULL;
@@ -108,13 +94,11 @@ static void write_stripes(rg_output_file *output, rg_str *bytes)
     while (bytes->length) {
         int64_t room = STRIPE - (int64_t)(output->written % STRIPE);
         int64_t length = rg_min((int64_t)bytes->length, room);
-        ssize_t written = write(output->descriptor, bytes->data, (size_t)length);
+        int64_t written = rg_fs_write(output->file, bytes->data, (size_t)length);
         if (written >= 0) {
             *bytes = (rg_str){bytes->data + written, bytes->length - (size_t)written};
             output->written += (uint64_t)written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){output->descriptor, POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
+        } else {
             fail(output);
         }
         if (written != length)
@@ -192,28 +176,22 @@ bool rg_output_file_close(rg_output_file *output)
     flush(output);
     if (output->has_failed)
         return false;
-    if (output->options.is_durable && fdatasync(output->descriptor) != 0)
+    if (output->options.is_durable && !rg_fs_sync(output->file))
         return fail(output);
-    int closed = close(output->descriptor);
-    output->descriptor = -1;
-    return closed == 0 || fail(output);
+    bool closed = rg_fs_close(output->file);
+    output->file = RG_NO_HANDLE;
+    return closed || fail(output);
 }
 
 void rg_output_file_redirect(rg_output_file *output, const char *path)
 {
     output->path = path;
-    struct stat old;
-    int descriptor =
-        stat(path, &old) == 0 ? open(output->temporary, O_RDONLY | O_CLOEXEC | O_NOFOLLOW) : -1;
-    if (descriptor >= 0) {
-        inherit(descriptor, &old);
-        close(descriptor);
-    }
+    rg_fs_inherit(output->temporary, path);
 }
 
 bool rg_output_file_publish(rg_output_file *output)
 {
-    if (output->temporary && rename(output->temporary, output->path) != 0)
+    if (output->temporary && !rg_fs_rename(output->temporary, output->path))
         return fail(output);
     output->temporary = NULL;
     return true;
@@ -226,7 +204,7 @@ rg_output_file *rg_output_file_link(const rg_output_file *output)
     rg_arena_defer(output->arena, discard, twin);
     for (int attempt = 0; !twin->temporary; attempt++) {
         const char *name = temporary_path(output, attempt);
-        if (link(output->temporary, name) == 0)
+        if (rg_fs_link(output->temporary, name))
             twin->temporary = name;
         else if (errno != EEXIST)
             return NULL;

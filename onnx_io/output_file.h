@@ -21,7 +21,7 @@ typedef struct rg_output_file {
     rg_output_file_options options;
     const char *path;
     const char *temporary; /* NULL once published, and for a stream */
-    int descriptor;
+    rg_handle file;
     uint64_t size, written; /* the bytes added, and those of them that have left the buffer */
     char *buffer, *piece;   /* the second is for computing deferred tensors */
     size_t buffered;

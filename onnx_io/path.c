@@ -1,67 +1,62 @@
 #include "onnx_io/path.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/text.h"
 
 enum { MOST_LINKS = 40 }; /* that Linux follows */
 
 const char *rg_path_resolve(rg_arena *arena, const char *path)
 {
-    char resolved[PATH_MAX];
-    return realpath(path, resolved) ? rg_strdup(arena, rg_str_of(resolved)) : NULL;
-}
-
-const char *rg_path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    rg_path_buffer resolved;
+    return rg_fs_resolve(path, &resolved) ? rg_strdup(arena, rg_str_of(resolved.text)) : NULL;
 }
 
 const char *rg_path_folder(rg_arena *arena, const char *path)
 {
-    size_t length = (size_t)(rg_path_name(path) - path);
-    return length ? rg_strdup(arena, (rg_str){path, length > 1 ? length - 1 : 1}) : ".";
+    size_t length = (size_t)(rg_path_name(path) - path), root = rg_path_root_length(path);
+    if (!length || path[length - 1] == ':') /* the current folder, or that of a drive */
+        return rg_sprintf(arena, "%.*s.", (int)length, path);
+    return rg_strdup(arena, (rg_str){path, length > root ? length - 1 : root});
+}
+
+const char *rg_path_beside(rg_arena *arena, const char *path, const char *location)
+{
+    int folder_length = rg_path_root_length(location) ? 0 : (int)(rg_path_name(path) - path);
+    return rg_sprintf(arena, "%.*s%s", folder_length, path, location);
+}
+
+bool rg_path_leads_down(const char *path)
+{
+    for (const char *at = path; (at = strstr(at, "..")); at++)
+        if ((at == path || rg_is_separator(at[-1])) && (!at[2] || rg_is_separator(at[2])))
+            return false;
+    return !rg_path_root_length(path);
 }
 
 const char *rg_path_under(const char *path, const char *folder)
 {
-    size_t length = rg_streq(folder, "/") ? 0 : strlen(folder);
+    size_t length = strlen(folder) - (folder[strlen(folder) - 1] == '/');
     return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }
 
 bool rg_path_exists(const char *path)
 {
-    struct stat status;
-    return lstat(path, &status) == 0;
-}
-
-bool rg_path_is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && rg_is_same_inode(&first, &second);
+    return rg_fs_lstat(path, &(rg_entry_status){0});
 }
 
 /* One step along a symbolic link; NULL for anything else. */
 static const char *follow(rg_arena *arena, const char *path)
 {
-    char target[PATH_MAX];
-    ssize_t length = readlink(path, target, sizeof target);
-    if (length <= 0)
-        return NULL;
-    int folder_length = target[0] == '/' ? 0 : (int)(rg_path_name(path) - path);
-    return rg_sprintf(arena, "%.*s%.*s", folder_length, path, (int)length, target);
+    rg_path_buffer target;
+    return rg_fs_read_link(path, &target) ? rg_path_beside(arena, path, target.text) : NULL;
 }
 
 /* Inodes come first, because some file systems take several spellings for one name. */
 static bool is_same_entry(rg_arena *arena, const char *a, const char *b)
 {
-    struct stat first, second;
-    if (lstat(a, &first) != 0 || lstat(b, &second) != 0 || !rg_is_same_inode(&first, &second))
+    rg_entry_status first, second;
+    if (!rg_fs_lstat(a, &first) || !rg_fs_lstat(b, &second) || !rg_is_same_inode(&first, &second))
         return false;
-    return first.st_nlink == 1 ||
+    return first.links == 1 ||
            (rg_streq(rg_path_name(a), rg_path_name(b)) &&
             rg_path_is_same_file(rg_path_folder(arena, a), rg_path_folder(arena, b)));
 }
@@ -77,18 +72,16 @@ bool rg_path_depends_on(rg_arena *arena, const char *path, const char *entry)
 int rg_path_descriptor(rg_arena *arena, const char *path)
 {
     for (int links = 0; path && links <= MOST_LINKS; links++, path = follow(arena, path)) {
-        char *end;
-        long number = strtol(rg_path_name(path), &end, 10);
-        if (end != rg_path_name(path) && !*end && number >= 0 && number <= INT_MAX &&
-            rg_path_is_same_file(rg_path_folder(arena, path), "/proc/self/fd"))
-            return (int)number;
+        int descriptor = rg_fs_descriptor_named(path);
+        if (descriptor >= 0)
+            return descriptor;
     }
     return -1;
 }
 
 bool rg_path_is_stream(rg_arena *arena, const char *path)
 {
-    struct stat status;
-    return (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) ||
+    rg_entry_status status;
+    return (rg_fs_stat(path, &status) && status.kind != RG_ENTRY_FILE) ||
            rg_path_descriptor(arena, path) >= 0;
 }

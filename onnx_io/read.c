@@ -1,7 +1,7 @@
 /* From bytes to a model, saying what the bytes are when they are something else. */
 #include <inttypes.h>
 
-#include "base/clock.h"
+#include "base/system/process.h"
 #include "onnx_io/external.h"
 #include "onnx_io/from_proto.h"
 #include "onnx_io/model_file.h"
@@ -98,6 +98,8 @@ static rg_model *read_with_own_data(rg_arena *arena, const char *path, rg_error 
         const rg_input_file *file = rg_input_file_map(arena, path, error);
         if (!file)
             return NULL;
+        if (file->is_descriptor)
+            return read_bytes(arena, file->bytes, file, path, NULL, error);
         rg_model *model =
             read_bytes(arena, file->bytes, file, path, rg_path_folder(arena, path), error);
         if (rg_input_file_is_at(file, path))

@@ -1,8 +1,6 @@
 #include "onnx_io/skim.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "onnx_io/wire.h"
 
@@ -17,7 +15,7 @@ enum { MOST_PLAIN_FIELDS = 1024 };
 typedef struct skimmer {
     rg_arena *arena;
     const char *path;
-    int descriptor;
+    rg_handle file;
     uint64_t size;
     char *window;
     uint64_t start, end; /* of the window in the file */
@@ -35,7 +33,7 @@ typedef struct byte_range {
 static rg_str peek(skimmer *s, uint64_t at, uint64_t least)
 {
     if (at < s->start || at > s->end || (at + least > s->end && s->end < s->size)) {
-        ssize_t length = pread(s->descriptor, s->window, WINDOW, (off_t)at);
+        int64_t length = rg_fs_read_at(s->file, s->window, WINDOW, at);
         s->failure = length < 0 ? errno : s->failure;
         s->start = at;
         s->end = at + (uint64_t)rg_max(length, 0);
@@ -68,10 +66,9 @@ static void note_location(skimmer *s, byte_range entry)
     if (!rg_str_is(key, "location") || !value.length || rg_map_get(&s->seen, value))
         return;
     rg_map_put(&s->seen, value, s);
-    int folder_length = value.data[0] == '/' ? 0 : (int)(rg_path_name(s->path) - s->path);
-    rg_vec_push(
-        s->arena, &s->data,
-        rg_sprintf(s->arena, "%.*s%.*s", folder_length, s->path, (int)value.length, value.data));
+    const char *location = rg_strdup(s->arena, value);
+    if (!rg_path_is_remote(location))
+        rg_vec_push(s->arena, &s->data, rg_path_beside(s->arena, s->path, location));
 }
 
 /* The type of the field's message, if that could lead to a location. */
@@ -123,23 +120,23 @@ static bool is_document(skimmer *s)
 
 static void close_file(void *resource)
 {
-    const int *descriptor = resource;
-    if (*descriptor >= 0)
-        close(*descriptor);
+    const rg_handle *file = resource;
+    if (*file != RG_NO_HANDLE)
+        rg_fs_close(*file);
 }
 
 /* Looks before it opens, because opening a pipe or a device is an event for its other end. */
 static bool open_file(skimmer *s, rg_arena *scratch)
 {
-    struct stat status;
-    if (stat(s->path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+    rg_entry_status status;
+    if (!rg_fs_stat(s->path, &status) || status.kind != RG_ENTRY_FILE || !status.size)
         return false;
-    s->size = (uint64_t)status.st_size;
-    int *descriptor = RG_COPY_ARRAY(scratch, int, &(int){-1}, 1);
-    rg_arena_defer(scratch, close_file, descriptor);
-    s->descriptor = *descriptor = open(s->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    s->failure = s->descriptor < 0 ? errno : 0;
-    return s->descriptor >= 0;
+    s->size = status.size;
+    rg_handle *file = RG_COPY_ARRAY(scratch, rg_handle, &(rg_handle){RG_NO_HANDLE}, 1);
+    rg_arena_defer(scratch, close_file, file);
+    s->file = *file = rg_fs_open(s->path);
+    s->failure = s->file == RG_NO_HANDLE ? errno : 0;
+    return s->file != RG_NO_HANDLE;
 }
 
 /* A tensor, a sequence or an optional as we write it. In a model, field 2 is text. */

@@ -35,10 +35,22 @@ INNER_ORDER = {
 CLIENTS = {"cli", "python"}
 PUBLIC_HEADER = "api/regraft.h"
 
+# The platform layer's interface, which the command may use too, and its side for each system.
+SYSTEM_INTERFACE = r"base/system/\w+\.h"
+SYSTEM_SIDES = r"base/system/\w+/.*"
+
+# Those of ISO C that every system has, and that mean the same on each.
+PORTABLE = (
+    r"(assert|complex|ctype|errno|fenv|float|inttypes|limits|math|setjmp|string"
+    r"|std(align|arg|atomic|bool|def|int|io|lib|noreturn))\.h"
+)
+
 # A library's headers, and the only files that may see them, directly or through other headers.
 CONFINED = {
     r"protobuf-c/.*|.*\.pb-c\.h": r"onnx_io/.*",
     r"yaml\.h": r"engine/language/document.c",
+    r"jansson\.h": r"api/.*",
+    r"xxhash\.h": r"(base|ir)/.*",
     r"(cuda|cublas|cudnn|nvrtc).*\.h": r"backend_cuda/.*",
 }
 
@@ -87,14 +99,17 @@ def inner_fault(file: str, header: str) -> str | None:
 
 def layering_fault(file: str, header: str) -> str | None:
     layer, other = file.split("/")[0], header.split("/")[0]
-    if other not in LEVELS:
-        return None
+    if other not in LEVELS or re.fullmatch(SYSTEM_SIDES, header):
+        is_open = any(re.fullmatch(pattern, header) for pattern in (PORTABLE, *CONFINED))
+        is_allowed = is_open or re.fullmatch(SYSTEM_SIDES, file)
+        return None if is_allowed else "the system's headers are only for base/system/*/"
     if file == PUBLIC_HEADER:
         return "the public header must stand alone"
     if other == layer:
         return inner_fault(file, header)
     if layer in CLIENTS:
-        return None if header == PUBLIC_HEADER else f"{layer} may use only {PUBLIC_HEADER}"
+        is_public = header == PUBLIC_HEADER or re.fullmatch(SYSTEM_INTERFACE, header)
+        return None if is_public else f"{layer} may use only {PUBLIC_HEADER} and base/system"
     return None if LEVELS[other] < LEVELS[layer] else f"{other} is not below {layer}"
 
 

@@ -1,15 +1,11 @@
 #include "api/render/layout.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/span.h"
+#include "base/system/files.h"
+#include "base/system/process.h"
 
 enum { PIXELS_PER_INCH = 72 };
 
@@ -21,32 +17,18 @@ static void close_file(void *file)
 }
 
 /* Files rather than pipes: nothing can block, and the caller's process gets no SIGPIPE. */
-static FILE *open_in_memory(rg_arena *arena)
+static FILE *open_scratch(rg_arena *arena)
 {
-    int descriptor = memfd_create("regraft", MFD_CLOEXEC);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+    FILE *file = rg_fs_scratch_file();
     if (file)
         rg_arena_defer(arena, close_file, file);
-    else if (descriptor >= 0)
-        close(descriptor);
     return file;
 }
 
-/* Whether it succeeded shows in its output. */
 static void run_dot(FILE *input, FILE *output)
 {
-    posix_spawn_file_actions_t actions;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return;
     rewind(input);
-    pid_t child;
-    if (!posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO) &&
-        !posix_spawn_file_actions_adddup2(&actions, fileno(output), STDOUT_FILENO) &&
-        !posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) &&
-        !posix_spawnp(&child, "dot", &actions, NULL, (char *[]){"dot", "-Tplain", NULL}, environ))
-        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-            continue;
-    posix_spawn_file_actions_destroy(&actions);
+    rg_run_filter("dot", "-Tplain", input, output);
     rewind(output);
 }
 
@@ -119,7 +101,7 @@ static bool read_diagram(rg_arena *arena, FILE *file, rg_diagram *diagram)
 
 bool rg_lay_out(rg_arena *arena, rg_diagrams diagrams)
 {
-    FILE *input = open_in_memory(arena), *output = open_in_memory(arena);
+    FILE *input = open_scratch(arena), *output = open_scratch(arena);
     if (!input || !output)
         return false;
     for (size_t i = 0; i < diagrams.count; i++)

@@ -35,11 +35,19 @@ static bool fail_here(const reader *r, const char *message)
                         message);
 }
 
+static bool has_no_break_space(rg_str text)
+{
+    for (size_t i = 1; i < text.length; i++)
+        if (memcmp(text.data + i - 1, "\xC2\xA0", 2) == 0)
+            return true;
+    return false;
+}
+
 /* What usually lies behind libyaml's complaint in a rule file. */
 static const char *hint_for(const char *problem, rg_span span)
 {
     rg_str text = span.source->file->text, line = rg_span_place(span).whole_line;
-    if (memmem(text.data, text.length, "\xC2\xA0", 2))
+    if (has_no_break_space(text))
         return "; the file has no-break spaces, which YAML does not take for spaces";
     if (line.length && *line.data == '`')
         return "; delete the Markdown fence";

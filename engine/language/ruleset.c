@@ -1,12 +1,11 @@
 /* Finds rule files, on disk or among the shipped ones, and loads them into a set. */
 #include "engine/language/ruleset.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/system/files.h"
 #include "engine/language/resolve.h"
 #include "engine/language/shipped.h"
 
@@ -78,7 +77,7 @@ static bool read_path(rg_ruleset *set, const char *path, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(set->arena);
     char *bytes = rg_alloc_raw(scratch, LARGEST_FILE + 1, 1);
-    FILE *file = fopen(path, "rbe");
+    FILE *file = rg_fs_fopen(path);
     size_t size = file ? fread(bytes, 1, LARGEST_FILE + 1, file) : 0;
     bool done = file && !ferror(file);
     int cause = errno;
@@ -99,7 +98,7 @@ static bool is_rule_file(const char *name)
 
 static void close_folder(void *folder)
 {
-    closedir(folder);
+    rg_listing_close(folder);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -110,16 +109,16 @@ static int compare_paths(const void *a, const void *b)
 static bool read_folder(rg_ruleset *set, const char *path, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(set->arena);
-    DIR *folder = opendir(path);
+    rg_listing *folder = rg_listing_open(path);
     if (!folder)
         return fail_with_errno(set, path, error);
     rg_arena_defer(scratch, close_folder, folder);
 
     RG_VEC(const char *) files = {0};
-    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (is_rule_file(entry->d_name))
-            rg_vec_push(scratch, &files, rg_sprintf(scratch, "%s%s%s", path, slash, entry->d_name));
+    const char *slash = rg_is_separator(path[strlen(path) - 1]) ? "" : "/";
+    for (const char *name; (name = rg_listing_next(folder, &(bool){0}));)
+        if (is_rule_file(name))
+            rg_vec_push(scratch, &files, rg_sprintf(scratch, "%s%s%s", path, slash, name));
     if (files.count)
         qsort(files.items, files.count, sizeof *files.items, compare_paths);
 
@@ -152,13 +151,13 @@ static bool read_pack(rg_ruleset *set, const char *name, rg_error *error)
 
 bool rg_ruleset_add_path(rg_ruleset *set, const char *path, rg_error *error)
 {
-    struct stat status;
+    rg_entry_status status;
     bool done;
-    if (stat(path, &status) != 0)
+    if (!rg_fs_stat(path, &status))
         done = errno == ENOENT ? read_pack(set, path, error) : fail_with_errno(set, path, error);
     else
-        done =
-            S_ISDIR(status.st_mode) ? read_folder(set, path, error) : read_path(set, path, error);
+        done = status.kind == RG_ENTRY_FOLDER ? read_folder(set, path, error)
+                                              : read_path(set, path, error);
     return done && rg_ruleset_resolve(set, error);
 }
 

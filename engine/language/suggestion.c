@@ -73,8 +73,10 @@ const char *rg_habit_hint(rg_arena *arena, rg_str word)
         {"int64", "i64"},       {".shape", "shape(x)"}, {".ndim", "rank(x)"}, {".rank", "rank(x)"},
         {".dtype", "dtype(x)"}, {".T", "Transpose(x)"},
     };
-    const char *dot = word.length ? memrchr(word.data, '.', word.length) : NULL;
-    rg_str ending = dot ? (rg_str){dot, (size_t)(word.data + word.length - dot)} : word;
+    rg_str ending = word;
+    for (size_t i = 0; i < word.length; i++)
+        if (word.data[i] == '.')
+            ending = (rg_str){word.data + i, word.length - i};
     for (size_t i = 0; i < RG_COUNT(habits); i++)
         if (rg_str_is(ending, habits[i].theirs))
             return rg_sprintf(arena, "; write %s", habits[i].ours);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/vec.h"
@@ -11,7 +11,7 @@ typedef struct literal_reader {
     rg_arena *arena;
     const char *next;
     RG_VEC(double) reals;
-    RG_VEC(int64_t) integers; /* those of the numbers that are whole */
+    RG_VEC(int64_t) integers;         /* those of the numbers that are whole */
     int64_t rank, sizes[RG_MAX_RANK]; /* each is -1 until it is known */
 } literal_reader;
 

@@ -1,7 +1,7 @@
 /* RNN, GRU and LSTM: one loop over directions and time, and a cell for each. All work in f64.
  * DynamicQuantizeLSTM is an LSTM with quantized weights, which quantizes what it multiplies them
  * by. */
-#include <strings.h>
+#include <string.h>
 
 #include "base/vec.h"
 #include "ops/kernels/accumulator.h"

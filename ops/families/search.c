@@ -57,19 +57,28 @@ static int compare_slices(const slices *all, int64_t a, int64_t b)
     return order;
 }
 
-static int compare_positions(const void *left, const void *right, void *all)
+/* qsort passes no context, so each item has it. */
+typedef struct slice_item {
+    const slices *all;
+    int64_t position;
+} slice_item;
+
+static int compare_items(const void *left, const void *right)
 {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    int order = compare_slices(all, a, b);
-    return order ? order : (a > b) - (a < b);
+    const slice_item *a = left, *b = right;
+    int order = compare_slices(a->all, a->position, b->position);
+    return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-/* Lists all positions in the order of their slices, the earlier of two equal ones first. */
-static void sort_slices(slices all, int64_t *positions)
+/* Lists all positions in the order of their slices, the earlier of two equal ones first. `items`
+ * is room for as many. */
+static void sort_slices(slices all, slice_item *items, int64_t *positions)
 {
     for (int64_t i = 0; i < all.lanes.size; i++)
-        positions[i] = i;
-    qsort_r(positions, (size_t)all.lanes.size, sizeof *positions, compare_positions, &all);
+        items[i] = (slice_item){&all, i};
+    qsort(items, (size_t)all.lanes.size, sizeof *items, compare_items);
+    for (int64_t i = 0; i < all.lanes.size; i++)
+        positions[i] = items[i].position;
 }
 
 /* ---- TopK ---- */
@@ -136,13 +145,14 @@ static bool eval_top_k(rg_eval *ev)
     int64_t k = values->dims[axis], *order = RG_NEW_ARRAY(arena, int64_t, lanes.size);
     uint64_t *lane_keys = RG_NEW_ARRAY(arena, uint64_t, lanes.size);
     rg_runs runs = rg_runs_new(arena, values->count, 1);
+    slice_item *items = RG_NEW_ARRAY(arena, slice_item, lanes.size);
     for (int64_t lane = 0; lane < lanes.outer * lanes.inner; lane++) {
         int64_t outer = lane / lanes.inner, inner = lane % lanes.inner;
         int64_t from = outer * lanes.size * lanes.inner + inner,
                 to = outer * k * lanes.inner + inner;
         for (int64_t i = 0; i < lanes.size; i++)
             lane_keys[i] = keys[from + i * lanes.inner];
-        sort_slices((slices){{1, lanes.size, 1}, lane_keys}, order);
+        sort_slices((slices){{1, lanes.size, 1}, lane_keys}, items, order);
         rg_store_ints(indices, to, lanes.inner, k, order);
         for (int64_t i = 0; i < k; i++)
             runs.offsets[to + i * lanes.inner] = from + order[i] * lanes.inner;
@@ -206,7 +216,7 @@ static bool eval_unique(rg_eval *ev)
     slices all = {rg_lanes_of(dims, axis),
                   input->dtype == RG_STRING ? NULL : order_keys(arena, input), input->data};
     int64_t size = all.lanes.size, *order = RG_NEW_ARRAY(arena, int64_t, size);
-    sort_slices(all, order);
+    sort_slices(all, RG_NEW_ARRAY(arena, slice_item, size), order);
     const int64_t *first = first_occurrences(arena, &all, order);
 
     bool sorted = rg_infer_int(ev->in, "sorted", 1);

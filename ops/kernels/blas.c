@@ -1,48 +1,43 @@
 #include "ops/kernels/blas.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdbool.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <stdatomic.h>
+#include <string.h>
 
-#include "base/parallel.h"
+#include "base/system/process.h"
 
 /* A buffer of 128 MiB and a stack, with a margin. The library itself takes less than one more. */
 #define BYTES_PER_THREAD ((size_t)160 << 20)
 
-/* Written once, as the dynamic linker's own tables would be. */
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static rg_blas blas;
+/* Threads that race to set these get the same answers, as from the dynamic linker's own tables. */
+static atomic_bool was_sought;
+static _Atomic(void *) sgemm, dgemm;
 
-static void open_library(void)
+/* A name that starts with "./" is in our own folder, as in a wheel. */
+static void *open_library(const char *name)
 {
-    void *library = dlopen(RG_BLAS_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-    if (library)
-        blas = (rg_blas){dlsym(library, "cblas_sgemm"), dlsym(library, "cblas_dgemm")};
-}
-
-static bool is_limited(int resource)
-{
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-/* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process. */
-static bool has_room(void)
-{
-    if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
-        return true;
-    size_t size = BYTES_PER_THREAD * (size_t)(rg_core_count() + 1);
-    void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return room != MAP_FAILED && munmap(room, size) == 0;
-}
-
-const rg_blas *rg_blas_open(void)
-{
-    if (!has_room())
+    if (strncmp(name, "./", 2) != 0)
+        return rg_library_open(name, NULL, 0);
+    rg_path_buffer own, path;
+    if (!rg_own_path(&own))
         return NULL;
-    pthread_once(&once, open_library);
-    return blas.sgemm && blas.dgemm ? &blas : NULL;
+    int folder_length = (int)(rg_path_name(own.text) - own.text);
+    snprintf(path.text, sizeof path.text, "%.*s%s", folder_length, own.text, name + 2);
+    return rg_library_open(path.text, NULL, 0);
+}
+
+bool rg_blas_open(rg_blas *blas)
+{
+    /* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process. */
+    if (!rg_memory_has_room(BYTES_PER_THREAD * (size_t)(rg_core_count() + 1)))
+        return false;
+    if (!was_sought) {
+        void *library = open_library(RG_BLAS_LIBRARY);
+        if (library) {
+            sgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_sgemm");
+            dgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_dgemm");
+        }
+        was_sought = true;
+    }
+    *blas = (rg_blas){sgemm, dgemm};
+    return blas->sgemm && blas->dgemm;
 }

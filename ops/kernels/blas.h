@@ -1,17 +1,25 @@
-/* OpenBLAS, opened when the first product needs it. Linking it instead would have every process
+/* A BLAS, opened when the first product needs it. Linking it instead would have every process
  * start a thread for each core before main, however little it has to multiply. */
 #ifndef RG_OPS_KERNELS_BLAS_H
 #define RG_OPS_KERNELS_BLAS_H
 
-#include <cblas.h>
+#include <stdbool.h>
+
+/* The standard CBLAS interface, as far as we use it. */
+enum { RG_BLAS_ROW_MAJOR = 101, RG_BLAS_PLAIN = 111, RG_BLAS_TRANSPOSED = 112 };
+
+#define RG_BLAS_GEMM(name, real)                                                                 \
+    void (*name)(int order, int a_form, int b_form, int m, int n, int k, real alpha,             \
+                 const real *a, int a_leading, const real *b, int b_leading, real beta, real *y, \
+                 int y_leading)
 
 typedef struct rg_blas {
-    __typeof__(cblas_sgemm) *sgemm;
-    __typeof__(cblas_dgemm) *dgemm;
+    RG_BLAS_GEMM(sgemm, float);
+    RG_BLAS_GEMM(dgemm, double);
 } rg_blas;
 
-/* NULL where it is not installed, or while a limit on memory leaves it no room. Any thread may ask,
- * and it stays open. */
-const rg_blas *rg_blas_open(void);
+/* False where it is not installed, or while a limit on memory leaves it no room. Any thread may
+ * ask, and it stays open. */
+bool rg_blas_open(rg_blas *blas);
 
 #endif

@@ -6,7 +6,7 @@
 
 typedef struct blas_matrix {
     void *data;
-    enum CBLAS_TRANSPOSE transpose;
+    int transpose;
     int leading; /* the distance between stored rows */
 } blas_matrix;
 
@@ -23,8 +23,8 @@ static bool to_blas(rg_matrix matrix, int64_t rows, int64_t columns, blas_matrix
         return false;
 
     size_t start = (size_t)matrix.offset * rg_dtype_size(matrix.tensor->dtype);
-    *blas = (blas_matrix){(char *)matrix.tensor->data + start, by_rows ? CblasNoTrans : CblasTrans,
-                          (int)leading};
+    *blas = (blas_matrix){(char *)matrix.tensor->data + start,
+                          by_rows ? RG_BLAS_PLAIN : RG_BLAS_TRANSPOSED, (int)leading};
     return true;
 }
 
@@ -34,19 +34,19 @@ static bool run_in_blas(const rg_gemm *gemm)
     blas_matrix a, b, y;
     if (dtype == RG_I64 || gemm->k == 0 || !to_blas(gemm->a, gemm->m, gemm->k, &a) ||
         !to_blas(gemm->b, gemm->k, gemm->n, &b) || !to_blas(gemm->y, gemm->m, gemm->n, &y) ||
-        y.transpose != CblasNoTrans)
+        y.transpose != RG_BLAS_PLAIN)
         return false;
 
-    const rg_blas *blas = rg_blas_open();
-    if (!blas)
+    rg_blas blas;
+    if (!rg_blas_open(&blas))
         return false;
     int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
     if (dtype == RG_F32)
-        blas->sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
-                    b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
+        blas.sgemm(RG_BLAS_ROW_MAJOR, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading,
+                   b.data, b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
     else
-        blas->dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading, b.data,
-                    b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
+        blas.dgemm(RG_BLAS_ROW_MAJOR, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading,
+                   b.data, b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
     return true;
 }
 

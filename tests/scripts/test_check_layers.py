@@ -9,6 +9,9 @@ from support import ROOT
 
 SOUND_TREE = {
     "base/arena.h": "#include <stddef.h>",
+    "base/system/paths.h": "#include <errno.h>",
+    "base/system/posix/paths.c": "#include <unistd.h>",
+    "cli/paths.c": '#include "base/system/paths.h"',
     "ir/graph.h": '#include "base/arena.h"',
     "onnx_io/model_file.h": '#include "ir/graph.h"',
     "onnx_io/wire.h": '#include "onnx-ml.pb-c.h"',
@@ -49,6 +52,11 @@ def test_an_empty_tree_fails(tmp_path):
         ("verify/novel/a.c", '"verify/models.h"', "verify/novel has no place"),
         ("cli/show.c", '"base/arena.h"', "only api/regraft.h"),
         ("cli/show.c", '"api/call.h"', "only api/regraft.h"),
+        ("cli/show.c", "<unistd.h>", "only for base/system"),
+        ("base/arena.c", "<sys/mman.h>", "only for base/system"),
+        ("base/system/files.h", "<windows.h>", "only for base/system"),
+        ("api/call.c", "<locale.h>", "only for base/system"),
+        ("ir/graph.c", '"base/system/windows/win32.h"', "only for base/system"),
         ("api/regraft.h", '"base/arena.h"', "stand alone"),
         ("ir/print.c", "<protobuf-c/protobuf-c.h>", "only for onnx_io"),
         ("api/run.c", '"onnx_io/wire.h"', "onnx-ml.pb-c.h is only for onnx_io"),

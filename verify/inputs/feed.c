@@ -1,9 +1,8 @@
 #include "verify/inputs/feed.h"
 
 #include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/system/paths.h"
 #include "onnx_io/tensor_file.h"
 
 bool rg_input_is_required(const rg_value *input)
@@ -42,7 +41,7 @@ static size_t *file_numbers(rg_arena *arena, const rg_graph *graph)
 
 static bool exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    return rg_fs_stat(path, &(rg_entry_status){0});
 }
 
 static bool read_input(rg_arena *arena, const rg_value *input, const char *folder, size_t number,
@@ -77,7 +76,7 @@ static bool read_input(rg_arena *arena, const rg_value *input, const char *folde
 
 rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folder, rg_error *error)
 {
-    if (access(rg_sprintf(arena, "%s/.", folder), F_OK) != 0) {
+    if (!exists(rg_sprintf(arena, "%s/.", folder))) {
         rg_fail(error, "%s: %s", folder, strerror(errno));
         return NULL;
     }
@@ -99,7 +98,7 @@ rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folde
 
 bool rg_make_folder(const char *folder, rg_error *error)
 {
-    return mkdir(folder, 0777) == 0 || errno == EEXIST ||
+    return rg_fs_make_folder(folder) || errno == EEXIST ||
            rg_fail(error, "%s: %s", folder, strerror(errno));
 }
 

@@ -116,7 +116,7 @@ static void visit_backwards(finder *f, const rg_graph *graph)
 
 static bool mentions(const char *name, const char *word)
 {
-    return name && strcasestr(name, word);
+    return name && rg_contains_in_any_case(name, word);
 }
 
 bool rg_is_called_mask(const rg_value *value)
