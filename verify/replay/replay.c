@@ -1,6 +1,6 @@
 #include "verify/replay/replay.h"
 
-#include "base/clock.h"
+#include "base/system/process.h"
 #include "ir/clone.h"
 #include "ir/print.h"
 #include "ops/propagate.h"
