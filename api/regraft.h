@@ -220,7 +220,7 @@ typedef struct rg_optimize_options {
     const char *const *skip;
     const rg_axis_size *dims;     /* axes to pin */
     const rg_input_shape *shapes; /* inputs to pin */
-    int opset;                    /* raises the model to this standard opset first */
+    int opset;                    /* raises or lowers the model to this opset first */
     rg_verify_level verify;
     rg_backend backend;   /* for the checks */
     bool strict;          /* a rewrite that is refuted or unchecked is RG_STATUS_REFUTED */

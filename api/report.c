@@ -103,10 +103,10 @@ static void add_events(compiler *c, const rg_journal *journal)
     for (size_t i = 0; i < journal->changes.count; i++) {
         rg_change change = journal->changes.items[i];
         rg_report_entry *entry = &c->entries[change.entry];
-        bool is_by_rule = rg_ruleset_at(c->rules, change.entry).file != NULL;
-        if (is_by_rule)
+        bool is_judged = rg_ruleset_at(c->rules, change.entry).is_judged;
+        if (is_judged)
             add_refutations(c);
-        add_event(c, entry, is_by_rule, change);
+        add_event(c, entry, is_judged, change);
     }
     add_refutations(c);
 }

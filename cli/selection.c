@@ -46,7 +46,7 @@ const cli_option cli_skip_option = {
 const cli_option cli_opset_option = {
     .name = "--opset",
     .value = "N",
-    .help = "Raise the model to this opset, from 11 or later",
+    .help = "Raise or lower the model to this opset, 11 or later",
 };
 
 const cli_option cli_growth_option = {

@@ -6,7 +6,8 @@
 
 static rg_ruleset_entry pass_at(size_t index)
 {
-    return (rg_ruleset_entry){rg_passes[index]->name, rg_passes[index]->doc};
+    const rg_pass *pass = rg_passes[index];
+    return (rg_ruleset_entry){pass->name, pass->doc, .is_judged = pass->is_judged};
 }
 
 rg_language_host rg_engine_host(void)

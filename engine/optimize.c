@@ -8,6 +8,7 @@
 #include "engine/hints.h"
 #include "engine/inspect.h"
 #include "engine/language/pattern_info.h"
+#include "engine/lower_opset.h"
 #include "engine/passes/correct_declarations.h"
 #include "engine/passes/pass.h"
 #include "engine/passes/raise_opset.h"
@@ -37,6 +38,7 @@ typedef struct driver {
     bool ran_out_of_fuel;
     rg_phase phase;
     bool is_opening;   /* the phase's first sweep: earlier rules have been tried on every node */
+    bool holds_rules;  /* only the passes run */
     rg_tally *tallies; /* by entry of the rule set */
     suspect *suspects; /* likewise */
     rg_nodes sweep;
@@ -149,7 +151,7 @@ static bool visit(driver *d, rg_node *node, size_t pending)
     bool is_stale = node->marks & RG_MARK_STALE;
     if (is_stale || node->subgraphs.count)
         infer_again(d, node);
-    if (!try_passes(d, node))
+    if (!try_passes(d, node) && !d->holds_rules)
         try_rules(d, node, is_stale);
     rg_arena_clear(d->editor.scratch);
 
@@ -280,6 +282,29 @@ static bool raise_opset(driver *d)
     return is_raised;
 }
 
+/* The passes go first, since what they fold or drop need not be carried down. Rules would bring in
+ * more of the model's own opset. */
+static bool lower_opset(driver *d)
+{
+    d->holds_rules = true;
+    bool is_lowered = run_phase(d) && rg_lower_opset(&d->editor, &d->selection, d->tallies,
+                                                     d->options->opset, d->error);
+    d->holds_rules = false;
+    forget_facts(d);
+    d->selection.survey =
+        rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
+    return is_lowered;
+}
+
+/* Inlining may only now have given the model its opset. */
+static bool change_opset(driver *d)
+{
+    const rg_model *model = d->editor.model;
+    int64_t opset = d->options->opset;
+    return rg_opset_is_reachable(model, opset, d->error) &&
+           (opset < rg_opsets_version(&model->opsets, "") ? lower_opset(d) : raise_opset(d));
+}
+
 static bool run(driver *d)
 {
     d->editor.target = d->selection.target;
@@ -288,7 +313,7 @@ static bool run(driver *d)
             d->tallies[i].fired += rg_passes[i]->start(editor_for(d, i));
     d->selection.survey =
         rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
-    if (d->options->opset && !raise_opset(d))
+    if (d->options->opset && !change_opset(d))
         return false;
     d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->editor.model->node_count;
     d->budget.lowerings = &d->selection.lowerings;

@@ -24,7 +24,7 @@ typedef struct rg_engine_options {
     int64_t growth_limit;
     rg_exactness exactness;
     rg_surgery surgery;
-    int opset;                        /* to raise the model to; 0 keeps its own */
+    int opset;                        /* to take the model to; 0 keeps its own */
     rg_judge judge;                   /* optional */
     const struct rg_watcher *watcher; /* optional; see engine/match/attempt.h */
     struct rg_journal *journal;       /* optional */

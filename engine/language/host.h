@@ -24,6 +24,7 @@ typedef struct rg_ruleset_entry {
     const char *name, *doc;
     const char *file; /* NULL for a pass */
     int line;
+    bool is_judged; /* each of its changes has a verdict */
 } rg_ruleset_entry;
 
 typedef struct rg_language_host {

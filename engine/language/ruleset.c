@@ -149,6 +149,11 @@ static bool read_pack(rg_ruleset *set, const char *name, rg_error *error)
                    rg_escape(set->arena, name), rg_suggestion_text(set->arena, &suggestion));
 }
 
+bool rg_ruleset_add_pack(rg_ruleset *set, const char *name, rg_error *error)
+{
+    return read_pack(set, name, error) && rg_ruleset_resolve(set, error);
+}
+
 bool rg_ruleset_add_path(rg_ruleset *set, const char *path, rg_error *error)
 {
     rg_entry_status status;
@@ -261,5 +266,5 @@ rg_ruleset_entry rg_ruleset_at(const rg_ruleset *set, size_t index)
         return set->host.pass_at(index);
     const rg_rule *rule = set->rules.items[index - set->host.pass_count];
     return (rg_ruleset_entry){rule->name, rule->doc, rule->span.source->file->name,
-                              rule->span.source->line + 1};
+                              rule->span.source->line + 1, .is_judged = true};
 }

@@ -25,6 +25,9 @@ rg_ruleset *rg_ruleset_create(rg_arena *arena, rg_language_host host, rg_builtin
  * escaped already. After one the set must not be used. */
 bool rg_ruleset_add_path(rg_ruleset *set, const char *path, rg_error *error);
 
+/* The shipped pack, even where a file has its name. */
+bool rg_ruleset_add_pack(rg_ruleset *set, const char *name, rg_error *error);
+
 /* `name` stands for the file in messages. The text is copied. */
 bool rg_ruleset_add_text(rg_ruleset *set, const char *name, rg_str text, rg_error *error);
 

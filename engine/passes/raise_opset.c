@@ -1,26 +1,11 @@
 #include "engine/passes/raise_opset.h"
 
+#include "engine/passes/respelling.h"
 #include "ops/propagate.h"
 #include "ops/require.h"
 
-/* The table of changes covers these opsets. A test holds the second against ONNX's newest. */
-enum { OLDEST_OPSET = 11, NEWEST_OPSET = 29 };
-
 /* From this opset on, Reshape can take a size of 0 as it is. */
 enum { ALLOWZERO_OPSET = 14 };
-
-/* A node on its way from one version of its operator to another. */
-typedef struct raising {
-    rg_editor *editor;
-    rg_node *node;
-    rg_infer in;         /* under the old version */
-    const rg_schema *to; /* the new one */
-    int64_t opset;       /* that the model is raised to */
-    rg_values inputs;
-    RG_VEC(rg_attr) attrs;
-    rg_value *unflattened; /* if set, the result gets the shape of this value */
-    bool is_changed;
-} raising;
 
 /* ---- Edits ---- */
 
@@ -29,32 +14,8 @@ static rg_attr int_attr(const char *name, int64_t number)
     return (rg_attr){name, RG_ATTR_INT, .i = number};
 }
 
-static void drop_attr(raising *r, const char *name)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < r->attrs.count; i++)
-        if (!rg_streq(r->attrs.items[i].name, name))
-            r->attrs.items[kept++] = r->attrs.items[i];
-    r->attrs.count = kept;
-    r->is_changed = true;
-}
-
-static void set_attr(raising *r, rg_attr attr)
-{
-    drop_attr(r, attr.name);
-    rg_vec_push(r->in.arena, &r->attrs, attr);
-}
-
-static void set_input(raising *r, int index, rg_value *value)
-{
-    while ((int)r->inputs.count <= index)
-        rg_vec_push(r->in.arena, &r->inputs, NULL);
-    r->inputs.items[index] = value;
-    r->is_changed = true;
-}
-
 /* A new node just before the old one. It is bound later, with all the others. */
-static rg_node *add_node(raising *r, const char *op_type, rg_values inputs)
+static rg_node *add_node(rg_respelling *r, const char *op_type, rg_values inputs)
 {
     rg_node *node = rg_node_new(r->node->graph, "", op_type, (int)inputs.count, 1);
     for (size_t i = 0; i < inputs.count; i++)
@@ -67,25 +28,25 @@ static rg_node *add_node(raising *r, const char *op_type, rg_values inputs)
 #define VALUES(...) \
     ((rg_values){(rg_value *[]){__VA_ARGS__}, sizeof((rg_value *[]){__VA_ARGS__}) / sizeof(void *)})
 
-static rg_value *add_op(raising *r, const char *op_type, rg_values inputs)
+static rg_value *add_op(rg_respelling *r, const char *op_type, rg_values inputs)
 {
     return add_node(r, op_type, inputs)->outputs[0];
 }
 
 /* A Constant node, because a function's body has no initializers. */
-static rg_value *add_constant(raising *r, const rg_tensor *tensor)
+static rg_value *add_constant(rg_respelling *r, const rg_tensor *tensor)
 {
     rg_node *node = add_node(r, "Constant", (rg_values){0});
     rg_node_set_attr(node, (rg_attr){"value", RG_ATTR_TENSOR, .tensor = tensor});
     return node->outputs[0];
 }
 
-static rg_value *add_ints(raising *r, rg_ints ints)
+static rg_value *add_ints(rg_respelling *r, rg_ints ints)
 {
     return add_constant(r, rg_tensor_from_ints(r->editor->model->arena, RG_I64, ints));
 }
 
-static rg_value *constant_of(raising *r, const rg_attr *attr)
+static rg_value *constant_of(rg_respelling *r, const rg_attr *attr)
 {
     rg_arena *arena = r->editor->model->arena;
     if (attr->kind == RG_ATTR_FLOAT)
@@ -105,7 +66,7 @@ static bool may_be_zero(rg_dim size)
 
 /* Reshape reads a size of 0 as "copy the data's axis". That is right for the first size, if the
  * flattened data has it in its first axis, and for the second, if it has it in its second. */
-static bool may_miscopy_zero(raising *r)
+static bool may_miscopy_zero(rg_respelling *r)
 {
     rg_shape shape = rg_infer_shape(&r->in, 0);
     int64_t axis = rg_infer_int(&r->in, "axis", 1);
@@ -117,7 +78,7 @@ static bool may_miscopy_zero(raising *r)
 }
 
 /* The data with `rank` axes, all of size 0 if it is empty, so that Reshape may copy any of them. */
-static rg_value *zeros_to_copy(raising *r, rg_value *flat, int rank)
+static rg_value *zeros_to_copy(rg_respelling *r, rg_value *flat, int rank)
 {
     rg_value *axes = add_ints(r, RG_INTS(rank));
     rg_value *size = add_op(r, "Size", VALUES(flat));
@@ -129,12 +90,12 @@ static rg_value *zeros_to_copy(raising *r, rg_value *flat, int rank)
     return add_op(r, "Slice", VALUES(column, starts, add_op(r, "Expand", VALUES(size, axes))));
 }
 
-static rg_value *unflatten(raising *r, rg_value *flat)
+static rg_value *unflatten(rg_respelling *r, rg_value *flat)
 {
     bool may_miscopy = may_miscopy_zero(r), has_allowzero = r->opset >= ALLOWZERO_OPSET;
     if (may_miscopy && !has_allowzero)
         flat = zeros_to_copy(r, flat, rg_infer_shape(&r->in, 0).rank);
-    rg_value *shape = add_op(r, "Shape", VALUES(r->unflattened));
+    rg_value *shape = add_op(r, "Shape", VALUES(r->shaped_like));
     rg_node *reshape = add_node(r, "Reshape", VALUES(flat, shape));
     if (may_miscopy && has_allowzero)
         rg_node_set_attr(reshape, int_attr("allowzero", 1));
@@ -142,31 +103,31 @@ static rg_value *unflatten(raising *r, rg_value *flat)
 }
 
 /* These used to flatten the axes from `axis` on into one. */
-static bool flatten_for_softmax(raising *r)
+static bool flatten_for_softmax(rg_respelling *r)
 {
     if (r->node->op->means_newest(&r->in))
         return true;
     if (r->opset < ALLOWZERO_OPSET && !rg_shape_has_rank(rg_infer_shape(&r->in, 0)))
         return rg_infer_fail(&r->in, "its input's rank is unknown, which needs opset %d or later",
                              ALLOWZERO_OPSET);
-    r->unflattened = r->inputs.items[0];
-    rg_node *flatten = add_node(r, "Flatten", VALUES(r->unflattened));
+    r->shaped_like = r->inputs.items[0];
+    rg_node *flatten = add_node(r, "Flatten", VALUES(r->shaped_like));
     rg_node_set_attr(flatten, int_attr("axis", rg_infer_int(&r->in, "axis", 1)));
-    set_input(r, 0, flatten->outputs[0]);
-    drop_attr(r, "axis");
+    rg_respell_input(r, 0, flatten->outputs[0]);
+    rg_respell_drop(r, "axis");
     return true;
 }
 
 /* Equal parts used to be the default. onnxruntime refuses `num_outputs` for an axis of size 0, so
  * where that may be, the parts get their sizes. */
-static bool count_split_outputs(raising *r)
+static bool count_split_outputs(rg_respelling *r)
 {
     if (rg_infer_given(&r->in, "split"))
         return true;
     int64_t axis = rg_infer_int(&r->in, "axis", 0), parts = r->node->output_count;
     int rank = rg_infer_shape(&r->in, 0).rank;
     if (rank > 0 && !may_be_zero(rg_input_dim(&r->in, 0, (int)(axis < 0 ? axis + rank : axis)))) {
-        set_attr(r, int_attr("num_outputs", parts));
+        rg_respell_attr(r, int_attr("num_outputs", parts));
         return true;
     }
     int64_t *each = RG_NEW_ARRAY(r->in.arena, int64_t, parts);
@@ -174,48 +135,44 @@ static bool count_split_outputs(raising *r)
         each[i] = axis;
     rg_value *shape = add_op(r, "Shape", VALUES(r->inputs.items[0]));
     rg_value *wholes = add_op(r, "Gather", VALUES(shape, add_ints(r, (rg_ints){each, (int)parts})));
-    set_input(r, 1, add_op(r, "Div", VALUES(wholes, add_ints(r, RG_INTS(parts)))));
+    rg_respell_input(r, 1, add_op(r, "Div", VALUES(wholes, add_ints(r, RG_INTS(parts)))));
     return true;
 }
 
 /* An empty `roi` or `scales` used to stand for an absent one. */
-static bool tidy_resize(raising *r)
+static bool tidy_resize(rg_respelling *r)
 {
     for (int i = 1; i <= 2; i++)
         if (rg_shape_static_count(rg_infer_shape(&r->in, i)) == 0)
-            set_input(r, i, NULL);
+            rg_respell_input(r, i, NULL);
     rg_str mode = rg_infer_string(&r->in, "coordinate_transformation_mode", "");
     return !rg_str_is(mode, "tf_half_pixel_for_nn") ||
            rg_infer_fail(&r->in, "tf_half_pixel_for_nn is gone");
 }
 
-static bool keep_roi_unshifted(raising *r)
+static bool keep_roi_unshifted(rg_respelling *r)
 {
-    set_attr(r, (rg_attr){"coordinate_transformation_mode", RG_ATTR_STRING,
+    rg_respell_attr(r, (rg_attr){"coordinate_transformation_mode", RG_ATTR_STRING,
                           .s = rg_str_of("output_half_pixel")});
     return true;
 }
 
-static bool rename_sampling_mode(raising *r)
+static bool rename_sampling_mode(rg_respelling *r)
 {
     rg_str mode = rg_infer_string(&r->in, "mode", "");
     if (!rg_str_is(mode, "nearest"))
-        set_attr(r, (rg_attr){"mode", RG_ATTR_STRING,
+        rg_respell_attr(r, (rg_attr){"mode", RG_ATTR_STRING,
                               .s = rg_str_of(rg_str_is(mode, "bicubic") ? "cubic" : "linear")});
     return true;
 }
 
 /* A mask's last axis of size 1 used to broadcast, and now hides all keys but the first. */
-static bool require_wide_mask(raising *r)
+static bool require_wide_mask(rg_respelling *r)
 {
-    enum { KEYS = 1, MASK = 3, PAST = 4 };
     rg_infer *in = &r->in;
-    if (!rg_infer_has_input(in, MASK))
+    if (!rg_infer_given(in, "attn_mask"))
         return true;
-    rg_dim width = rg_input_dim(in, MASK, (int)rg_max(rg_infer_shape(in, MASK).rank - 1, 0));
-    rg_dim keys = rg_input_dim(in, KEYS, (int)rg_max(rg_infer_shape(in, KEYS).rank - 2, 0));
-    if (rg_infer_has_input(in, PAST))
-        keys = rg_dim_add(in->dims, keys, rg_input_dim(in, PAST, 2));
+    rg_dim width = rg_attention_mask_width(in), keys = rg_attention_key_count(in);
     return rg_dim_equal(width, keys) || rg_dim_differs(in->dims, width, rg_dim_of(1)) ||
            rg_infer_fail(in, "its mask may broadcast along the keys");
 }
@@ -223,7 +180,7 @@ static bool require_wide_mask(raising *r)
 static const struct change {
     const char *op_type;
     int opset;
-    bool (*carry_over)(raising *r);
+    bool (*carry_over)(rg_respelling *r);
 } changes[] = {
     {"Softmax", 13, flatten_for_softmax},
     {"LogSoftmax", 13, flatten_for_softmax},
@@ -244,14 +201,14 @@ static bool reads_callers_attribute(const rg_node *node)
     return false;
 }
 
-static bool require_own_attributes(raising *r)
+static bool require_own_attributes(rg_respelling *r)
 {
     return !reads_callers_attribute(r->node) ||
            rg_infer_fail(&r->in, "an attribute comes from the function's caller");
 }
 
 /* Without an entry in the table, the operator's record knows whether the meaning moves. */
-static bool carry_meaning(raising *r)
+static bool carry_meaning(rg_respelling *r)
 {
     for (const struct change *change = changes; change->op_type; change++)
         if (rg_streq(change->op_type, r->to->name) && r->in.schema->since < change->opset &&
@@ -268,16 +225,13 @@ static bool carry_meaning(raising *r)
 /* ---- What signatures tell ---- */
 
 /* An attribute may have become an input, or have another default. */
-static bool carry_attribute(raising *r, const rg_attr_schema *old)
+static bool carry_attribute(rg_respelling *r, const rg_attr_schema *old)
 {
     const char *name = old->fallback.name;
     const rg_attr_schema *later = rg_schema_attr(r->to, name);
     const rg_attr *given = rg_node_attr(r->node, name);
     if (later) {
-        bool keeps_default = !old->has_default || (later->has_default &&
-                                                   rg_attr_equal(&old->fallback, &later->fallback));
-        if (!given && !keeps_default)
-            set_attr(r, old->fallback);
+        rg_respell_default(r, old, later);
         return true;
     }
     if (!given && !old->has_default)
@@ -288,12 +242,12 @@ static bool carry_attribute(raising *r, const rg_attr_schema *old)
     rg_value *constant = index < 0 ? NULL : constant_of(r, given ? given : &old->fallback);
     if (!constant)
         return rg_infer_fail(&r->in, "attribute '%s' is gone", name);
-    drop_attr(r, name);
-    set_input(r, index, constant);
+    rg_respell_drop(r, name);
+    rg_respell_input(r, index, constant);
     return true;
 }
 
-static bool carry_signature(raising *r)
+static bool carry_signature(rg_respelling *r)
 {
     for (int i = 0; i < r->node->input_count; i++) {
         const rg_port *old = rg_schema_input(r->in.schema, i), *later = rg_schema_input(r->to, i);
@@ -309,29 +263,14 @@ static bool carry_signature(raising *r)
 
 /* ---- Nodes ---- */
 
-static int outputs_in_use(const rg_node *node)
+static void rebuild(rg_respelling *r)
 {
-    int count = node->output_count;
-    while (count > 1 && !node->outputs[count - 1])
-        count--;
-    return count;
-}
-
-static void rebuild(raising *r, int output_count)
-{
-    rg_node *old = r->node;
-    rg_node *node = rg_node_new(old->graph, "", old->op_type, (int)r->inputs.count, output_count);
-    node->name = old->name;
-    node->origin = old->origin;
-    for (int i = 0; i < node->input_count; i++)
-        rg_node_set_input(node, i, r->inputs.items[i]);
-    for (size_t i = 0; i < r->attrs.count; i++)
-        rg_node_set_attr(node, r->attrs.items[i]);
+    rg_node *old = r->node, *node = rg_respelled_node(r);
     rg_value **results = RG_NEW_ARRAY(r->in.arena, rg_value *, old->output_count);
-    for (int i = 0; i < output_count; i++)
-        results[i] = old->outputs[i] ? rg_node_add_output(node, i, NULL) : NULL;
+    for (int i = 0; i < node->output_count; i++)
+        results[i] = node->outputs[i];
     rg_editor_insert(r->editor, node, old);
-    if (r->unflattened)
+    if (r->shaped_like)
         results[0] = unflatten(r, results[0]);
     rg_editor_replace_node(r->editor, old, results);
 }
@@ -341,23 +280,14 @@ static bool raise_node(rg_editor *editor, rg_node *node, const rg_schema *to, in
 {
     if (!node->schema || to->is_deprecated)
         return rg_fail(error, node->schema ? "it is deprecated" : "its own opset does not have it");
-    raising r = {.editor = editor,
-                 .node = node,
-                 .in = rg_infer_begin(node, editor->scratch, error),
-                 .to = to,
-                 .opset = opset};
-    for (int i = 0; i < node->input_count; i++)
-        rg_vec_push(editor->scratch, &r.inputs, node->inputs[i].value);
-    for (size_t i = 0; i < node->attrs.count; i++)
-        rg_vec_push(editor->scratch, &r.attrs, node->attrs.items[i]);
+    rg_respelling r = rg_respelling_begin(editor, node, to, opset, error);
     if (!reads_callers_attribute(node) && node->is_invalid)
         return rg_fail(error, "the node is invalid");
     if (!carry_signature(&r) || !carry_meaning(&r))
         return false;
 
-    bool has_lost_outputs = !rg_schema_output(to, node->output_count - 1);
-    if (r.is_changed || has_lost_outputs)
-        rebuild(&r, has_lost_outputs ? outputs_in_use(node) : node->output_count);
+    if (r.is_changed || !rg_schema_output(to, node->output_count - 1))
+        rebuild(&r);
     return true;
 }
 
@@ -387,14 +317,12 @@ static bool raise_scope(rg_editor *editor, const rg_graph *graph, rg_opsets *ops
     int64_t own = rg_opsets_version(opsets, "");
     if (own == 0 || own >= opset)
         return true;
-    if (own < OLDEST_OPSET)
+    if (own < RG_OLDEST_OPSET)
         return rg_fail(error, "only opset %d and later can be raised, and '%s' has opset %lld",
-                       OLDEST_OPSET, graph->function->name, (long long)own);
+                       RG_OLDEST_OPSET, graph->function->name, (long long)own);
     if (!raise_graph(editor, graph, opset, error))
         return false;
-    for (size_t i = 0; i < opsets->count; i++)
-        if (!*opsets->items[i].domain)
-            opsets->items[i].version = opset;
+    rg_opsets_set_standard(opsets, opset);
     return true;
 }
 
@@ -403,20 +331,22 @@ bool rg_opset_is_reachable(const rg_model *model, int64_t opset, rg_error *error
     long long own = rg_opsets_version(&model->opsets, "");
     if (opset == own)
         return true;
+    if (opset < own && own > RG_NEWEST_OPSET)
+        return rg_fail(error, "the model has opset %lld, which regraft does not know", own);
     if (opset < own)
-        return rg_fail(error, "the model has opset %lld, and an opset cannot be lowered", own);
-    if (opset > NEWEST_OPSET)
-        return rg_fail(error, "the newest opset that regraft knows is %d", NEWEST_OPSET);
-    return own == 0 || own >= OLDEST_OPSET ||
+        return opset >= RG_OLDEST_OPSET ||
+               rg_fail(error, "the model has opset %lld, and can be lowered only as far as %d", own,
+                       RG_OLDEST_OPSET);
+    if (opset > RG_NEWEST_OPSET)
+        return rg_fail(error, "the newest opset that regraft knows is %d", RG_NEWEST_OPSET);
+    return own == 0 || own >= RG_OLDEST_OPSET ||
            rg_fail(error, "only opset %d and later can be raised, and the model has opset %lld",
-                   OLDEST_OPSET, own);
+                   RG_OLDEST_OPSET, own);
 }
 
 bool rg_raise_opset(rg_editor *editor, int64_t opset, rg_error *error)
 {
     rg_model *model = editor->model;
-    if (!rg_opset_is_reachable(model, opset, error)) /* inlining may have given it its opset */
-        return false;
     rg_model_infer(model);
     if (!raise_scope(editor, model->graph, &model->opsets, opset, error))
         return false;

@@ -5,7 +5,7 @@
 
 #include "engine/edit/editor.h"
 
-/* Whether the model may be raised to `opset` at all. */
+/* Whether the model may be raised or lowered to `opset` at all. */
 bool rg_opset_is_reachable(const rg_model *model, int64_t opset, rg_error *error);
 
 /* Raises the model, its subgraphs and its functions. A failure leaves it half done. */
