@@ -1,5 +1,6 @@
 /* Loading, showing and saving. The public rg_model is the IR's own, in a root arena. */
 #include "api/call.h"
+#include "api/render/overview.h"
 #include "api/report.h"
 #include "base/system/process.h"
 #include "ir/check.h"
@@ -47,18 +48,27 @@ void rg_model_free(rg_model *model)
 
 typedef struct model_listing {
     const rg_model *model;
+    const rg_describe_options *options;
     rg_buffer **text;
 } model_listing;
+
+typedef enum axis_naming { EACH_AXIS_APART, AXES_AS_NAMED } axis_naming;
+
+/* A copy, so that what inference learns does not outlast a later change of shapes. */
+static rg_model *inferred_copy(rg_call *call, const rg_model *model, axis_naming naming)
+{
+    rg_model *copy = rg_clone_model(call->scratch, model);
+    copy->has_one_size_per_name = naming == AXES_AS_NAMED;
+    rg_model_bind(copy);
+    rg_model_infer(copy);
+    return copy;
+}
 
 static bool show(rg_call *call, void *arguments)
 {
     const model_listing *job = arguments;
     rg_text text = {.arena = rg_call_result_arena(call)};
-    /* On a copy, so that what inference learns does not outlast a later change of shapes. */
-    rg_model *inferred = rg_clone_model(call->scratch, job->model);
-    rg_model_bind(inferred);
-    rg_model_infer(inferred);
-    rg_print_model(&text, inferred);
+    rg_print_model(&text, inferred_copy(call, job->model, EACH_AXIS_APART));
     *job->text = rg_call_result_buffer(call, rg_text_str(&text));
     return true;
 }
@@ -66,7 +76,35 @@ static bool show(rg_call *call, void *arguments)
 rg_error *rg_model_show(const rg_model *model, rg_buffer **text)
 {
     *text = NULL;
-    return rg_call_run(NULL, show, &(model_listing){model, text});
+    return rg_call_run(NULL, show, &(model_listing){model, NULL, text});
+}
+
+static bool describe(rg_call *call, void *arguments)
+{
+    const model_listing *job = arguments;
+    rg_describe_options options;
+    if (!rg_call_read_options(call, job->options, &options, sizeof options))
+        return false;
+    if ((unsigned)options.listing > RG_LISTING_NONE)
+        return rg_fail(call->error, "%d is not an rg_listing_style", (int)options.listing);
+
+    rg_text text = {.arena = rg_call_result_arena(call)};
+    rg_model *as_named = inferred_copy(call, job->model, AXES_AS_NAMED);
+    rg_render_overview(&text, call->scratch, as_named);
+    rg_text_add(&text, options.listing == RG_LISTING_NONE ? "" : "\n");
+    if (options.listing == RG_LISTING_SHORT)
+        rg_render_short_listing(&text, as_named);
+    if (options.listing == RG_LISTING_FULL)
+        rg_print_model(&text, inferred_copy(call, job->model, EACH_AXIS_APART));
+    *job->text = rg_call_result_buffer(call, rg_text_str(&text));
+    return true;
+}
+
+rg_error *rg_model_describe(const rg_model *model, const rg_describe_options *options,
+                            rg_buffer **text)
+{
+    *text = NULL;
+    return rg_call_run(NULL, describe, &(model_listing){model, options, text});
 }
 
 typedef struct saving {

@@ -121,6 +121,22 @@ RG_API void rg_model_free(rg_model *model);
 /* The model as text, in the syntax of rules. Control characters in names are escaped. */
 RG_API rg_error *rg_model_show(const rg_model *model, rg_buffer **text);
 
+typedef enum rg_listing_style {
+    RG_LISTING_SHORT, /* short names, and constants where they are read */
+    RG_LISTING_FULL,  /* as rg_model_show gives it */
+    RG_LISTING_NONE,
+} rg_listing_style;
+
+typedef struct rg_describe_options {
+    size_t size;
+    rg_listing_style listing;
+} rg_describe_options;
+
+/* Text for people: the model's inputs, outputs, parameters, arithmetic and operators, and then its
+ * nodes. No weight is read. */
+RG_API rg_error *rg_model_describe(const rg_model *model, const rg_describe_options *options,
+                                   rg_buffer **text);
+
 /* Where the weights of a saved model go. */
 typedef enum rg_weights {
     RG_WEIGHTS_AUTO,     /* external if the input's were, or if the model would pass 2 GB */
@@ -228,8 +244,8 @@ typedef struct rg_optimize_options {
     bool exact;           /* only rewrites and folds that keep every bit of the results */
 
     /* These, `dims` and `shapes` change the model on purpose, before it is optimized. */
-    const char *const *inputs;     /* cuts the graph: all the inputs that have no default */
-    const char *const *outputs;    /* likewise all the outputs; "..." stands for the model's own */
+    const char *const *inputs;   /* cuts the graph: all the inputs that have no default */
+    const char *const *outputs;  /* likewise all the outputs; "..." stands for the model's own */
     const rg_assignment *rename; /* new names for inputs and outputs */
     const rg_assignment *set;    /* inputs that become constants: "16000", "[1,2]" or "FILE.npy" */
     const rg_array *set_arrays;  /* the same, from memory */
@@ -293,6 +309,9 @@ typedef struct rg_rule_hint {
 } rg_rule_hint;
 
 RG_API const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index);
+
+/* The same for what `freeze_defaults` would allow. These have no target and no opset. */
+RG_API const rg_rule_hint *rg_report_default_hint(const rg_report *report, size_t index);
 
 typedef enum rg_verdict {
     RG_VERDICT_UNCHECKED,

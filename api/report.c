@@ -206,6 +206,11 @@ void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *r
     compile_hints(report, &record->outcome.hints);
     if (!record->checker.is_off)
         report->replay = publish_replay(report->arena, &record->replay);
+    for (size_t i = 0; i < record->outcome.default_hints.count; i++) {
+        rg_hint hint = record->outcome.default_hints.items[i];
+        rg_vec_push(report->arena, &report->default_hints,
+                    (rg_rule_hint){hint.rule, .count = hint.count});
+    }
 }
 
 static bool keep_output(void *context)
@@ -254,6 +259,11 @@ const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t inde
 const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index)
 {
     return index < report->hints.count ? &report->hints.items[index] : NULL;
+}
+
+const rg_rule_hint *rg_report_default_hint(const rg_report *report, size_t index)
+{
+    return index < report->default_hints.count ? &report->default_hints.items[index] : NULL;
 }
 
 const rg_verification *rg_report_verification(const rg_report *report)

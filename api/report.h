@@ -49,7 +49,7 @@ struct rg_report {
     rg_map operators_by_name;
     RG_VEC(rg_report_entry *) entries; /* in the rule set's order */
     RG_VEC(rg_rule_count *) fired;     /* the counts of those that did */
-    RG_VEC(rg_rule_hint) hints;
+    RG_VEC(rg_rule_hint) hints, default_hints;
     RG_VEC(rg_report_event) events;
     RG_VEC(rg_rewrite_verdict) verdicts;
     const rg_verification *verification; /* in the arena; or NULL */

@@ -146,6 +146,16 @@ static void print_hints(const rg_report *report)
     }
 }
 
+static void print_default_hints(const rg_report *report)
+{
+    const rg_rule_hint *hint;
+    for (size_t i = 0; (hint = rg_report_default_hint(report, i)); i++) {
+        fputs(i ? ", " : "\n--freeze-defaults would allow ", stdout);
+        cli_write_cell(stdout, hint->rule, 0);
+        printf(" (%zu)%s", hint->count, rg_report_default_hint(report, i + 1) ? "" : "\n");
+    }
+}
+
 void cli_print_summary(const cli_summary *summary)
 {
     int width = name_width(summary->report);
@@ -158,6 +168,7 @@ void cli_print_summary(const cli_summary *summary)
     if (verification)
         printf("\nThe result agrees with the input on %zu set%s of inputs.\n", verification->trials,
                verification->trials == 1 ? "" : "s");
+    print_default_hints(summary->report);
     print_hints(summary->report);
     fputs("\nWrote ", stdout);
     cli_write_cell(stdout, summary->output, 0);

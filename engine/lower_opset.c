@@ -205,11 +205,10 @@ bool rg_lower_opset(rg_editor *editor, rg_selection *selection, rg_tally *tallie
     opset_lowering l = {.editor = editor,
                         .selection = selection,
                         .tallies = tallies,
+                        .entry = rg_pass_entry(&rg_lower_opset_pass),
                         .opset = opset,
                         .judge = editor->judge,
                         .error = error};
-    while (rg_passes[l.entry] != &rg_lower_opset_pass)
-        l.entry++;
 
     /* The older opset leaves no choice, whatever the constants that it takes. */
     int64_t growth_limit = editor->growth_limit;

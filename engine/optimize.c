@@ -5,6 +5,7 @@
  * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
+#include "engine/default_hints.h"
 #include "engine/hints.h"
 #include "engine/inspect.h"
 #include "engine/language/pattern_info.h"
@@ -49,8 +50,9 @@ typedef struct driver {
     rg_error *error;
 } driver;
 
-#define AUDIT(d, event, ...) \
-    ((d)->editor.auditor ? (d)->editor.auditor->event((d)->editor.auditor->context, __VA_ARGS__) : (void)0)
+#define AUDIT(d, event, ...)                                                                     \
+    ((d)->editor.auditor ? (d)->editor.auditor->event((d)->editor.auditor->context, __VA_ARGS__) \
+                         : (void)0)
 
 /* The journal credits what is done next to this entry of the rule set. */
 static rg_editor *editor_for(driver *d, size_t entry)
@@ -287,22 +289,16 @@ static bool raise_opset(driver *d)
 static bool lower_opset(driver *d)
 {
     d->holds_rules = true;
-    bool is_lowered = run_phase(d) && rg_lower_opset(&d->editor, &d->selection, d->tallies,
-                                                     d->options->opset, d->error);
+    if (!run_phase(d))
+        return false;
     d->holds_rules = false;
+    d->editor.author = (rg_author){rg_lower_opset_pass.name, .is_rule = true};
+    if (!rg_lower_opset(&d->editor, &d->selection, d->tallies, d->options->opset, d->error))
+        return false;
     forget_facts(d);
     d->selection.survey =
         rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
-    return is_lowered;
-}
-
-/* Inlining may only now have given the model its opset. */
-static bool change_opset(driver *d)
-{
-    const rg_model *model = d->editor.model;
-    int64_t opset = d->options->opset;
-    return rg_opset_is_reachable(model, opset, d->error) &&
-           (opset < rg_opsets_version(&model->opsets, "") ? lower_opset(d) : raise_opset(d));
+    return true;
 }
 
 static bool run(driver *d)
@@ -313,14 +309,18 @@ static bool run(driver *d)
             d->tallies[i].fired += rg_passes[i]->start(editor_for(d, i));
     d->selection.survey =
         rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
-    if (d->options->opset && !change_opset(d))
+    /* Inlining may only now have given the model its opset. */
+    int64_t opset = d->options->opset;
+    bool lowers = opset && opset < rg_opsets_version(&d->editor.model->opsets, "");
+    if (opset &&
+        !(rg_opset_is_reachable(d->editor.model, opset, d->error) && (lowers || raise_opset(d))))
         return false;
     d->budget.fuel = d->full_fuel = LEAST_FUEL + FUEL_PER_NODE * d->editor.model->node_count;
     d->budget.lowerings = &d->selection.lowerings;
     d->editor.auditor = d->options->auditor;
     update_facts(d);
     d->work_before = rg_model_work(d->editor.model, d->editor.scratch);
-    if (!run_phases(d))
+    if ((lowers && !lower_opset(d)) || !run_phases(d))
         return false;
     AUDIT(d, finished, d->editor.model);
     d->editor.auditor = NULL;
@@ -344,6 +344,7 @@ static void report(driver *d, const rg_ruleset *rules, rg_arena *arena, rg_outco
         rg_dims_learn_least(d->editor.model->dims, d->bounds.items[i].subject,
                             d->bounds.items[i].value.number);
     outcome->hints = rg_find_hints(&d->editor, rules, &d->selection, &d->held_back, arena);
+    outcome->default_hints = rg_find_default_hints(&d->editor, rules, &d->selection, arena);
     for (size_t i = 0; i < rg_ruleset_count(rules); i++) {
         rg_tally tally = d->tallies[i];
         if (tally.fired == 0)

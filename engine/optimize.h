@@ -53,6 +53,7 @@ typedef struct rg_outcome {
     RG_VEC(rg_tally) tallies; /* of those that fired, in the rule set's order */
     bool ran_out_of_fuel;     /* rules kept undoing each other; the model is valid all the same */
     rg_hints hints;
+    rg_hints default_hints; /* what frozen defaults would allow */
     rg_workload work_before, work_after;
 } rg_outcome;
 

@@ -176,6 +176,12 @@ static void print_output_types(rg_text *text, const rg_node *node)
     }
 }
 
+void rg_print_typed_node(rg_text *text, const rg_node *node)
+{
+    print_node(text, node, 0);
+    print_output_types(text, node);
+}
+
 static void start_line(rg_text *text, int depth)
 {
     rg_text_printf(text, "\n%*s", 2 * depth, "");
@@ -232,6 +238,19 @@ void rg_print_graph(rg_text *text, const rg_graph *graph)
     rg_text_add(text, "\n");
 }
 
+void rg_print_functions(rg_text *text, const rg_model *model)
+{
+    for (size_t i = 0; i < model->functions.count; i++) {
+        const rg_function *function = model->functions.items[i];
+        rg_text_add(text, "function ");
+        print_op(text, function->domain, function->name);
+        rg_text_add(text, *function->overload ? ":" : "");
+        print_name(text, function->overload);
+        rg_text_add(text, " ");
+        rg_print_graph(text, function->body);
+    }
+}
+
 void rg_print_model(rg_text *text, const rg_model *model)
 {
     rg_text_printf(text, "# IR version %" PRId64, model->ir_version);
@@ -245,13 +264,5 @@ void rg_print_model(rg_text *text, const rg_model *model)
     print_name(text, model->graph->name ? model->graph->name : "");
     rg_text_add(text, " ");
     rg_print_graph(text, model->graph);
-    for (size_t i = 0; i < model->functions.count; i++) {
-        const rg_function *function = model->functions.items[i];
-        rg_text_add(text, "function ");
-        print_op(text, function->domain, function->name);
-        rg_text_add(text, *function->overload ? ":" : "");
-        print_name(text, function->overload);
-        rg_text_add(text, " ");
-        rg_print_graph(text, function->body);
-    }
+    rg_print_functions(text, model);
 }

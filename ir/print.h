@@ -5,10 +5,14 @@
 #include "ir/graph.h"
 
 void rg_print_model(rg_text *text, const rg_model *model);
+void rg_print_functions(rg_text *text, const rg_model *model);
 void rg_print_graph(rg_text *text, const rg_graph *graph);
 
 /* One line without its newline, unless the node has subgraphs: `y = Softmax(x, axis=1)`. */
 void rg_print_node(rg_text *text, const rg_node *node);
+
+/* The same, with the types of its outputs in a comment. */
+void rg_print_typed_node(rg_text *text, const rg_node *node);
 
 /* Such as `axis=1`. */
 void rg_print_attr(rg_text *text, const rg_attr *attr);

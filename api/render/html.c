@@ -176,23 +176,31 @@ static void add_chart(rg_text *page, const rg_report *report)
     rg_text_add(page, "</table></section>\n");
 }
 
+/* `option` is NULL where a target must be written. */
+static void add_hint(rg_text *page, const char *option, rg_rule_hint hint)
+{
+    rg_text_add(page, "<p>");
+    if (option)
+        rg_text_add_element(page, "code", option);
+    else
+        rg_text_add(page, "A target that lists the operators to emit");
+    rg_text_add(page, " would allow ");
+    rg_text_add_element(page, "code", hint.rule);
+    rg_text_printf(page, " %zu×</p>\n", hint.count);
+}
+
 static void add_hints(rg_text *page, const rg_report *report)
 {
-    if (!report->hints.count)
+    if (!report->hints.count && !report->default_hints.count)
         return;
     rg_text_add(page, "<section id=\"hints\"><h2>Held back</h2>\n");
+    for (size_t i = 0; i < report->default_hints.count; i++)
+        add_hint(page, "--freeze-defaults", report->default_hints.items[i]);
     for (size_t i = 0; i < report->hints.count; i++) {
         rg_rule_hint hint = report->hints.items[i];
-        rg_text_add(page, "<p>");
-        if (!hint.target && !hint.opset)
-            rg_text_add(page, "A target that lists the operators to emit");
-        else
-            rg_text_add_element(page, "code",
-                                hint.target ? rg_sprintf(page->arena, "--target %s", hint.target)
-                                            : rg_sprintf(page->arena, "--opset %d", hint.opset));
-        rg_text_add(page, " would allow ");
-        rg_text_add_element(page, "code", hint.rule);
-        rg_text_printf(page, " %zu×</p>\n", hint.count);
+        const char *opset = hint.opset ? rg_sprintf(page->arena, "--opset %d", hint.opset) : NULL;
+        add_hint(page, hint.target ? rg_sprintf(page->arena, "--target %s", hint.target) : opset,
+                 hint);
     }
     rg_text_add(page, "</section>\n");
 }

@@ -98,11 +98,12 @@ static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
     // clang-format on
 }
 
-static json_t *hints(rg_arena *arena, const rg_report *report)
+static json_t *hints(rg_arena *arena, const rg_report *report,
+                     const rg_rule_hint *(*hint_at)(const rg_report *, size_t))
 {
     json_t *list = json_array();
     const rg_rule_hint *hint;
-    for (size_t i = 0; (hint = rg_report_hint(report, i)); i++)
+    for (size_t i = 0; (hint = hint_at(report, i)); i++)
         list = append(list, json_pack("{so so so so}", "rule", string(arena, hint->rule), "target",
                                       string(arena, hint->target), "opset",
                                       hint->opset ? json_integer(hint->opset) : json_null(),
@@ -183,7 +184,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
 
     const rg_totals *totals = &report->totals;
     // clang-format off
-    return json_pack("{si ss so so so so so so so so so so so}",
+    return json_pack("{si ss so so so so so so so so so so so so}",
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
@@ -197,7 +198,8 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "placement", placement(arena, report->placement),
         "operators", operators(arena, report),
         "rules", rules,
-        "hints", hints(arena, report),
+        "hints", hints(arena, report, rg_report_hint),
+        "default_hints", hints(arena, report, rg_report_default_hint),
         "rewrites", rewrites);
     // clang-format on
 }

@@ -1,8 +1,9 @@
 #include "engine/passes/carry_down.h"
 
+#include <math.h>
+
 #include "engine/passes/pass.h"
 #include "engine/passes/respelling.h"
-#include "ir/elements.h"
 #include "ir/print.h"
 #include "ops/propagate.h"
 #include "ops/require.h"
@@ -111,6 +112,8 @@ static bool require_inference_mode(rg_respelling *r, const char *mode)
     double is_training = 0;
     if (rg_infer_given(&r->in, mode) && (!rg_infer_real(&r->in, mode, &is_training) || is_training))
         return refuse(r, "it may be in training mode");
+    if (rg_infer_has_output(&r->in, 1))
+        return refuse(r, "runtimes differ on its mask there");
     return drop_input(r, mode) && drop(r, "seed");
 }
 
@@ -131,9 +134,9 @@ static bool rename_sampling_mode(rg_respelling *r, const char *name)
 {
     rg_str mode = rg_infer_string(&r->in, name, "");
     if (!rg_str_is(mode, "nearest"))
-        rg_respell_attr(r, (rg_attr){name, RG_ATTR_STRING,
-                                     .s = rg_str_of(rg_str_is(mode, "cubic") ? "bicubic"
-                                                                             : "bilinear")});
+        rg_respell_attr(
+            r, (rg_attr){name, RG_ATTR_STRING,
+                         .s = rg_str_of(rg_str_is(mode, "cubic") ? "bicubic" : "bilinear")});
     return rg_infer_shape(&r->in, 0).rank == 4 || refuse(r, "that opset samples only images");
 }
 
@@ -154,11 +157,39 @@ static bool state_tensor(rg_respelling *r, const char *name)
     return true;
 }
 
+static int64_t item_of(rg_respelling *r, const char *name, int index, int64_t otherwise)
+{
+    rg_ints list;
+    return rg_infer_ints(&r->in, name, &list) && index < list.count ? list.items[index] : otherwise;
+}
+
+/* In ceil mode, the older version also counts a last window that starts beyond the image. */
+static bool require_same_windows(rg_respelling *r, const char *ceil_mode)
+{
+    rg_ints kernel = {0};
+    rg_infer_ints(&r->in, "kernel_shape", &kernel);
+    rg_shape result = r->node->outputs[0] ? r->node->outputs[0]->fact.type.shape : (rg_shape){0};
+    for (int i = 0; i < kernel.count && rg_infer_int(&r->in, ceil_mode, 0); i++) {
+        double span = (double)(kernel.items[i] - 1) * (double)item_of(r, "dilations", i, 1) + 1;
+        double stride = (double)item_of(r, "strides", i, 1);
+        double end = (double)item_of(r, "pads", kernel.count + i, 0);
+        if (stride + end <= span)
+            continue;
+        rg_dim image = rg_input_dim(&r->in, 0, i + 2);
+        double padded = (double)image.number + (double)item_of(r, "pads", i, 0) + end;
+        if (!rg_dim_is_number(image) || result.rank <= i + 2 ||
+            ceil((padded - span) / stride) + 1 != (double)result.dims[i + 2].number)
+            return refuse(r, "ceil_mode may give it one more window there");
+    }
+    return true;
+}
+
 static bool require_whole_mask(rg_respelling *r, const char *mask)
 {
-    return !rg_infer_given(&r->in, mask) ||
-           rg_dim_equal(rg_attention_mask_width(&r->in), rg_attention_key_count(&r->in)) ||
-           refuse(r, "its mask may be shorter than the keys");
+    if (!rg_infer_given(&r->in, mask))
+        return true;
+    rg_dim width = rg_attention_mask_width(&r->in), keys = rg_attention_key_count(&r->in);
+    return rg_dim_equal(width, keys) || refuse(r, "its mask may be shorter than the keys");
 }
 
 static bool require_truncated_floats(rg_respelling *r, const char *fmod)
@@ -199,6 +230,9 @@ static const struct older_version {
     {"DFT", 20, state_last_axis, "axis"},
     {"GridSample", 20, rename_sampling_mode, "mode", true},
     {"QuantizeLinear", 21, drop, "output_dtype"},
+    {"AveragePool", 22, require_same_windows, "ceil_mode"},
+    {"LpPool", 22, require_same_windows, "ceil_mode"},
+    {"MaxPool", 22, require_same_windows, "ceil_mode"},
     {"DequantizeLinear", 23, drop, "output_dtype"},
     {"Attention", 24, require_whole_mask, "attn_mask"},
     {"Cast*", 24, drop, "round_mode"},
@@ -392,9 +426,8 @@ static bool is_accepted(const rg_respelling *r, rg_node *node)
  * something only where the record tells them apart. */
 static bool needs_rewrite(const rg_respelling *r)
 {
-    return r->is_changed ||
-           (r->node && r->node->op && r->node->op->means_newest && !r->node->is_invalid &&
-            !r->node->graph->function);
+    return r->is_changed || (r->node && r->node->op && r->node->op->means_newest &&
+                             !r->node->is_invalid && !r->node->graph->function);
 }
 
 rg_carried rg_carry_down(rg_editor *editor, rg_node *node, rg_error *error)

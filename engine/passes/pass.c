@@ -8,3 +8,11 @@ const rg_pass *const rg_passes[] = {
 };
 
 const size_t rg_pass_count = RG_COUNT(rg_passes);
+
+size_t rg_pass_entry(const rg_pass *pass)
+{
+    size_t entry = 0;
+    while (rg_passes[entry] != pass)
+        entry++;
+    return entry;
+}

@@ -26,4 +26,7 @@ extern const rg_pass rg_inline_pass, rg_dead_code_pass, rg_constant_if_pass, rg_
 extern const rg_pass *const rg_passes[];
 extern const size_t rg_pass_count;
 
+/* Its place there, which is also its entry in every rule set. */
+size_t rg_pass_entry(const rg_pass *pass);
+
 #endif

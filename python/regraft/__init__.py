@@ -13,6 +13,7 @@ from regraft._library import library as _c
 from regraft._optimize import Finding, Result, explain, optimize
 from regraft._report import Report
 from regraft._rules import Rule, Rules, RuleTest, test_rules
+from regraft._show import show
 
 __version__: str = _c.rg_version().decode()
 
@@ -32,6 +33,7 @@ __all__ = [
     "explain",
     "optimize",
     "run",
+    "show",
     "test_rules",
     "verify",
 ]

@@ -23,6 +23,7 @@ ENUMS = {
     "WEIGHTS": ("auto", "inline", "external", "keep"),
     "VERIFY": ("rewrites", "off", "model"),
     "BACKEND": ("cpu", "cuda"),
+    "LISTING": ("short", "full", "none"),
     "REPORT": ("json", "html"),
     "TEST": ("passed", "failed", "unchecked"),
 }
@@ -49,6 +50,7 @@ Runner = CFUNCTYPE(c_void_p, c_void_p, c_void_p, POINTER(Array), POINTER(POINTER
 Monitor = _struct("rg_monitor", on_progress=OnProgress, is_cancelled=IsCancelled, context=c_void_p)
 
 RulesOptions = _struct("rg_rules_options", size=c_size_t, no_builtin_rules=c_bool)
+DescribeOptions = _struct("rg_describe_options", size=c_size_t, listing=c_int)
 SaveOptions = _struct(
     "rg_save_options", size=c_size_t, monitor=Monitor, weights=c_int, report=c_void_p
 )
@@ -145,6 +147,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rg_buffer_free": (None, _P),
     "rg_model_load": (_P, c_char_p, _P),
     "rg_model_load_memory": (_P, c_char_p, c_size_t, c_char_p, _P),
+    "rg_model_describe": (_P, _P, POINTER(DescribeOptions), _P),
     "rg_model_save": (_P, _P, c_char_p, POINTER(SaveOptions)),
     "rg_model_save_memory": (_P, _P, POINTER(SaveOptions), _P),
     "rg_model_free": (None, _P),

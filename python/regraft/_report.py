@@ -92,4 +92,5 @@ class Report(TypedDict):
     operators: list[OperatorCount]
     rules: list[RuleCount]
     hints: list[Hint]
+    default_hints: list[Hint]
     rewrites: list[Rewrite]

@@ -64,15 +64,12 @@
         - over != none
       emit: Resize(x, none, spread(elements(factors), over, x, 1.0), **rest)
     - match: Resize(x, none, none, sizes, axes=over, keep_aspect_ratio_policy="stretch", **rest)
-      where:
-        - over != none
       emit: Resize(x, none, none, ScatterElements(Shape(x), over, sizes), **rest)
   fires:
     - Resize(f32[N,2,3,3], none, const(f32[2], [2,1.5]), axes=[2,3], mode="linear") => Resize(_, none, _, mode="linear")
     - Resize(f32[N,2,3,3], none, none, [4,5], axes=[3,2]) => Resize(_, none, none, _)
   skips:
     - Resize(f32[2,3], none, const(f32[2], 2)) because over != none
-    - Resize(f32[2,3], none, none, [4,5]) because over != none
 
 - rule: triangle-by-mask
   doc: A triangle keeps the elements whose column less their row is on one side of k.

@@ -322,7 +322,9 @@
 
 - define: covers_keys(mask, k, past)
   doc: The mask is not one that the newer opsets would pad.
-  value: not mask or shape(mask)[-1] == shape(k)[-2] + (shape(past)[2] if past else 0)
+  value: |
+    keys = shape(k)[-2] + (shape(past)[2] if past else 0)
+    not mask or shape(mask)[-1] == keys or broadcast(shape(mask)[-1:], [keys]) == shape(mask)[-1:]
 
 - rule: lower-attention
   doc: Attention weighs the values by the softmax of the masked products of queries and keys.

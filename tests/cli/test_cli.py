@@ -280,7 +280,7 @@ def test_unwritable_results_are_an_error(regraft, model):
 
 
 def test_show_prints_the_graph(regraft, model):
-    lines = [line.strip() for line in regraft("show", model).stdout.splitlines()]
+    lines = [line.strip() for line in regraft("show", model, "--listing=full").stdout.splitlines()]
     assert "t = Transpose(a, perm=[0,2,1])  # f32[B,3,4]" in lines
     assert "p = MatMul(t, b)  # f32[broadcast(B,b[0]),3,5]" in lines
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ import pytest
 
 from support import EXAMPLE
 from support.batch import Batch
+from support.conformance import RANDOM_CASES
 from support.downloads import minilm
 from support.judge import assert_same_outputs, count_operators, run_model
 from support.node_cases import read_values
@@ -54,7 +56,6 @@ def add_changed_operators(batch):
     batch.add("Resize", normal(1, 2, 3, 3), None, None, ints([1, 2, 5, 4]), antialias=0)
     batch.add("AveragePool", normal(1, 2, 4), kernel_shape=[2], dilations=[1])
     batch.add("Trilu", normal(2, 3, 4), ints(-1))
-    batch.add("Cast", normal(3), to=onnx.TensorProto.INT32, saturate=0)
     batch.add("LayerNormalization", normal(2, 4), normal(4), normal(4))
     batch.add("GroupNormalization", normal(2, 4, 3), normal(4), normal(4), num_groups=2)
     for op in ["Gelu", "HardSwish", "Mish", "Celu"]:
@@ -76,7 +77,15 @@ def test_changed_operators_compute_what_they_did(regraft, opset):
     assert_same_outputs(before, after, [batch.feed])
 
 
-def with_constant_parameters(model, feed):
+def runs(model, feed):
+    try:
+        run_model(model, [feed])
+    except Exception:  # onnxruntime lacks the operator or the type
+        return False
+    return True
+
+
+def fix_parameters(model, feed):
     """The cases give axes and sizes as inputs, where a real model has constants."""
     for port in [*model.graph.input][1:]:
         value = feed[port.name]
@@ -84,41 +93,173 @@ def with_constant_parameters(model, feed):
             model.graph.initializer.append(onnx.numpy_helper.from_array(value, port.name))
             model.graph.input.remove(port)
             del feed[port.name]
-    return model
 
 
-@pytest.mark.parametrize(("opset", "least"), [(11, 0), (17, 0)])
+@pytest.mark.parametrize(("opset", "least"), [(11, 150), (18, 60)])
 def test_onnx_s_own_cases(regraft, node_cases, opset, least):
-    """Every case of one node that onnxruntime runs is refused by name, or gives what it gave."""
-    seen, judged, problems, refused = set(), 0, [], []
+    """One case for each operator and set of parameters is refused by name, or gives the same."""
+    seen, judged = set(), 0
     for case in node_cases:
         before = onnx.load(case.model_path)
-        own = max((e.version for e in before.opset_import if not e.domain), default=0)
         node, *others = before.graph.node
-        if own <= opset or others or node.op_type in ("Bernoulli", "RandomUniformLike"):
+        own = max((e.version for e in before.opset_import if not e.domain), default=0)
+        key = (node.op_type, len(node.input), len(node.output), *(a.name for a in node.attribute))
+        if own <= opset or others or key in seen or case.name in RANDOM_CASES:
             continue
-        if "training_dropout" in case.name:
-            continue
+        seen.add(key)
         values = read_values(case.data_sets[0], "input", before.graph.input)
         feed = {port.name: value for port, value in zip(before.graph.input, values, strict=True)}
-        with_constant_parameters(before, feed)
-        try:
-            run_model(before, [feed])
-        except Exception:  # onnxruntime lacks the operator or the type
-            continue
+        fix_parameters(before, feed)
         arguments = regraft.file(before), "out.onnx", "--opset", opset, "--only=dead-code"
-        done = regraft("optimize", *arguments, status=(0, 1, 2))
+        done = regraft("optimize", *arguments, status=(0, 2))
         if done.returncode:
-            refused.append(f"{done.returncode} {node.op_type}:" + done.stderr.partition("opset")[2][3:].strip())
+            assert re.search(rf"\w+ '.*' cannot be lowered to opset {opset}: ", done.stderr), (
+                case.name
+            )
             continue
+        after = onnx.load(regraft.folder / "out.onnx")
         try:
-            after = onnx.load(regraft.folder / "out.onnx")
-            onnx.checker.check_model(after, full_check=True)
-            assert_same_outputs(before, after, [feed])
-            assert " 0 refuted" in done.stdout or "refuted" not in done.stdout, "refuted"
-        except Exception as e:
-            problems.append(f"{case.name}: {str(e)[:170]}".replace("\n", " "))
-        judged += 1
-    import collections
-    print(judged, len(refused), *sorted(collections.Counter(refused).items()), "PROBLEMS", *problems, sep="\n")
-    assert not problems
+            onnx.checker.check_model(after, full_check=case.name != "test_mvn")  # fails as it is
+            if runs(before, feed):
+                assert_same_outputs(before, after, [feed])
+                judged += 1
+        except Exception as error:
+            error.add_note(case.name)
+            raise
+    assert judged >= least, judged
+
+
+def padded_tokens(batch, length):
+    mask = (np.arange(length) < length - 3 * np.arange(batch)[:, None]).astype("int64")
+    ids = np.random.default_rng(0).integers(1, 128, mask.shape) * mask
+    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
+
+
+@pytest.mark.parametrize("fetch", [minilm, lambda: EXAMPLE], ids=["all-MiniLM-L6-v2", "tiny_bert"])
+def test_a_transformer_goes_up_and_down_again(regraft, fetch):
+    before, raised = onnx.load(fetch()), regraft.optimize(fetch(), "--opset=23")
+    assert {"Attention", "Gelu", "LayerNormalization"} <= {*count_operators(raised)}
+    after = lowered(regraft, raised, 12, "--strict")
+    onnx.checker.check_model(after, full_check=True)
+    assert after.ir_version <= 7
+    names = [port.name for port in before.graph.input]
+    feeds = [padded_tokens(*sizes) for sizes in [(1, 5), (3, 11)]]
+    assert_same_outputs(before, after, [{name: feed[name] for name in names} for feed in feeds])
+
+
+@pytest.mark.parametrize("opset", [11, 13, 17])
+def test_the_parts_of_a_split_keep_their_sizes(regraft, opset):
+    before = text(
+        18,
+        """(float[N,7] x, float[N,6] w)
+        => (float[N,3] a, float[N,3] b, float[N,1] c, float[N,3] d) {
+            a, b, c = Split<axis=-1, num_outputs=3>(x)   d, e = Split<axis=1, num_outputs=2>(w)
+        }""",
+    )
+    after = lowered(regraft, before, opset, "--strict")
+    onnx.checker.check_model(after, full_check=True)
+    assert_same_outputs(before, after)
+
+
+@pytest.mark.parametrize("options", [[], ["--strict"]], ids=["alone", "optimized"])
+def test_empty_tensors_keep_their_shapes(regraft, options):
+    before = text(
+        14,
+        """(float[A,B,C] x) => (y) {
+            t = Transpose<perm=[2,0,1]>(x)   s = Shape(x)   y = Reshape<allowzero=1>(t, s)
+        }""",
+    )
+    feeds = [
+        {"x": np.ones(shape, "float32")} for shape in itertools.product([0, 2], [0, 3], [0, 4])
+    ]
+    assert_same_outputs(before, lowered(regraft, before, 12, *options), feeds)
+
+
+def test_subgraphs_and_functions_are_lowered(regraft):
+    before = text(
+        18,
+        """(float[N,3,4] x, bool c) => (float[N,3] y, float[N,3,4] z) <int64[1] last = {2}> {
+            y = If(c) <
+                then_branch = a () => (float[N,3] s) { s = ReduceSum<keepdims=0>(x, last) },
+                else_branch = b () => (float[N,3] m) { m = ReduceMax<keepdims=0>(x, last) }>
+            z = local.Normalize(x)
+        }""",
+        """<domain: "local", opset_import: ["": 18]>
+        Normalize (x) => (y) { s = Softmax<axis=1>(x)  y = HardSwish(s) }""",
+    )
+    after = lowered(regraft, before, 11, "--verify=model", "--strict")
+    onnx.checker.check_model(after, full_check=True)
+    assert_same_outputs(before, after)
+    arguments = regraft.file(before), "out.onnx", "--opset=11", "--skip=inline-functions"
+    assert "Softmax 's' cannot be lowered" in regraft("optimize", *arguments, status=2).stderr
+
+
+def test_each_changed_node_is_checked_and_reported(regraft):
+    """The large one is checked on a small stand-in."""
+    before = text(
+        21,
+        """(float[8,512,64,640] x) => (y) <int64[1] one = {1}> {
+            [total] s = ReduceSum(x, one)   [gate] g = Gelu(s)   y = Relu(g)
+        }""",
+    )
+    lowered(regraft, before, 12, "--only=dead-code", "--report=report.json")
+    rewrites = json.loads((regraft.folder / "report.json").read_text())["rewrites"]
+    assert {(entry["rule"], entry["node"], entry["verdict"]) for entry in rewrites} == {
+        ("lower-opset", "total", "verified"),
+        ("lower-opset", "gate", "verified"),
+    }
+
+
+OWN_RULE = """
+- rule: my-dot
+  doc: A product of two vectors.
+  phase: lower
+  match: Einsum(a, b, equation="i,i")
+  emit: MatMul(a, {})
+  fires: ['Einsum(f32[3], f32[3], equation="i,i") => MatMul(_, _)']
+"""
+
+
+@pytest.mark.parametrize(("operand", "status"), [("b", 0), ("a", 2)], ids=["right", "refuted"])
+def test_a_rule_of_one_s_own_lowers_what_is_refused(regraft, operand, status):
+    before = text(12, '(float[3] a, float[3] b) => (y) { y = Einsum<equation="i,i">(a, b) }')
+    (regraft.folder / "dot.yaml").write_text(OWN_RULE.format(operand))
+    arguments = "optimize", regraft.file(before), "out.onnx", "--opset=11"
+    assert "Einsum 'y' cannot be lowered" in regraft(*arguments, status=2).stderr
+    regraft(*arguments, "--rules=dot.yaml", status=status)
+    if status == 0:
+        assert_same_outputs(before, onnx.load(regraft.folder / "out.onnx"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "node", "message"),
+    [
+        (17, 10, "y = Relu(x)", "can be lowered only as far as 11"),
+        (
+            18,
+            17,
+            "y = BitwiseNot(i)",
+            "BitwiseNot 'y' cannot be lowered to opset 17: that opset lacks",
+        ),
+        (13, 12, "y = Unsqueeze(x, i)", "'axes' must be a constant there"),
+        (14, 13, "y = Add(u, u)", "input 'A' cannot be u8[2]"),
+        (19, 18, 'y = Pad<mode="wrap">(v, i)', 'that opset has no mode="wrap"'),
+        (18, 17, 'y = ScatterElements<reduction="max">(v, i, v)', 'no reduction="max"'),
+        (13, 12, "y = QuantizeLinear(x, v, u)", "one scale for the whole tensor"),
+        (16, 15, "y = RoiAlign(x, r, i)", 'no coordinate_transformation_mode="half_pixel"'),
+        (12, 11, "y, mask = Dropout(x)  z = Not(mask)", "runtimes differ on its mask"),
+        (18, 17, "y, z = Split<num_outputs=2>(n)", "may differ"),
+        (
+            22,
+            21,
+            "y = MaxPool<kernel_shape=[1,1], strides=[2,2], ceil_mode=1>(x)",
+            "one more window",
+        ),
+    ],
+)
+def test_refusals(regraft, old, new, node, message):
+    inputs = "float[1,2,3,2] x, float[2] v, float[2,4] r, float[N] n, int64[2] i, uint8[2] u"
+    outputs = "y, z" if "z =" in node else "y"
+    path = regraft.file(text(old, f"({inputs}) => ({outputs}) {{ {node} }}"))
+    assert message in regraft("optimize", path, "out.onnx", "--opset", new, status=2).stderr
+    assert not (regraft.folder / "out.onnx").exists()

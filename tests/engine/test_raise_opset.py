@@ -157,7 +157,6 @@ def test_an_attribute_of_the_caller_is_raised_once_inlined(regraft):
 @pytest.mark.parametrize(
     ("old", "new", "node", "message"),
     [
-        (17, 13, "y = Relu(x)", "cannot be lowered"),
         (10, 13, "y = Relu(x)", "only opset 11 and later"),
         (17, onnx.defs.onnx_opset_version() + 1, "y = Relu(x)", "the newest opset"),
         (17, "new", "y = Relu(x)", "needs a number"),
@@ -181,19 +180,21 @@ def test_refusals(regraft, old, new, node, message):
     assert not (regraft.folder / "out.onnx").exists()
 
 
-@pytest.mark.parametrize(("old", "message"), [(10, "only opset 11"), (18, "cannot be lowered")])
-def test_an_opset_that_only_a_function_imports_is_refused_alike(regraft, old, message):
+@pytest.mark.parametrize(
+    ("old", "new", "message"), [(10, 13, "only opset 11"), (18, 9, "as far as")]
+)
+def test_an_opset_that_only_a_function_imports_is_refused_alike(regraft, old, new, message):
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["local": 1]>
         g (float[2] x) => (float[2] y) {{ y = local.F(x) }}
         <domain: "local", opset_import: ["": {old}]>
         F (a) => (b) {{ b = Relu(a) }}""")
-    result = regraft("optimize", regraft.file(model), "out.onnx", "--opset", 13, status=2)
+    result = regraft("optimize", regraft.file(model), "out.onnx", "--opset", new, status=2)
     assert message in result.stderr
 
 
 def test_the_table_of_changes_reaches_onnx_s_newest_opset(regraft):
-    """When this fails, read ONNX's changelog, extend raise_opset.c and raise NEWEST_OPSET."""
+    """When this fails, read ONNX's changelog, and extend raise_opset.c and carry_down.c."""
     before = text(11, "(float[2] x) => (float[2] y) { y = Relu(x) }")
     newest = onnx.defs.onnx_opset_version()
     (regraft.folder / "t.yaml").write_text(f"- {{target: t, extends: onnx, up-to-opset: {newest}}}")

@@ -1,5 +1,8 @@
 """Cutting, renaming, constants and the spellings of --shape, with onnxruntime as the judge."""
 
+import json
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -125,6 +128,27 @@ def test_frozen_defaults_optimize_as_constants_do(regraft, tokens, truth):
     assert_same_value(
         run_model(after, [tokens])[0]["last_hidden_state"], truth["last_hidden_state"]
     )
+
+
+def test_the_summary_says_when_defaults_hold_rewrites_back(regraft):
+    def hints(model, *options):
+        lines = regraft("optimize", regraft.file(model), "out.onnx", *options).stdout.splitlines()
+        return [line for line in lines if line.startswith("--freeze-defaults")]
+
+    model = with_weights_as_inputs(
+        text("""(float[1,1,3] x) => (float[1,1,3] y, float[1] z)
+             <float[1,1,1] w = {2}, float[1] b = {3}>
+             { c = Conv(x, w)   y = BatchNormalization(c, b, b, b, b)   z = Exp(b) }""")
+    )
+    [hint] = hints(model, "--report=report.json", "--report=report.html")
+    promised = re.findall(r"([\w-]+) \(1\)", hint)
+    report = json.loads((regraft.folder / "report.json").read_text())
+    assert [entry["rule"] for entry in report["default_hints"]] == promised
+    assert "--freeze-defaults" in (regraft.folder / "report.html").read_text()
+    fired = package.optimize(model, freeze_defaults=True).report["rules"]
+    assert len(promised) == 2
+    assert {*promised} <= {rule["name"] for rule in fired}
+    assert hints(model, "--freeze-defaults") == hints(text(CHAIN)) == []
 
 
 # ---- Cutting ----

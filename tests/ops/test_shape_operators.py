@@ -306,7 +306,7 @@ def test_invalid_data_is_an_error_that_names_the_cause(regraft, op, inputs, para
 def inferred(regraft, graph):
     """For each node's output, the text of its shape and of its contents or None."""
     facts = {}
-    for line in regraft("show", regraft.file(graph.model())).stdout.splitlines():
+    for line in regraft("show", "--listing=full", regraft.file(graph.model())).stdout.splitlines():
         if match := re.fullmatch(r"\s*(.*?) = .*  # (.*)", line):
             types = re.findall(r"\w+(\[.*?\])(?: = (\[.*?\]))?", match[2])
             facts |= zip(match[1].split(", "), types, strict=True)

@@ -18,7 +18,9 @@ sizes (float[n, m, 12] x) => (float[] y)
 
 
 def shape_of_result(regraft, path):
-    return regraft("show", path).stdout.partition("ConstantOfShape(result)  # f32")[2]
+    return regraft("show", path, "--listing=full").stdout.partition(
+        "ConstantOfShape(result)  # f32"
+    )[2]
 
 
 @pytest.mark.parametrize(
