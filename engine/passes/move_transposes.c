@@ -299,4 +299,5 @@ const rg_pass rg_move_transposes_pass = {
     .doc = "Has nodes work on their axes in another order, where fewer Transposes are then needed.",
     .phase = RG_PHASE_SIMPLIFY,
     .before_sweep = move_transposes,
+    .is_judged = true,
 };
