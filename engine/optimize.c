@@ -177,13 +177,15 @@ static void enlist(driver *d, rg_graph *graph)
     }
 }
 
-static int64_t default_growth_limit(const rg_graph *graph)
+static void set_default_growth_limits(rg_editor *editor)
 {
-    enum { LEAST = 4 << 10, MOST = 64 << 10, SHARE = 1000 };
-    int64_t limit = 0;
-    for (size_t i = 0; i < graph->initializers.count && limit < MOST; i++)
-        limit += rg_max(rg_value_bytes(graph->initializers.items[i]), 0) / SHARE;
-    return rg_max(LEAST, rg_min(limit, MOST));
+    enum { LEAST = 4 << 10, MOST = 64 << 10 };
+    const rg_values *constants = &editor->model->graph->initializers;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < constants->count && bytes < INT64_MAX / 2; i++)
+        bytes += constants->items[i]->is_removed ? 0 : rg_max(rg_value_bytes(constants->items[i]), 0);
+    editor->growth_limit = rg_max(LEAST, rg_min(bytes / 1000, MOST));
+    editor->file_growth_limit = bytes / 100;
 }
 
 static void update_facts(driver *d)
@@ -201,7 +203,7 @@ static bool sweep(driver *d)
     rg_model *model = d->editor.model;
     update_facts(d);
     if (!d->options->growth_limit)
-        d->editor.growth_limit = default_growth_limit(model->graph);
+        set_default_growth_limits(&d->editor);
 
     rg_sensitivity_survey(&d->editor.sensitivity, model);
     rg_find_kept(&d->editor, &d->selection);
@@ -245,6 +247,15 @@ static void forget_facts(driver *d)
     d->changes_when_fresh = d->editor.changes;
 }
 
+static bool has_last_changes(driver *d)
+{
+    size_t changes = d->editor.changes;
+    for (size_t i = 0; i < rg_pass_count && d->phase >= RG_PHASE_FINISH; i++)
+        if (d->selection.is_on[i] && rg_passes[i]->settled)
+            d->tallies[i].fired += rg_passes[i]->settled(editor_for(d, i));
+    return changes != d->editor.changes;
+}
+
 /* From the last phases on, only a sweep on fresh facts can be the one that changes nothing. */
 static bool run_phase(driver *d)
 {
@@ -254,7 +265,7 @@ static bool run_phase(driver *d)
             return false;
         bool wants_fresh =
             d->phase >= RG_PHASE_FINISH && d->changes_when_fresh != d->editor.changes;
-        if (changes == d->editor.changes && !wants_fresh)
+        if (changes == d->editor.changes && !wants_fresh && !has_last_changes(d))
             return true;
         if (!rg_graph_sort(d->editor.model->graph, d->error))
             return false;

@@ -154,7 +154,7 @@ static bool is_shared_out(const rg_value *weight)
 }
 
 /* By the sizes in `results` if it is given, and otherwise by those that were inferred. */
-static bool stays_small(rg_editor *editor, rg_node *node, const rg_datum *results)
+static bool stays_small(rg_editor *editor, rg_node *node, const rg_datum *results, int64_t limit)
 {
     rg_draft draft = rg_draft_begin(editor->scratch, node->graph);
     rg_values from = {0};
@@ -174,7 +174,7 @@ static bool stays_small(rg_editor *editor, rg_node *node, const rg_datum *result
         rg_vec_push(editor->scratch, &draft.constants, constant);
     }
     rg_cost cost = rg_cost_of(&draft, &from, &draft.constants);
-    return cost.bytes + cost.nodes * NODE_BYTES <= editor->growth_limit ||
+    return cost.bytes + cost.nodes * NODE_BYTES <= limit ||
            is_shared_out(rg_node_input(node, 0));
 }
 
@@ -246,20 +246,20 @@ static bool fold_deferred(rg_editor *editor, rg_node *node)
     return true;
 }
 
-static bool fold_cone(rg_editor *editor, rg_node *node)
+static bool fold_cone(rg_editor *editor, rg_node *node, int64_t limit)
 {
     cone c = {editor->scratch, .seen.arena = editor->scratch, .computed.arena = editor->scratch};
     if (!gather(&c, node) || !fits_workspace(&c))
         return false;
     node->marks |= RG_MARK_FOLDABLE;
-    if (!stays_small(editor, node, NULL))
+    if (!stays_small(editor, node, NULL, limit))
         return false;
     if (c.nodes.count == 1 && fold_deferred(editor, node))
         return true;
 
     rg_arena *storage = rg_arena_child(editor->model->arena);
     const rg_datum *results = evaluate_cone(&c, node, storage);
-    if (!results || (output_bytes(node) < 0 && !stays_small(editor, node, results))) {
+    if (!results || (output_bytes(node) < 0 && !stays_small(editor, node, results, limit))) {
         rg_arena_free(storage);
         return false;
     }
@@ -288,11 +288,59 @@ static size_t fold(rg_editor *editor, rg_node *node)
         return 1;
     }
     return fold_inferred(editor, node) || (reads_constants(node, RG_MARK_FOLDABLE) &&
-                                           can_evaluate(node) && fold_cone(editor, node));
+                                           can_evaluate(node) && fold_cone(editor, node, editor->growth_limit));
+}
+
+/* ---- Large folds ----
+ * Those that are left in the end are made all together or not at all. With only some of them made,
+ * a second run would make some more. */
+
+typedef struct backlog {
+    rg_arena *arena;
+    int64_t largest; /* bytes of one node's results */
+    rg_nodes tips;
+    int64_t bytes;
+} backlog;
+
+static bool is_waiting(const backlog *b, const rg_node *node)
+{
+    return node && node->marks & RG_MARK_FOLDABLE && output_bytes(node) >= 0 &&
+           output_bytes(node) <= b->largest;
+}
+
+/* A tip's result would stay in the file, as something reads it that would not be folded. */
+static void note_tip(void *context, rg_node *node)
+{
+    backlog *b = context;
+    bool is_tip = false;
+    for (int i = 0; i < node->output_count && is_waiting(b, node); i++)
+        for (const rg_use *use = node->outputs[i] ? node->outputs[i]->uses : NULL; use;
+             use = use->next)
+            is_tip |= !is_waiting(b, use->user);
+    if (!is_tip)
+        return;
+    rg_vec_push(b->arena, &b->tips, node);
+    b->bytes = rg_min(b->bytes + output_bytes(node), INT64_MAX / 2);
+}
+
+static size_t fold_backlog(rg_editor *editor)
+{
+    /* These folds raise the limit by a hundredth, which must not bring another within it. */
+    int64_t limit = editor->file_growth_limit;
+    backlog b = {.arena = editor->scratch, .largest = limit + limit / 50};
+    rg_graph_walk(editor->model->graph, note_tip, &b);
+    size_t folded = 0;
+    for (size_t i = 0; i < b.tips.count && limit > 0 && b.bytes <= limit; i++) {
+        rg_node *tip = b.tips.items[i];
+        folded += tip->is_linked && !rg_editor_keeper(editor, tip) && fold_cone(editor, tip, limit);
+    }
+    rg_arena_clear(editor->scratch);
+    return folded;
 }
 
 const rg_pass rg_fold_pass = {
     .name = "fold-constants",
     .doc = "Computes what depends on constants and known sizes alone, unless the file would grow.",
     .visit = fold,
+    .settled = fold_backlog,
 };

@@ -14,6 +14,7 @@ typedef struct rg_pass {
     size_t (*before_sweep)(rg_editor *editor,
                            rg_graph *graph); /* for every graph, while it is sorted */
     size_t (*visit)(rg_editor *editor, rg_node *node);
+    size_t (*settled)(rg_editor *editor); /* the last sweep has changed nothing */
     size_t (*finish)(rg_editor *editor);
     bool is_judged; /* each of its changes goes before the judge, as a rule's does */
 } rg_pass;

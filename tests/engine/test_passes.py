@@ -67,6 +67,28 @@ def test_the_growth_limit_decides_what_is_folded(passes, limit, is_folded):
     assert count_operators(after)["Expand"] == (not is_folded)
 
 
+@pytest.mark.parametrize(
+    ("count", "options", "left"),
+    [(1, [], 0), (2, [], 0), (3, [], 3), (1, ["--growth-limit=4K"], 1)],
+)
+def test_large_folds_may_add_a_hundredth_together(passes, count, options, left):
+    """Each adds 16 KiB to a model of 4 MiB."""
+    steps = "".join(
+        f"e{i} = Expand(w{i}, s)\nh{i + 1} = MatMul(h{i}, e{i})\n" for i in range(count)
+    )
+    model = parse(
+        f"""g (int64[64] i) => (float[64,64] h{count}) <int64[2] s = {{64, 64}}> {{
+            h0 = Gather(table, i)
+            {steps}
+        }}""",
+        table=floats(1 << 14, 64),
+        **{f"w{i}": floats(64, seed=i) for i in range(count)},
+    )
+    after = passes(model, *options)
+    assert count_operators(after)["Expand"] == left
+    assert after.ByteSize() <= 1.01 * model.ByteSize()
+
+
 @pytest.mark.parametrize("limit", ["-1", "1.5M", "ten", "10T", "99999999999G"])
 def test_a_growth_limit_that_is_no_size_is_refused(regraft, limit):
     model = regraft.file(parse(EXPANDED, w=floats(64)))
