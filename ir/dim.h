@@ -126,6 +126,7 @@ typedef struct rg_lesson {
 size_t rg_dims_learned_count(const rg_dims *dims);
 rg_lesson rg_dims_lesson(const rg_dims *dims, size_t index);
 void rg_dims_forget(rg_dims *dims);
+void rg_dims_forget_since(rg_dims *dims, size_t learned_count);
 rg_dim rg_dim_resolve(rg_dims *dims, rg_dim dim);
 
 /* Rebuilds `dim` in the table `into`, with each lone symbol replaced by `replace(context, symbol)`.

@@ -212,9 +212,23 @@ rg_lesson rg_dims_lesson(const rg_dims *dims, size_t index)
 
 void rg_dims_forget(rg_dims *dims)
 {
-    while (dims->lessons.count) {
+    rg_dims_forget_since(dims, 0);
+}
+
+void rg_dims_forget_since(rg_dims *dims, size_t learned_count)
+{
+    if (dims->lessons.count == learned_count)
+        return;
+    while (dims->lessons.count > learned_count) {
         rg_atom *atom = rg_dim_atom(rg_vec_pop(&dims->lessons).subject);
         atom->learned = RG_UNKNOWN_DIM;
         atom->least = 0;
+    }
+    for (size_t i = 0; i < learned_count; i++) {
+        rg_lesson kept = dims->lessons.items[i];
+        if (kept.kind == RG_LESSON_EQUALS)
+            rg_dim_atom(kept.subject)->learned = kept.value;
+        else
+            rg_dim_atom(kept.subject)->least = kept.value.number;
     }
 }

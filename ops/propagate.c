@@ -168,10 +168,17 @@ static void equate_with_earlier(const rg_infer *in)
     }
 }
 
-rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
+static bool always_runs(const rg_node *node)
+{
+    return node->is_linked && !node->graph->owner && !node->graph->function;
+}
+
+/* The nodes of `teacher` teach equalities too, unless it is NULL. */
+static rg_inferred infer_node(rg_node *node, const rg_graph *teacher, rg_arena *scratch,
+                              rg_error *error)
 {
     rg_infer in = rg_infer_begin(node, scratch, error);
-    in.may_learn = node->is_linked && !node->graph->owner && !node->graph->function;
+    in.may_learn = always_runs(node) || node->graph == teacher;
     node->is_invalid = node->schema && !(rg_infer_run(&in) && settle_input_ranks(&in));
     node->is_disputed = node->schema && !node->is_invalid && rg_infer_is_disputed(&in);
     if (in.may_learn && !node->is_invalid)
@@ -185,6 +192,11 @@ rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
         changed |= node->outputs[i] && adopt(node, node->outputs[i], fact);
     }
     return node->is_invalid ? RG_INFERRED_INVALID : changed ? RG_INFERRED_MORE : RG_INFERRED_SAME;
+}
+
+rg_inferred rg_node_infer(rg_node *node, rg_arena *scratch, rg_error *error)
+{
+    return infer_node(node, NULL, scratch, error);
 }
 
 /* A body's declared inputs often describe only one trip, so its owner tells their ranks. */
@@ -202,7 +214,9 @@ static void infer_input(rg_graph *graph, int index, rg_arena *scratch)
     rg_value_refine(input, (rg_fact){.type = type});
 }
 
-static void infer_graph(rg_graph *graph, rg_arena *scratch)
+static void infer_deeply(rg_node *node, const rg_graph *teacher, rg_arena *scratch);
+
+static void infer_graph(rg_graph *graph, const rg_graph *teacher, rg_arena *scratch)
 {
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (!graph->inputs.items[i]->is_removed)
@@ -212,7 +226,7 @@ static void infer_graph(rg_graph *graph, rg_arena *scratch)
             !graph->initializers.items[i]->fact.constant)
             rg_value_infer(graph->initializers.items[i]);
     RG_EACH_NODE (node, graph)
-        rg_node_infer_deeply(node, scratch);
+        infer_deeply(node, teacher, scratch);
 }
 
 static void forget_graph(const rg_graph *graph)
@@ -246,30 +260,50 @@ static bool find_varying_ranks(const rg_graph *body)
 
 static void infer_body(rg_graph *body, rg_arena *scratch)
 {
-    for (infer_graph(body, scratch); find_varying_ranks(body); infer_graph(body, scratch))
+    for (infer_graph(body, NULL, scratch); find_varying_ranks(body); infer_graph(body, NULL, scratch))
         forget_graph(body);
+}
+
+static void infer_rounds(rg_graph *graph, rg_arena *scratch)
+{
+    enum { MOST_ROUNDS = 4 };
+    const rg_dims *dims = graph->model->dims;
+    size_t learned = SIZE_MAX;
+    for (int round = 0; round < MOST_ROUNDS && learned != rg_dims_learned_count(dims); round++) {
+        learned = rg_dims_learned_count(dims);
+        infer_graph(graph, graph, scratch);
+    }
+}
+
+/* What a branch requires holds only while it runs. So it goes into the facts of the branch's own
+ * values, and is then forgotten. */
+static void infer_branch(rg_graph *branch, rg_arena *scratch)
+{
+    size_t learned = rg_dims_learned_count(branch->model->dims);
+    infer_rounds(branch, scratch);
+    rg_dims_forget_since(branch->model->dims, learned);
+}
+
+static void infer_deeply(rg_node *node, const rg_graph *teacher, rg_arena *scratch)
+{
+    bool has_branches = always_runs(node) && rg_node_is(node, "If");
+    for (size_t i = 0; i < node->subgraphs.count; i++)
+        (has_branches ? infer_branch : infer_body)(node->subgraphs.items[i], scratch);
+
+    rg_error ignored;
+    rg_arena *arena = rg_arena_child(scratch);
+    infer_node(node, teacher, arena, &ignored);
+    rg_arena_free(arena);
 }
 
 void rg_node_infer_deeply(rg_node *node, rg_arena *scratch)
 {
-    for (size_t i = 0; i < node->subgraphs.count; i++)
-        infer_body(node->subgraphs.items[i], scratch);
-
-    rg_error ignored;
-    rg_arena *arena = rg_arena_child(scratch);
-    rg_node_infer(node, arena, &ignored);
-    rg_arena_free(arena);
+    infer_deeply(node, NULL, scratch);
 }
 
 void rg_model_infer_rounds(rg_model *model)
 {
-    enum { MOST_ROUNDS = 4 };
-    size_t learned = SIZE_MAX;
-    for (int round = 0; round < MOST_ROUNDS && learned != rg_dims_learned_count(model->dims);
-         round++) {
-        learned = rg_dims_learned_count(model->dims);
-        infer_graph(model->graph, model->arena);
-    }
+    infer_rounds(model->graph, model->arena);
 }
 
 void rg_model_infer(rg_model *model)

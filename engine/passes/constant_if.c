@@ -1,15 +1,14 @@
-/* An If whose condition is known is replaced by the branch that it takes. */
+/* An If is replaced by the branch that it takes, if its condition is known or if the model would
+ * fail after the other. */
+#include "engine/analysis/branches.h"
 #include "engine/passes/pass.h"
 #include "engine/passes/splice.h"
 #include "ops/op.h"
 
-static const rg_graph *taken_branch(const rg_node *node)
+static const rg_graph *taken_branch(rg_editor *editor, rg_node *node)
 {
-    const rg_fact *condition = &rg_node_input(node, 0)->fact;
-    if (rg_shape_static_count(condition->type.shape) != 1 || !condition->contents ||
-        !rg_dim_is_number(condition->contents[0]))
-        return NULL;
-    return rg_node_attr(node, condition->contents[0].number ? "then_branch" : "else_branch")->graph;
+    const rg_graph *decided = rg_decided_branch(node);
+    return decided ? decided : rg_viable_branch(node, editor->scratch);
 }
 
 /* A runtime that computes float16 in float32 rounds where a value enters or leaves a branch. */
@@ -32,7 +31,7 @@ static bool rounds_where_it_matters(rg_editor *editor, const rg_node *node)
 static size_t visit(rg_editor *editor, rg_node *node)
 {
     const rg_graph *branch =
-        rg_node_is(node, "If") && !node->is_invalid ? taken_branch(node) : NULL;
+        rg_node_is(node, "If") && !node->is_invalid ? taken_branch(editor, node) : NULL;
     if (!branch || rg_node_is_unused(node) || rounds_where_it_matters(editor, node))
         return 0;
     rg_cloner cloner = {.values.arena = editor->scratch};
@@ -44,6 +43,6 @@ static size_t visit(rg_editor *editor, rg_node *node)
 
 const rg_pass rg_constant_if_pass = {
     .name = "constant-if",
-    .doc = "Replaces an If whose condition is known by the branch that it takes.",
+    .doc = "Replaces an If by the branch that it takes whenever the model runs.",
     .visit = visit,
 };
