@@ -42,15 +42,60 @@
 
 - rule: elementwise-before-expand
   doc: Broadcasting is associative, so it can wait until the work on the smaller tensor is done.
-  match: Op(name, *before, Expand(x, target), *after, **rest)
-  where:
-    - broadcasts_all(name)
-  emit: Expand(Op(name, *before, x, *after, **rest), target)
+  cases:
+    - match: Op(name, *before, Expand(x, target), *after, **rest)
+      where:
+        - broadcasts_all(name)
+      emit: Expand(Op(name, *before, x, *after, **rest), target)
+    - match: Op(name, *before, ConstantOfShape(target, value=c), *after, **rest)
+      where:
+        - broadcasts_all(name)
+      emit: Expand(Op(name, *before, FillValue(c), *after, **rest), target)
   fires:
+    - Exp(ConstantOfShape(Shape(f32[B,3]))) => Expand(1, _)
     - Where(Expand(bool[B,1], [1,4]), 0.0, f32[1]) => Expand(Where(_, _, _), _)
   skips:
     - Softmax(Expand(f32[3,1], [3,3])) because broadcasts_all(name)
+    - Softmax(ConstantOfShape(Shape(f32[B,3]))) because broadcasts_all(name)
     - e = Expand(f32[3,1], [3,3]); Relu(e), e because cost
+
+- rule: reshaped-fill
+  doc: A tensor that repeats one value does so under any shape.
+  cases:
+    - match: out = Op(name, *before, View(Fill(c, _)), *after, **rest)
+      where:
+        - broadcasts_all(name)
+        - broadcast([], *[shape(y) for y in [*before, *after]]) == shape(out)
+      emit: Op(name, *before, FillValue(c), *after, **rest)
+    - match: |
+        zeros = Unsqueeze(Fill(c, sizes), axes=added)
+        x + zeros
+      where:
+        - (c == none or scalar(c) == 0) and shape(sizes) == [rank(zeros) - len(added)]
+      emit: |
+        places = [-1 if axis in added else axis - len([at for at in added if at < axis]) for axis in axes(zeros)]
+        Expand(x, Gather(Concat(sizes, [1], axis=0), places))
+  fires:
+    - x = f32[B,2,S]; x * Unsqueeze(Expand(3.0, Gather(Shape(x), [0,2])), axes=[1]) => _ * 3
+    - f32[B,2,S] + Unsqueeze(ConstantOfShape(Shape(f32[N,T])), axes=[1]) => Expand(_, _)
+  skips:
+    - MatMul(f32[2,2], Flatten(Expand(3.0, Shape(f32[2,2,1])))) because broadcasts_all(name)
+    - f32[B,S] * Unsqueeze(Expand(3.0, Shape(f32[N])), axes=[1])
+      because broadcast([], *[shape(y) for y in [*before, *after]]) == shape(out)
+    - f32[B,S] + Unsqueeze(Expand(f32[], Shape(f32[N])), axes=[1]) because c == none or is_const(c) and prod(shape(c)) == 1
+    - f32[B,S] + Unsqueeze(Expand(3.0, Shape(f32[N])), axes=[1])
+      because (c == none or scalar(c) == 0) and shape(sizes) == [rank(zeros) - len(added)]
+
+- rule: transpose-of-tiled-weight
+  doc: A weight can be transposed before it is tiled, along axes that the Transpose leaves in place.
+  match: Transpose(Tile(w, repeats), perm=p)
+  where:
+    - is_const(w) and elements(repeats)[p] == elements(repeats)
+  emit: Tile(Transpose(w, perm=p), repeats)
+  fires:
+    - Transpose(Tile(const(f32[2,3,4]), Shape(f32[B,1,1])), perm=[0,2,1]) => Tile(_, _)
+  skips:
+    - Transpose(Tile(const(f32[2,2]), Shape(f32[B,1]))) because is_const(w) and elements(repeats)[p] == elements(repeats)
 
 - rule: expand-by-factor
   doc: A product broadcasts by itself, once its constant factor has the target's shape.

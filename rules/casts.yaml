@@ -48,7 +48,7 @@
   doc: Casting a tensor that repeats one value is repeating that value, cast.
   exact: true
   match: Cast(ConstantOfShape(sizes, value=value), to=t)
-  emit: Expand(Cast(Squeeze(value) if value else 0.0, to=t), sizes)
+  emit: Expand(Cast(FillValue(value), to=t), sizes)
   fires:
     - Cast(ConstantOfShape(Shape(f32[B,3]), value=const(f32[1], 2.5)), to=i32) => Expand(2, _)
     - Cast(ConstantOfShape(Shape(f32[B,3])), to=f16) => Expand(0, _)

@@ -9,9 +9,10 @@
 - define: is_over_deviation(x)
   doc: x is divided by the root of a mean plus an epsilon, as in PyTorch's normalizations.
   value: |
-    root = operands(uncast(x))[1]
+    top, root = operands(uncast(x))
     spread = operands(root)[0]
-    [producer(v) for v in [uncast(x), root, spread, operands(spread)[0]]] == ["Div", "Sqrt", "Add", "ReduceMean"]
+    steps = [producer(v) for v in [uncast(x), root, spread, operands(spread)[0]]]
+    steps == ["Div", "Sqrt", "Add", "ReduceMean"] and not is_const(top)
 
 - rule: keep-normalization
   doc: A normalization is fused only with its scale and its bias, even if those are ones and zeros.

@@ -1,18 +1,5 @@
 # Gathers that need no index, and other ways of moving blocks that one Gather can say.
 
-- define: Counting(n)
-  doc: A tensor of any shape that holds 0, 1, ... up to but not including n.
-  forms:
-    - is: c
-      where:
-        - n = len(elements(c))
-        - elements(c) == range(n)
-    - is: |
-        counted = Range(0, _, 1)
-        View(counted) | counted
-      where:
-        - n = shape(counted)[0]
-
 - define: is_grid(rows, columns)
   doc: Whether every axis along which the first tensor varies comes before those of the second.
   value: |
@@ -159,6 +146,10 @@
         - inner = shape(out)[k:rank(out) - rank(x) + k + 1]
         - shape(out) == [*shape(x)[:k], *inner, *shape(x)[k + 1:]]
       emit: Gather(x, Reshaped(i, inner), axis=k)
+    - match: Unsqueeze(Gather(x, i, axis=k), axes=[k]) # whatever is known of the sizes
+      where:
+        - is_const(i)
+      emit: Gather(x, Unsqueeze(i, axes=[0]), axis=k)
     - match: out = View(Part(x, k, start, 1))
       where:
         - shape(out) == [*shape(x)[:k], *shape(x)[k + 1:]]

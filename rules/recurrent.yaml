@@ -46,3 +46,26 @@
     - start = Expand(0.5, Shape(f32[1,B,2]));
       y, h = GRU(f32[S,B,3], f32[1,6,3], f32[1,6,2], initial_h=start, hidden_size=2); y, h
       because not zero or all_equal(zero, 0)
+
+- rule: last-step
+  doc: A forward layer gives the state after its last step without keeping those before.
+  match: |
+    y = Op(name, x, w, r, b, none, *states, direction="forward", layout=0, **rest)
+    steps = Permuted(Squeeze(y, axes=[1]), p)
+    Gather(steps, -1, axis=k)
+  where:
+    - name in ["RNN", "GRU", "LSTM"] and uses(y) == 1
+    - p[k] == 0 and p[:k] + p[k + 1:] == [1, 2]
+  emit: |
+    none, h = Op(name, x, w, r, b, none, *states, **rest)
+    Squeeze(h, axes=[0])
+  fires:
+    - Gather(Transpose(Squeeze(GRU(f32[S,B,3], f32[1,6,3], f32[1,6,2], hidden_size=2), axes=[1]), perm=[1,0,2]), -1, axis=1)
+      => Squeeze(_, axes=[0])
+    - Gather(Squeeze(LSTM(f32[S,B,3], f32[1,8,3], f32[1,8,2], f32[1,16], none, f32[1,B,2], hidden_size=2), axes=[1]), -1)
+      => Squeeze(_, axes=[0])
+  skips:
+    - y = RNN(f32[S,B,3], f32[1,2,3], f32[1,2,2], hidden_size=2); Gather(Squeeze(y, axes=[1]), -1), y
+      because name in ["RNN", "GRU", "LSTM"] and uses(y) == 1
+    - Gather(Squeeze(RNN(f32[3,3,3], f32[1,2,3], f32[1,2,2], hidden_size=2), axes=[1]), -1, axis=1)
+      because p[k] == 0 and p[:k] + p[k + 1:] == [1, 2]

@@ -50,8 +50,8 @@
     - Reshape(f32[B,S], Shape(f32[S,B])) because emit
 
 - define: are_numbers(inputs)
-  doc: Each is absent, or a constant of one element.
-  value: all(c == none or is_const(c) and prod(shape(c)) == 1 for c in inputs)
+  doc: Each is absent, or has one element.
+  value: all(c == none or prod(shape(c)) == 1 for c in inputs)
 
 - define: add_no_axes(inputs, n)
   doc: Each is absent, or has at most n axes.
@@ -158,3 +158,28 @@
       because rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
     - Reshape(MatMul(Reshape(f32[2,3,4], shape=[2,3,4]), f32[2,4,5]), shape=[3,2,5])
       because has_product_shape(out, a, w)
+
+- rule: unsqueezed-matmul-operand
+  doc: MatMul gives an operand leading axes of size 1 by itself.
+  match: |
+    wide = Unsqueeze(w, axes=added)
+    MatMul(x, wide)
+  where:
+    - added == range(len(added)) and rank(w) >= 2 and rank(wide) <= rank(x)
+  emit: MatMul(x, w)
+  fires:
+    - MatMul(f32[B,2,3,4], Unsqueeze(Abs(f32[2,4,N]), axes=[0])) => MatMul(_, Abs(_))
+  skips:
+    - MatMul(f32[2,2,3,4], Unsqueeze(f32[2,4,5], axes=[1]))
+      because added == range(len(added)) and rank(w) >= 2 and rank(wide) <= rank(x)
+
+- rule: conv-of-one-place
+  doc: A convolution of rows that have one place each is a product of matrices.
+  match: Conv(Unsqueeze(x, axes=[2]), w, b, kernel_shape=_, strides=_, dilations=_)
+  where:
+    - is_const(w) and shape(w)[2:] == [1]
+  emit: Unsqueeze(Gemm(x, Squeeze(w, axes=[2]), b, transB=1), axes=[2])
+  fires:
+    - Conv(Unsqueeze(f32[B,4], axes=[-1]), const(f32[3,4,1]), f32[3]) => Unsqueeze(Gemm(_, _, _, transB=1), axes=[2])
+  skips:
+    - Conv(Unsqueeze(f32[B,4], axes=[2]), f32[3,4,1]) because is_const(w) and shape(w)[2:] == [1]

@@ -1,4 +1,5 @@
-# Sequences whose length is known become plain tensors, which every runtime can handle.
+# Sequences whose length is known, and optionals that hold something, become plain tensors, which
+# every runtime can handle.
 
 - define: Sequence(items)
   doc: A sequence of exactly these tensors.
@@ -46,11 +47,38 @@
       emit: |
         [*parts] = Split(x, split=elements(sizes) if rank(sizes) else chunks(shape(x)[k], scalar(sizes)), axis=k)
         parts[i]
+    - match: SequenceAt(SplitToSequence(x, sizes, axis=k, keepdims=_), position=i)
+      where:
+        - rank(sizes) == 1 and not is_const(sizes)
+      emit: |
+        [*parts] = Split(x, split=Typed(sizes, i64), axis=k)
+        parts[i]
     - match: SequenceAt(SplitToSequence(x, axis=k, keepdims=keep), position=i)
       emit: Gather(x, [i] if keep else i, axis=k)
   fires:
     - SequenceAt(SplitToSequence(f32[B,5], 2, axis=1), -1) => _, _, c = Split(_, split=[2,2,1], axis=1); c
     - SequenceAt(SplitToSequence(f32[5,B], [1,4]), 0) => a, _ = Split(_, split=[1,4]); a
     - SequenceAt(SplitToSequence(f32[B,3], axis=1, keepdims=0), 1) => Gather(_, 1, axis=1)
+    - x = f32[S]; SequenceAt(SplitToSequence(Pad(x, pads=[0,2]), Concat(Shape(x), [2], axis=0)), 1) => _, b = Split(_, _); b
   skips:
     - SequenceAt(SplitToSequence(f32[3,2]), i64[]) because i
+    - x = f32[S]; SequenceAt(SplitToSequence(Concat(x, x, axis=0), Size(x)), 0) because rank(sizes) == 1 and not is_const(sizes)
+
+- rule: known-optional
+  doc: A tensor is there, whether or not it is wrapped in an Optional.
+  phase: clean
+  cases:
+    - match: OptionalGetElement(Optional(x, type=_) | x)
+      where:
+        - rank(x) >= 0
+      emit: x
+    - match: OptionalHasElement(Optional(x, type=_) | x)
+      where:
+        - rank(x) >= 0
+      emit: Cast(1, to=bool)
+  fires:
+    - OptionalGetElement(Optional(Relu(f32[N,2]))) => Relu(_)
+    - And(OptionalHasElement(Optional(f32[2])), bool[2]) => And(true, _)
+  skips:
+    - OptionalGetElement(Identity(Optional(f32[2]))) because rank(x) >= 0
+    - OptionalHasElement(Identity(Optional(f32[2]))) because rank(x) >= 0

@@ -19,6 +19,23 @@
     - Slice(Slice(f32[4,9], starts=[1], ends=[8], axes=[1], steps=[2]), starts=[1], ends=[3], axes=[-1])
       because not any([axis in a1 for axis in a2])
 
+- define: is_to_end(start, end, step)
+  doc: A Slice with these bounds takes all of any axis.
+  value: start == 0 and end >= 2147483647 and step == 1
+
+- rule: slice-fewer-axes
+  doc: An axis that a Slice takes whole need not be named.
+  phase: clean
+  match: Slice(x, starts=starts, ends=ends, axes=over, steps=steps)
+  where:
+    - cut = [i for i in range(len(over)) if not is_to_end(starts[i], ends[i], steps[i])]
+    - 0 < len(cut) < len(over)
+  emit: Slice(x, starts=starts[cut], ends=ends[cut], axes=over[cut], steps=steps[cut])
+  fires:
+    - Slice(f32[B,4,S], [2,0], [4,9223372036854775807], [1,2]) => Slice(_, starts=[2], ends=[4], axes=[1])
+  skips:
+    - Slice(f32[3,4], [1,-1], [3,-9], [0,1], [1,-1]) because 0 < len(cut) < len(over)
+
 - rule: slices-to-split
   doc: Runs that cover an axis once are a Split.
   cases:
@@ -44,6 +61,25 @@
     - x = f32[4]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]) because l + m + n == shape(x)[k]
     - x = f32[5]; Slice(x, [0], [1]), Slice(x, [1], [2]), Slice(x, [2], [3]), Slice(x, [3], [4])
       because j + l + m + n == shape(x)[k]
+
+- rule: elementwise-before-split
+  doc: What is done to each element of both parts can be done to the whole.
+  exact: true
+  match: |
+    a, b = Split(x, **how)
+    Op(name, a, *numbers), Op(name, b, *numbers)
+  where:
+    - is_elementwise(name) and uses(a) == uses(b) == 1
+    - all(is_const(c) and rank(c) == 0 for c in numbers)
+  emit: c, d = Split(Op(name, x, *numbers), **how)
+  fires:
+    - a, b = Split(f32[B,4], split=[2,2], axis=1); n = const(f32[], 2); Pow(a, n) + Pow(b, n)
+      => c, d = Split(Pow(_, 2), axis=1, **_); c + d
+  skips:
+    - a, b = Split(f32[B,4], split=[2,2], axis=1); Softmax(a), Softmax(b)
+      because is_elementwise(name) and uses(a) == uses(b) == 1
+    - a, b = Split(f32[B,4], split=[2,2], axis=1); c = const(f32[2]); Sub(a, c), Sub(b, c)
+      because all(is_const(c) and rank(c) == 0 for c in numbers)
 
 - rule: flatten-concat
   doc: Concatenation along one axis is associative, and an empty operand adds nothing to it.

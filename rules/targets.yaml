@@ -284,6 +284,7 @@
     ms.FusedMatMul: *floats
     ms.Gelu: *floats
     ms.MatMulIntegerToFloat: [f32]
+    ms.MatMulNBits: *floats
     ms.MultiHeadAttention: *biased-by-head
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats

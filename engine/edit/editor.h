@@ -13,8 +13,9 @@
 typedef struct rg_editor {
     rg_model *model;
     const struct rg_target *target;
-    int64_t growth_limit; /* the bytes of constants that one fold or rewrite may add */
-    rg_judge judge;       /* these four are optional */
+    int64_t growth_limit;      /* the bytes of constants that one fold or rewrite may add */
+    int64_t file_growth_limit; /* and those that all larger folds may add together */
+    rg_judge judge;            /* these four are optional */
     const struct rg_watcher *watcher;
     rg_journal *journal;
     const rg_auditor *auditor;

@@ -390,6 +390,16 @@ static bool finish_node(const request *r, rg_node *node)
     return check_target(r, node);
 }
 
+/* Of a list or a short vector. It is 0 if it is not known. */
+static int length_of(rg_object list)
+{
+    enum { LONGEST = 1 << 12 };
+    if (list.kind != RG_TENSOR)
+        return list.kind == RG_LIST ? list.count : 0;
+    int64_t count = rg_shape_static_count(list.value->fact.type.shape);
+    return count > 0 && count <= LONGEST ? (int)count : 0;
+}
+
 /* The outputs that the line names or, with a *run among them, as many as the parameters ask for. */
 static int count_outputs(const request *r)
 {
@@ -397,8 +407,8 @@ static int count_outputs(const request *r)
     for (int i = 0; r->outputs && i < r->outputs->count; i++)
         has_run |= r->outputs->items[i]->kind == RG_EXPR_STAR;
     for (size_t i = 0; has_run && i < r->named.count; i++)
-        if (rg_streq(r->named.items[i].name, "split") && r->named.items[i].value.kind == RG_LIST)
-            return r->named.items[i].value.count;
+        if (rg_streq(r->named.items[i].name, "split") && length_of(r->named.items[i].value) > 0)
+            return length_of(r->named.items[i].value);
     return r->outputs ? r->outputs->count : 1;
 }
 

@@ -1,5 +1,8 @@
-/* The classical models and encoders of ai.onnx.ml. They get types and shapes, and are not
- * evaluated. Runtimes differ on the shapes for one sample without a batch axis, so it gets none. */
+/* The classical models and encoders of ai.onnx.ml. They get types and shapes, and only
+ * ArrayFeatureExtractor is evaluated. Runtimes differ on the shapes of a model's results for one
+ * sample without a batch axis, so it gets none. */
+#include "ops/eval.h"
+#include "ops/geometry/indexing.h"
 #include "ops/require.h"
 
 /* The length of a list attribute, which is 0 if it is absent. */
@@ -73,13 +76,28 @@ static bool infer_tree_regressor(rg_infer *in)
 
 /* ---- Features ---- */
 
+/* A vector counts as one row. */
 static bool infer_feature_extractor(rg_infer *in)
 {
-    rg_shape y = rg_shape_copy(in->arena, rg_infer_shape(in, 0));
-    if (y.rank < 2)
-        return true;
+    rg_shape x = rg_infer_shape(in, 0);
+    if (x.rank == 0)
+        return rg_infer_require_rank(in, 0, 1, RG_MAX_RANK);
+    rg_shape y = x.rank > 1 ? rg_shape_copy(in->arena, x) : rg_shape_from_ints(in->arena, RG_INTS(1, 1));
     y.dims[y.rank - 1] = rg_shape_count(in->dims, rg_infer_shape(in, 1));
     return rg_infer_set_shape(in, 0, y);
+}
+
+static bool eval_feature_extractor(rg_eval *ev)
+{
+    const rg_tensor *x = rg_eval_input(ev, 0), *indices = rg_eval_input(ev, 1);
+    const int64_t *positions = rg_tensor_ints(ev->in->arena, indices);
+    rg_lanes lanes = rg_lanes_of(rg_tensor_dims(x), x->rank - 1);
+    for (int64_t i = 0; i < indices->count; i++)
+        if (positions[i] < 0 || positions[i] >= lanes.size)
+            return rg_eval_fail(ev, "an index is out of range");
+    rg_runs_read(rg_runs_along(ev->in->arena, lanes, positions, indices->count), x,
+                 rg_eval_output(ev, 0));
+    return true;
 }
 
 static bool infer_feature_vectorizer(rg_infer *in)
@@ -133,7 +151,7 @@ const rg_op rg_ml_ops[] = {
     {"SVMRegressor", ML, DECIDES, .infer = infer_linear_regressor},
     {"TreeEnsembleRegressor", ML, DECIDES, .infer = infer_tree_regressor},
     {"TreeEnsemble", ML, DECIDES, .infer = infer_tree_regressor},
-    {"ArrayFeatureExtractor", ML, RG_PURE, .infer = infer_feature_extractor},
+    {"ArrayFeatureExtractor", ML, RG_PURE | RG_MOVES_DATA, .infer = infer_feature_extractor, .eval = eval_feature_extractor},
     {"FeatureVectorizer", ML, RG_PURE, .infer = infer_feature_vectorizer},
     {"OneHotEncoder", ML, DECIDES, .infer = infer_one_hot_encoder},
     {"CategoryMapper", ML, RG_PURE, .infer = infer_category_mapper},

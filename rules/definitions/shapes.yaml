@@ -26,6 +26,30 @@
   doc: A tensor of that element type and shape, in which every element is the number.
   emit: Expand(Cast(number, to=type), shape=dims)
 
+- define: Counting(n)
+  doc: A tensor of any shape that holds 0, 1, ... up to but not including n.
+  forms:
+    - is: c
+      where:
+        - n = len(elements(c))
+        - elements(c) == range(n)
+    - is: |
+        counted = Range(0, _, 1)
+        View(counted) | counted
+      where:
+        - n = shape(counted)[0]
+
+- define: Fill(c, sizes)
+  doc: The constant c, of one element, repeated to a shape that is computed. A c of none is the float 0.
+  forms:
+    - is: ConstantOfShape(sizes, value=c) | Expand(c, sizes)
+      where:
+        - c == none or is_const(c) and prod(shape(c)) == 1
+
+- define: FillValue(c)
+  doc: The c of a Fill, without axes.
+  emit: Reshape(c, shape=[]) if c else Cast(0, to=f32)
+
 - define: SizeOf(x, axis)
   doc: The size of one axis, as a tensor of one element.
   emit: Gather(Shape(x), [axis])
@@ -40,6 +64,10 @@
     - is: out = Slice(x, starts=[first], ends=_, axes=[k], steps=[1])
       where:
         - start, length = position(first, shape(x)[k]), shape(out)[k]
+    - is: Gather(x, at, axis=k)
+      where:
+        - shape(at) == [1] and -shape(x)[k] <= scalar(at) < shape(x)[k]
+        - start, length = position(scalar(at), shape(x)[k]), 1
 
 - define: same(a, b)
   doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.

@@ -45,7 +45,8 @@ def test_a_squeeze_goes_if_only_one_rank_can_run(regraft, reader, shapes, left):
 
 
 def test_a_squeeze_stays_before_a_gemm_that_onnxruntime_runs_on_a_vector(regraft):
-    text = """g (float[N,2] x, float[2,3] w) => (float[] y) <int64[1] zero = {0}, int64[1] one = {1}> {
+    text = """g (float[N,2] x, float[2,3] w) => (float[] y)
+    <int64[1] zero = {0}, int64[1] one = {1}> {
         n = Shape<end = 1>(x)
         single = Equal(n, one)
         t = If(single) <then_branch = a () => (float[] p) { p = Squeeze(x, zero) },

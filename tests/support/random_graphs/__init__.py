@@ -2,7 +2,15 @@
 
 from itertools import count
 
-from support.random_graphs import arithmetic, control, jumps, layers, shapes, transformers  # noqa: F401
+from support.random_graphs import (  # noqa: F401
+    arithmetic,
+    control,
+    exports,
+    jumps,
+    layers,
+    shapes,
+    transformers,
+)
 from support.random_graphs.builder import Builder, Rejected
 
 STEPS = 9
