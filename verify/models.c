@@ -1,11 +1,13 @@
 #include "verify/models.h"
 
-#include <math.h>
-
 #include "ir/clone.h"
 #include "ops/propagate.h"
 #include "verify/compare/culprit.h"
+#include "verify/compare/experiment.h"
 #include "verify/inputs/feed.h"
+
+/* A check may cost this many usual runs and, for long axes, some seconds of work more. */
+static const double usual_runs = 16, spare_work = 0x1p31;
 
 typedef struct model_checker {
     const rg_check_options *options;
@@ -14,9 +16,8 @@ typedef struct model_checker {
     rg_arena *scratch; /* for the check */
     rg_equivalence *result;
     rg_error *error;
-    bool *is_informative;  /* for each output: it was not all NaN in some trial */
-    const char *rejection; /* of the first feed that the old model rejected */
-    size_t trial, trial_count, runs, last_done;
+    rg_experiment experiment;
+    size_t step, runs, last_done; /* for the progress bar */
 } model_checker;
 
 /* ---- Interfaces ---- */
@@ -61,11 +62,16 @@ static bool report_progress(void *context, size_t done, size_t total)
     enum { STEPS = 100 };
     model_checker *c = context;
     const rg_interpret_options *running = &c->options->running;
-    c->runs += done < c->last_done;
+    const rg_experiment *e = &c->experiment;
+    c->runs = c->step == e->step ? c->runs + (done < c->last_done) : 0;
+    c->step = e->step;
     c->last_done = done;
     size_t within = c->runs < 2 ? c->runs * STEPS + done * STEPS / (total + 1) : 2 * STEPS;
-    return !running->progress || running->progress(running->context, c->trial * 2 * STEPS + within,
-                                                   c->trial_count * 2 * STEPS);
+    return !running->progress ||
+           running->progress(running->context,
+                             e->step < e->step_count ? e->step * 2 * STEPS + within
+                                                     : e->step_count * 2 * STEPS,
+                             e->step_count * 2 * STEPS);
 }
 
 static const char *keep(const model_checker *c, const char *text)
@@ -73,96 +79,75 @@ static const char *keep(const model_checker *c, const char *text)
     return text ? rg_strdup(c->arena, rg_str_of(text)) : NULL;
 }
 
-static void note_outputs(model_checker *c, const rg_difference *differences)
+static void note_outputs(model_checker *c)
 {
     const rg_graph *graph = c->pairing.before->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
-        if (i == c->result->outputs.count)
-            rg_vec_push(c->arena, &c->result->outputs,
-                        (rg_output_check){keep(c, graph->outputs.items[i]->use.value->name)});
-        rg_output_check *output = &c->result->outputs.items[i];
-        output->absolute = fmax(output->absolute, differences[i].absolute);
-        output->relative = fmax(output->relative, differences[i].relative);
-        output->agrees = rg_difference_agrees(differences[i]);
-        c->is_informative[i] |= !differences[i].is_all_nan;
+        rg_output_record output = c->experiment.outputs[i];
+        rg_vec_push(c->arena, &c->result->outputs,
+                    (rg_output_check){.name = keep(c, graph->outputs.items[i]->use.value->name),
+                                      .absolute = output.absolute,
+                                      .relative = output.relative,
+                                      .agrees = !output.differs});
     }
 }
 
-static bool explain(model_checker *c, const rg_trial *trial, rg_inputs inputs, rg_arena *arena)
+static bool explain_difference(model_checker *c)
 {
-    rg_equivalence *result = c->result;
+    const rg_experiment *e = &c->experiment;
     const char *culprit =
-        c->pairing.runner.run ? NULL : rg_find_culprit(&c->pairing, inputs.feed, arena);
+        c->pairing.runner.run ? NULL : rg_find_culprit(&c->pairing, e->witness.feed, c->scratch);
     rg_text text = {.arena = c->arena};
-    rg_text_add(&text, trial->reason);
+    rg_text_add(&text, e->difference.reason);
     if (culprit)
         rg_text_printf(&text, "\nfirst shared value that differs: %s", culprit);
-    if (*inputs.description)
-        rg_text_printf(&text, "\ninputs: %s", inputs.description);
-    result->difference = rg_text_string(&text);
-    if (!trial->outputs)
-        result->outputs.count = 0;
-    return !c->options->save_inputs || rg_feed_write(arena, c->pairing.before->graph, inputs.feed,
-                                                     c->options->save_inputs, c->error);
+    if (*e->witness.description)
+        rg_text_printf(&text, "\ninputs: %s", e->witness.description);
+    c->result->difference = rg_text_string(&text);
+    return !c->options->save_inputs ||
+           rg_feed_write(c->scratch, c->pairing.before->graph, e->witness.feed,
+                         c->options->save_inputs, c->error);
 }
 
-static bool try_feed(model_checker *c, rg_inputs inputs, rg_arena *arena)
+static bool run_experiment(model_checker *c)
 {
-    rg_trial trial;
-    c->runs = c->last_done = 0;
-    if (!rg_trial_run(&c->pairing, inputs.feed, arena, &trial, c->error))
-        return false;
-    if (trial.outcome == RG_TRIAL_REJECTED) {
-        c->rejection = c->rejection ? c->rejection : keep(c, trial.reason);
-        return true;
-    }
-    c->result->trials++;
-    if (trial.outputs)
-        note_outputs(c, trial.outputs);
-    return trial.outcome != RG_TRIAL_DIFFERS || explain(c, &trial, inputs, arena);
+    rg_experiment *e = &c->experiment;
+    *e = (rg_experiment){.pairing = &c->pairing,
+                         .arena = c->scratch,
+                         .usual_runs = usual_runs,
+                         .spare_work = spare_work};
+    if (c->options->feed)
+        return rg_experiment_run_on(e, c->options->feed, c->error) &&
+               (e->trials ||
+                rg_fail(c->error, "the first model rejects the inputs: %s", e->rejection));
+
+    /* Real arithmetic may be regrouped, and infinities do not survive that. */
+    rg_generator generator;
+    rg_generator_options options = {.other = c->pairing.after,
+                                    .fixed = c->options->sizes,
+                                    .seed = c->options->running.seed,
+                                    .floats = RG_NO_INFINITY};
+    return rg_generator_make(c->scratch, c->pairing.before, options, &generator, c->error) &&
+           rg_experiment_run(e, &generator, c->error) &&
+           (e->trials ||
+            rg_fail_as(c->error, RG_FAULT_UNSUPPORTED,
+                       "the first model rejects all the inputs that were tried, so give it sizes "
+                       "or inputs of your own: %s",
+                       e->rejection ? e->rejection : "no sizes were found that suit it"));
 }
 
-static bool try_given_feed(model_checker *c)
+static bool require_clear_outputs(const model_checker *c)
 {
-    c->trial_count = 1;
-    return try_feed(c, (rg_inputs){(rg_datum *)c->options->feed, ""}, c->scratch) &&
-           (c->result->trials ||
-            rg_fail(c->error, "the first model rejects the inputs: %s", c->rejection));
-}
-
-/* Climbs the ladder of attempts until the old model accepts one. Only the first has wild numbers,
- * which a model that computes sizes from them, as speech synthesis does, could take hours over. */
-static bool run_trial(model_checker *c, const rg_input_options *plan)
-{
-    enum { MOST_UNFORESEEN = 1 << 22 };
-    size_t accepted = c->result->trials;
-    for (int attempt = 0; attempt < plan->attempt_count && c->result->trials == accepted;
-         attempt++) {
-        rg_arena *arena = rg_arena_child(c->scratch);
-        rg_inputs inputs = rg_inputs_generate(arena, plan, (int)c->trial, attempt);
-        c->pairing.running.most_unforeseen = attempt == 0 ? MOST_UNFORESEEN : 0;
-        if (inputs.feed && !try_feed(c, inputs, arena))
-            return false;
-        rg_arena_free(arena);
+    for (size_t i = 0; i < c->result->outputs.count; i++) {
+        rg_output_record output = c->experiment.outputs[i];
+        if (!output.is_clear)
+            return rg_fail_as(
+                c->error, RG_FAULT_UNSUPPORTED,
+                "output '%s' is %s on every input that was tried, which shows nothing",
+                rg_escape(c->scratch, c->result->outputs.items[i].name),
+                output.has_numbers ? "drowned in its own rounding error" : "all NaN");
     }
     return true;
-}
-
-static bool try_generated_feeds(model_checker *c)
-{
-    rg_input_options plan;
-    if (!rg_input_options_make(c->scratch, c->pairing.before, c->options->sizes,
-                               c->options->running.seed, &plan, c->error))
-        return false;
-    c->trial_count = (size_t)plan.trial_count;
-    for (; c->trial < c->trial_count && !c->result->difference; c->trial++)
-        if (!run_trial(c, &plan))
-            return false;
-    return c->result->trials ||
-           rg_fail_as(c->error, RG_FAULT_UNSUPPORTED,
-                      "the first model rejects all the inputs that were tried, so give it sizes "
-                      "or inputs of your own: %s",
-                      c->rejection ? c->rejection : "they are too large");
 }
 
 /* ---- The check ---- */
@@ -191,16 +176,13 @@ static bool check(model_checker *c, const rg_model *before, const rg_model *afte
     if (c->result->difference)
         return true;
 
-    c->is_informative = RG_NEW_ARRAY(c->scratch, bool, before->graph->outputs.count);
-    if (!(c->options->feed ? try_given_feed(c) : try_generated_feeds(c)))
+    const rg_experiment *e = &c->experiment;
+    if (!run_experiment(c))
         return false;
-    for (size_t i = 0; !c->result->difference && i < c->result->outputs.count; i++)
-        if (!c->is_informative[i])
-            return rg_fail_as(c->error, RG_FAULT_UNSUPPORTED,
-                              "output '%s' is all NaN on every input that was tried, which shows "
-                              "nothing",
-                              rg_escape(c->scratch, c->result->outputs.items[i].name));
-    return true;
+    c->result->trials = e->trials;
+    if (!e->difference.reason || e->difference.outputs)
+        note_outputs(c);
+    return e->difference.reason ? explain_difference(c) : require_clear_outputs(c);
 }
 
 bool rg_check_models(const rg_model *before, const rg_model *after, const rg_check_options *options,

@@ -3,7 +3,7 @@
 #define RG_VERIFY_MODELS_H
 
 #include "verify/compare/trial.h"
-#include "verify/inputs/model_inputs.h"
+#include "verify/inputs/axes.h"
 
 typedef struct rg_check_options {
     const rg_datum *feed;         /* the one to use, or NULL to generate feeds */

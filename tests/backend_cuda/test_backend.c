@@ -4,7 +4,7 @@
 #include "onnx_io/model_file.h"
 #include "tests/backend_cuda/host_device.h"
 #include "tests/unit/support/testing.h"
-#include "verify/inputs/model_inputs.h"
+#include "verify/inputs/generator.h"
 
 /* A device that keeps accounts, and fails when it is told to. */
 typedef struct metered {
@@ -101,9 +101,10 @@ static rig *new_rig(rg_arena *arena)
     const rg_model *read = rg_onnx_read_file(arena, "examples/tiny_bert.onnx", &r->error);
     assert_non_null(read);
     r->model = rg_runnable_copy(arena, read, &r->error);
-    rg_input_options plan;
-    assert_true(rg_input_options_make(arena, r->model, (rg_named_sizes){0}, 0, &plan, &r->error));
-    r->feed = rg_inputs_generate(arena, &plan, 0, 0).feed;
+    rg_generator generator;
+    assert_true(
+        rg_generator_make(arena, r->model, (rg_generator_options){0}, &generator, &r->error));
+    r->feed = rg_inputs_usual(arena, &generator).feed;
     restart(r, SIZE_MAX, 0);
     return r;
 }

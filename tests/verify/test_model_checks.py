@@ -100,7 +100,7 @@ def squares(dtype, size):
 @pytest.mark.parametrize("name", SOUND)
 def test_sound_rewrites_agree(verify, name, dtype):
     for size in (1, 2, 3, 5, 16, 96):
-        assert "agree on 5 sets" in verify(squares(dtype, size), *SOUND[name], status=0)
+        assert "The models agree" in verify(squares(dtype, size), *SOUND[name], status=0)
 
 
 @pytest.mark.parametrize("dtype", ["float", "float16", "double"])
@@ -281,7 +281,7 @@ def test_floats_that_decide_a_size_cannot_make_it_huge(verify):
     start = f"""{number("k", 12.0)} m = Abs(a) s = Mul(m, k) e = Exp(s) n = Cast<to = 7>(e)
         z = ConstantOfShape(n) t = ReduceSum<keepdims = 0>(z)"""
     bodies = (f"{start} y = Add(t, a)", f"{start} y = Add(a, t)")
-    assert "5 sets" in verify("(float[1] a) => (float[1] y)", *bodies, status=0)
+    assert "The models agree" in verify("(float[1] a) => (float[1] y)", *bodies, status=0)
 
 
 def test_a_second_model_that_rejects_valid_inputs_differs(verify):

@@ -29,6 +29,7 @@ typedef struct rg_difference {
     double relative;      /* the same, over the larger of the element and a typical one */
     double magnitude;     /* of the largest among the old value's first few floats */
     bool is_all_nan;      /* there are elements, and nothing was learned from them */
+    bool is_drowned;      /* the old graph's own error is so large that it would hide another */
     bool may_be_rounding; /* it does not agree, but knowing more of the noise could change that */
     const char *where;    /* unless it agrees: "at [0,2], 1.5 became 1.7" */
 } rg_difference;

@@ -1,7 +1,5 @@
 #include "verify/inputs/draw.h"
 
-#include <math.h>
-
 #include "ir/elements.h"
 
 static int64_t between(rg_drawer *d, int64_t least, int64_t most)
@@ -21,8 +19,6 @@ static void fill_floats(rg_drawer *d, rg_tensor *tensor)
             rg_random_normals(&d->random, d->style.spread, count, run);
         rg_store_reals(tensor, start, 1, count, run);
     }
-    if (d->style.has_nan && tensor->count)
-        rg_tensor_set_real(tensor, rg_random_below(&d->random, tensor->count), NAN);
     d->has_floats = true;
 }
 
@@ -76,21 +72,12 @@ void rg_draw(rg_drawer *drawer, rg_tensor *tensor, rg_use_kind use, int64_t boun
     if (tensor->dtype == RG_STRING)
         fill_strings(drawer, tensor);
     else if (use == RG_USE_MASK || use == RG_USE_BIAS_MASK)
-        fill_mask(drawer, tensor, use == RG_USE_MASK, use == RG_USE_MASK ? 0 : -1e4);
+        fill_mask(drawer, tensor, use == RG_USE_MASK, use == RG_USE_MASK ? 0 : RG_PADDING_BIAS);
     else if (rg_dtype_is_float(tensor->dtype) && !(drawer->is_tame && use >= RG_USE_SMALL))
         fill_floats(drawer, tensor);
     else
         for (int64_t i = 0; i < tensor->count; i++)
             rg_tensor_set_int(tensor, i, draw_integer(drawer, use, tensor->dtype, bound, i));
-}
-
-void rg_drawer_describe(const rg_drawer *drawer, rg_text *list)
-{
-    rg_mask_side padding = drawer->has_mask ? drawer->style.padding : RG_PAD_NOTHING;
-    if (drawer->has_floats)
-        rg_list_add(list, drawer->style.numbers);
-    if (padding)
-        rg_list_add(list, padding == RG_PAD_LEFT ? "padded on the left" : "padded on the right");
 }
 
 void rg_list_add(rg_text *list, const char *part)

@@ -7,12 +7,13 @@
 
 typedef enum rg_mask_side { RG_PAD_NOTHING, RG_PAD_RIGHT, RG_PAD_LEFT } rg_mask_side;
 
+enum { RG_PADDING_BIAS = -10000 };
+
 typedef struct rg_style {
     double spread;
     int64_t largest_integer;
     rg_mask_side padding;
-    const char *numbers; /* in words, where they are not the usual ones */
-    bool is_positive, has_nan;
+    bool is_positive;
 } rg_style;
 
 typedef struct rg_drawer {
@@ -25,9 +26,6 @@ typedef struct rg_drawer {
 
 /* Fills a tensor of numbers or strings. Indices stay below `bound`, which is positive. */
 void rg_draw(rg_drawer *drawer, rg_tensor *tensor, rg_use_kind use, int64_t bound);
-
-/* Adds what is special about all that was drawn to a list with commas. */
-void rg_drawer_describe(const rg_drawer *drawer, rg_text *list);
 
 /* Adds a part, unless it is NULL or empty, to a list with commas. */
 void rg_list_add(rg_text *list, const char *part);

@@ -61,8 +61,8 @@ static bool note_indices(finder *f, const rg_node *node)
     return true;
 }
 
-/* Ports that take only wide integers are sizes, axes, counts or positions. */
-static bool is_parameter(const rg_node *node, int index)
+/* Most such ports take only wide integers. */
+bool rg_input_is_parameter(const rg_node *node, int index)
 {
     const rg_port *port = node->schema ? rg_schema_input(node->schema, index) : NULL;
     return !port || !(port->dtypes & ~(rg_dtypes_of(RG_I32) | rg_dtypes_of(RG_I64))) ||
@@ -85,13 +85,27 @@ static void inherit(finder *f, const rg_node *node, const rg_value *input, const
         require_below(f, input, role->bounds.items[i]);
 }
 
+static bool shifts_scores(const finder *f, const rg_node *node, int index)
+{
+    const rg_port *port = node->schema ? rg_schema_input(node->schema, index) : NULL;
+    const rg_value *output = rg_node_output(node, 0);
+    bool is_computed = rg_node_input(node, index)->producer != NULL;
+    if (port && (rg_streq(port->name, "attn_mask") || rg_streq(port->name, "attention_bias")))
+        return true;
+    if (rg_node_is(node, "Softmax"))
+        return is_computed;
+    return output && f->roles[output->id].shifts_scores &&
+           (rg_node_is(node, "Add") || (rg_node_is(node, "Cast") && is_computed));
+}
+
 static void visit_input(finder *f, const rg_node *node, int index)
 {
     const rg_value *input = rg_node_input(node, index);
     if (!input || rg_node_is(node, "Shape") || rg_node_is(node, "Size") ||
         (index == 1 && note_indices(f, node)))
         return;
-    if (is_parameter(node, index)) {
+    f->roles[input->id].shifts_scores |= shifts_scores(f, node, index);
+    if (rg_input_is_parameter(node, index)) {
         require(f, input, rg_node_is(node, "Reshape") ? RG_USE_TARGET : RG_USE_SMALL);
         return;
     }

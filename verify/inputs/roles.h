@@ -19,10 +19,14 @@ typedef enum rg_use_kind {
 typedef struct rg_role {
     rg_use_kind kind;
     RG_VEC(rg_dim) bounds;
+    bool shifts_scores; /* it is added to the scores of an attention, as a mask is */
 } rg_role;
 
 /* By value id, for an inferred model. */
 const rg_role *rg_roles_find(rg_arena *arena, const rg_model *model);
+
+/* Whether this input of the node is a size, an axis, a count or a position. */
+bool rg_input_is_parameter(const rg_node *node, int index);
 
 bool rg_is_called_mask(const rg_value *value);
 

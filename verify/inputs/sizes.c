@@ -1,312 +1,414 @@
 #include "verify/inputs/sizes.h"
 
-#include <ctype.h>
-#include <stdlib.h>
+#include <math.h>
 
 #include "ops/op.h"
-#include "verify/inputs/least_size.h"
-#include "verify/inputs/roles.h"
+#include "verify/inputs/draw.h"
 
-enum { NOT_FIXED = -1, MOST_HINTS = 12, LARGEST_HINT = 1024, MOST_SINGLED_OUT = 4 };
+enum { MOST_SINGLED_OUT = 4, MOST_EMPTIED = 4, PRODUCTS_PER_ELEMENT = 32, NOT_CHOSEN = -1 };
+enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128 };
 
-/* The first attempts. Later ones put each hint on some of the axes. */
-enum { DISTINCT, AS_INFERRED, ALL_EQUAL, LONG_ENOUGH, FIRST_HINTED };
+/* What an attempt does with its unit. An axis that it leaves out stays small. */
+typedef enum placement {
+    INNER_MULTIPLES, /* distinct ones, for the axes that come first in no input */
+    EQUAL_MULTIPLES,
+    INNER_UNITS,
+    ALL_MULTIPLES,
+    ALL_UNITS,
+    SINGLE_UNIT, /* and one more for each further axis */
+    PLACEMENTS = SINGLE_UNIT + MOST_SINGLED_OUT,
+} placement;
 
-typedef struct axis {
-    const char *name;
-    size_t index;
-    int64_t fixed, scale;
-    rg_dim inferred; /* what the model's operators require it to be */
-    bool is_leading, is_cache, is_formula;
-} axis;
+/* The first two units are 1 and each axis's own scale. */
+enum { SCALED_ATTEMPT = PLACEMENTS, FIRST_LISTED_UNIT = 2 };
 
-struct rg_size_plan {
-    rg_arena *arena;
-    const rg_model *model;
-    RG_VEC(axis *) axes;
-    rg_map by_name;
-    RG_VEC(axis *) free_axes; /* neither fixed nor formulas */
-    RG_VEC(int64_t) hints;
-};
+/* ---- The ladder ---- */
 
-static axis *axis_named(rg_size_plan *plan, const char *name)
+static rg_ladder *ladder_without_units(rg_arena *arena, const rg_model *model, rg_named_sizes fixed,
+                                       rg_error *error)
 {
-    void **slot = rg_map_slot(&plan->by_name, rg_str_of(name));
-    if (!*slot) {
-        axis fresh = {name, plan->axes.count, NOT_FIXED};
-        *slot = RG_COPY_ARRAY(plan->arena, axis, &fresh, 1);
-        rg_vec_push(plan->arena, &plan->axes, *slot);
-    }
-    return *slot;
+    rg_ladder *ladder = RG_NEW(arena, rg_ladder);
+    ladder->values = rg_model_values(arena, model);
+    return rg_axes_find(arena, model, fixed, &ladder->axes, error) ? ladder : NULL;
 }
 
-static const char *name_of_axis(rg_arena *arena, rg_shape declared, int at)
+rg_ladder *rg_ladder_new(rg_arena *arena, const rg_model *model, rg_named_sizes fixed,
+                         rg_error *error)
 {
-    const char *name = rg_dim_name(declared.dims[at]);
-    return name ? name : rg_sprintf(arena, "unnamed axis %d", at);
+    static const int64_t usual_units[] = {2, 4, 6, 16, 32, 64, 224};
+    rg_ladder *ladder = ladder_without_units(arena, model, fixed, error);
+    if (!ladder)
+        return NULL;
+    ladder->units = rg_model_sizes(arena, model);
+    for (size_t i = 0; i < RG_COUNT(usual_units); i++)
+        rg_numbers_add(arena, &ladder->units, usual_units[i]);
+    ladder->attempt_count = PLACEMENTS * (FIRST_LISTED_UNIT + (int)ladder->units.count);
+    return ladder;
 }
 
-/* ---- Names that are formulas: sums of products of names and numbers ---- */
-
-typedef struct formula_term {
-    char operation; /* that joins it to what came before */
-    rg_str word;
-} formula_term;
-
-static bool next_term(const char **text, bool is_first, formula_term *found)
+static bool is_misdeclared(const rg_ladder *ladder, const rg_axis_name *name)
 {
-    const char *at = *text + strspn(*text, " ");
-    found->operation = '+';
-    if (!is_first) {
-        found->operation = *at;
-        if (!*at || !strchr("+-*/", *at))
-            return false;
-        at += 1 + (at[0] == '/' && at[1] == '/');
-        at += strspn(at, " ");
-    }
-    found->word = (rg_str){at, 0};
-    while (isalnum((unsigned char)*at) || *at == '_')
-        at++;
-    found->word.length = (size_t)(at - found->word.data);
-    *text = at;
-    return found->word.length > 0;
+    const rg_axes *axes = &ladder->axes;
+    const char *found = rg_dim_name(rg_dim_resolve(axes->model->dims, name->size));
+    return !name->is_fixed && !name->is_formula && !(found && rg_streq(found, name->name));
 }
 
-static bool is_numeral(rg_str word)
+int rg_ladder_variants(const rg_ladder *ladder, rg_sizing sizing)
 {
-    return strspn(word.data, "0123456789") == word.length;
-}
-
-/* "batch-size" is a name, and "seq-1" or "total-past" are formulas if those are axes. */
-static bool is_formula(const rg_size_plan *plan, const char *name)
-{
-    bool is_arithmetic = strpbrk(name, "+*") != NULL;
     int count = 0;
-    for (formula_term t; *name; count++) {
-        if (!next_term(&name, count == 0, &t))
-            return false;
-        is_arithmetic |= rg_map_get(&plan->by_name, t.word) != NULL;
+    for (size_t i = 0; i < ladder->axes.all.count; i++) {
+        const rg_axis *axis = ladder->axes.all.items[i];
+        count += sizing == RG_SIZES_ONE || (sizing == RG_SIZES_EMPTY && rg_axis_is_free(axis)) ||
+                 (sizing == RG_SIZES_FOLLOWERS_ONE && rg_dim_is_known(axis->leader)) ||
+                 (sizing == RG_SIZES_LEADERS_ONE && axis->leader.kind == RG_DIM_SYMBOLIC) ||
+                 (sizing == RG_SIZES_APART && axis->by_name.kind == RG_DIM_SYMBOLIC &&
+                  !rg_dim_is_known(axis->leader));
     }
-    return count > 1 && is_arithmetic;
+    for (size_t i = 0; sizing == RG_SIZES_DECLARED && i < ladder->axes.names.count; i++)
+        count += is_misdeclared(ladder, ladder->axes.names.items[i]);
+    if (sizing == RG_SIZES_LANDMARK)
+        return (int)ladder->landmarks.count;
+    return sizing == RG_SIZES_EMPTY ? (int)rg_min(count, MOST_EMPTIED)
+                                    : count || rg_sizing_is_usual(sizing);
 }
 
-/* Negative when it has no value. */
-static int64_t evaluate_formula(const rg_sizes *sizes, const char *name)
+bool rg_rung_next(const rg_ladder *ladder, rg_rung *rung, int last)
 {
-    int64_t sum = 0, product = 0;
-    formula_term t;
-    for (bool is_first = true; next_term(&name, is_first, &t); is_first = false) {
-        const axis *operand = rg_map_get(&sizes->plan->by_name, t.word);
-        int64_t size = operand ? sizes->by_axis[operand->index] : strtoll(t.word.data, NULL, 10);
-        if (t.operation == '+' || t.operation == '-') {
-            if (!rg_checked_add(sum, product, &sum))
-                return -1;
-            product = t.operation == '-' ? -size : size;
-        } else if (t.operation == '/' ? size == 0 : !rg_checked_mul(product, size, &product)) {
-            return -1;
-        } else if (t.operation == '/') {
-            product /= size;
-        }
-    }
-    return rg_checked_add(sum, product, &sum) ? sum : -1;
-}
-
-static void find_formulas(rg_size_plan *plan)
-{
-    for (size_t i = 0, declared = plan->axes.count; i < declared; i++) {
-        axis *a = plan->axes.items[i];
-        a->is_formula = is_formula(plan, a->name);
-        const char *rest = a->name;
-        formula_term t;
-        for (bool is_first = true; a->is_formula && next_term(&rest, is_first, &t);
-             is_first = false)
-            if (!is_numeral(t.word))
-                axis_named(plan, rg_strdup(plan->arena, t.word));
-    }
-}
-
-/* ---- The plan ---- */
-
-static void add_axes(rg_size_plan *plan, const rg_value *input)
-{
-    rg_shape declared = input->declared.shape, inferred = input->fact.type.shape;
-    const rg_tensor *fallback = input->initializer;
-    for (int at = 0; at < declared.rank; at++) {
-        if (rg_dim_is_number(declared.dims[at]) || (fallback && !rg_dim_name(declared.dims[at])))
-            continue;
-        axis *a = axis_named(plan, name_of_axis(plan->arena, declared, at));
-        a->is_leading |= at == 0;
-        a->is_cache |= rg_axis_is_cache(input, at);
-        if (at < inferred.rank)
-            a->inferred = rg_dim_resolve(plan->model->dims, inferred.dims[at]);
-        if (fallback && at < fallback->rank)
-            a->fixed = fallback->dims[at];
-    }
-}
-
-static void add_hint(rg_size_plan *plan, int64_t size)
-{
-    bool is_new = size > 1 && size <= LARGEST_HINT && plan->hints.count < MOST_HINTS;
-    for (size_t i = 0; is_new && i < plan->hints.count; i++)
-        is_new = plan->hints.items[i] != size;
-    if (is_new)
-        rg_vec_push(plan->arena, &plan->hints, size);
-}
-
-/* Sizes that survive pooling, then those that tracing may have frozen into a Reshape. */
-static void find_hints(rg_size_plan *plan)
-{
-    static const int64_t usual[] = {4, 16, 32, 64, 224};
-    for (size_t i = 0; i < RG_COUNT(usual); i++)
-        add_hint(plan, usual[i]);
-    RG_EACH_NODE (node, plan->model->graph) {
-        const rg_value *target = rg_node_is(node, "Reshape") ? rg_node_input(node, 1) : NULL;
-        const rg_dim *contents = target ? target->fact.contents : NULL;
-        for (int64_t i = 0; contents && i < rg_shape_static_count(target->fact.type.shape); i++)
-            if (rg_dim_is_number(contents[i]))
-                add_hint(plan, contents[i].number);
-    }
-}
-
-static void find_scales(rg_size_plan *plan)
-{
-    rg_values values = rg_model_values(plan->arena, plan->model);
-    for (size_t i = 0; i < plan->free_axes.count; i++) {
-        axis *a = plan->free_axes.items[i];
-        a->scale = rg_least_size(plan->model, values, a->inferred);
-    }
-}
-
-static bool fail_unknown_axis(const rg_size_plan *plan, const char *name, rg_error *error)
-{
-    rg_text names = {.arena = plan->arena};
-    for (size_t i = 0; i < plan->axes.count; i++)
-        rg_text_printf(&names, "%s'%s'", i ? ", " : "",
-                       rg_escape(plan->arena, plan->axes.items[i]->name));
-    return rg_fail(error, "no input has an axis named '%s'; the symbolic axes are: %s",
-                   rg_escape(plan->arena, name), names.length ? rg_text_string(&names) : "none");
-}
-
-rg_size_plan *rg_size_plan_new(rg_arena *arena, const rg_model *model, rg_named_sizes fixed,
-                               rg_error *error)
-{
-    rg_size_plan *plan = RG_NEW(arena, rg_size_plan);
-    *plan = (rg_size_plan){arena, model, .by_name = {.arena = arena}};
-    for (size_t i = 0; i < model->graph->inputs.count; i++)
-        add_axes(plan, model->graph->inputs.items[i]);
-    find_formulas(plan);
-    for (size_t i = 0; i < fixed.count; i++) {
-        axis *a = rg_map_get(&plan->by_name, rg_str_of(fixed.items[i].name));
-        if (!a) {
-            fail_unknown_axis(plan, fixed.items[i].name, error);
-            return NULL;
-        }
-        a->fixed = fixed.items[i].size;
-    }
-    for (size_t i = 0; i < plan->axes.count; i++)
-        if (plan->axes.items[i]->fixed == NOT_FIXED && !plan->axes.items[i]->is_formula)
-            rg_vec_push(arena, &plan->free_axes, plan->axes.items[i]);
-    if (plan->free_axes.count)
-        find_hints(plan);
-    find_scales(plan);
-    return plan;
-}
-
-/* A hint goes on all the axes that lead no input, or on a single axis. */
-static int placements(const rg_size_plan *plan)
-{
-    return 1 + (int)rg_min((int64_t)plan->free_axes.count, MOST_SINGLED_OUT);
-}
-
-int rg_size_plan_attempts(const rg_size_plan *plan)
-{
-    return FIRST_HINTED + (int)plan->hints.count * placements(plan);
+    if (rung->sizing == RG_SIZES_EMPTY)
+        return rung->variant + ++rung->retry < rg_ladder_variants(ladder, RG_SIZES_EMPTY);
+    return rg_sizing_is_usual(rung->sizing) && ++rung->attempt <= last &&
+           rung->attempt < ladder->attempt_count;
 }
 
 /* ---- Choosing ---- */
 
-static int64_t choose(const rg_size_plan *plan, size_t place, int variant, int attempt)
+static int64_t small_size(rg_rung rung, size_t place)
 {
-    static const int64_t primes[][6] = {
-        {2, 5, 3, 7, 11, 13}, {3, 7, 2, 5, 13, 11}, {2, 11, 7, 3, 5, 13}, {3, 3, 3, 3, 3, 3}};
-    const axis *a = plan->free_axes.items[place];
-    if (attempt >= FIRST_HINTED) {
-        int placement = (attempt - FIRST_HINTED) % placements(plan);
-        if (placement == 0 ? !a->is_leading : place == (size_t)placement - 1)
-            return plan->hints.items[(attempt - FIRST_HINTED) / placements(plan)];
-    }
-    int64_t scale = attempt == LONG_ENOUGH ? a->scale : 1;
-    if (variant == RG_SMALLEST_SIZES)
-        return a->is_cache && attempt != ALL_EQUAL ? 0 : scale;
-    const int64_t *row = primes[(size_t)variant % RG_COUNT(primes)];
-    return scale * row[attempt == ALL_EQUAL ? 0 : place % RG_COUNT(primes[0])];
+    static const int64_t rising[] = {2, 3, 5, 4, 7}, falling[] = {3, 7, 2, 5, 4};
+    return (rung.sizing == RG_SIZES_FALLING ? falling : rising)[place % RG_COUNT(rising)];
 }
 
-static void follow_inference(rg_sizes *sizes)
+/* Free axes are counted first, so that they differ from one another. */
+static size_t place_of(const rg_axes *axes, const rg_axis *axis)
 {
-    for (size_t i = 0; i < sizes->plan->free_axes.count; i++) {
-        const axis *a = sizes->plan->free_axes.items[i];
-        rg_dim size = rg_sizes_evaluate(sizes, a->inferred);
-        if (rg_dim_is_number(size) && size.number >= 0)
-            sizes->by_axis[a->index] = size.number;
-    }
+    size_t place = 0;
+    for (size_t i = 0; i < axes->all.count; i++)
+        place += rg_axis_is_free(axes->all.items[i]) == rg_axis_is_free(axis)
+                     ? i < axis->index
+                     : !rg_axis_is_free(axis);
+    return place;
 }
 
-rg_sizes rg_sizes_choose(rg_arena *arena, const rg_size_plan *plan, int variant, int attempt)
+static int64_t unit_of(const rg_sizes *sizes, const rg_axis *axis, size_t place)
 {
-    rg_sizes sizes = {plan, arena, RG_NEW_ARRAY(arena, int64_t, plan->axes.count), attempt};
-    for (size_t i = 0; i < plan->axes.count; i++)
-        sizes.by_axis[i] = rg_max(plan->axes.items[i]->fixed, 0);
-    for (size_t i = 0; i < plan->free_axes.count; i++)
-        sizes.by_axis[plan->free_axes.items[i]->index] = choose(plan, i, variant, attempt);
-    if (attempt != DISTINCT)
-        follow_inference(&sizes);
-    for (size_t i = 0; i < plan->axes.count; i++)
-        if (plan->axes.items[i]->is_formula && plan->axes.items[i]->fixed == NOT_FIXED)
-            sizes.by_axis[i] = rg_max(evaluate_formula(&sizes, plan->axes.items[i]->name), 0);
-    return sizes;
+    int index = sizes->rung.attempt / PLACEMENTS;
+    placement how = (placement)(sizes->rung.attempt % PLACEMENTS);
+    if (index < FIRST_LISTED_UNIT)
+        return index && axis ? axis->scale : 1;
+    bool is_left_out = how >= SINGLE_UNIT ? place != (size_t)(how - SINGLE_UNIT)
+                                          : (how == INNER_MULTIPLES || how == INNER_UNITS) &&
+                                                axis && axis->is_first;
+    return is_left_out ? 1 : sizes->ladder->units.items[index - FIRST_LISTED_UNIT];
 }
 
-rg_ints rg_sizes_of_input(const rg_sizes *sizes, const rg_value *input)
+/* `axis` is NULL for a dimension that nothing is known of. */
+static int64_t free_size(const rg_sizes *sizes, const rg_axis *axis, size_t place)
 {
-    static const int64_t guess[] = {2, 3, 2, 3};
-    static const int guessed_ranks[] = {2, 4, 0};
-    rg_shape declared = input->declared.shape;
-    if (input->initializer)
-        return rg_tensor_dims(input->initializer);
-    if (!rg_shape_has_rank(declared))
-        return (rg_ints){guess, guessed_ranks[(size_t)sizes->attempt % RG_COUNT(guessed_ranks)]};
-
-    int64_t *dims = RG_NEW_ARRAY(sizes->arena, int64_t, declared.rank);
-    for (int at = 0; at < declared.rank; at++) {
-        const axis *a =
-            rg_map_get(&sizes->plan->by_name, rg_str_of(name_of_axis(sizes->arena, declared, at)));
-        dims[at] = rg_dim_is_number(declared.dims[at]) ? declared.dims[at].number
-                                                       : sizes->by_axis[a->index];
-    }
-    return (rg_ints){dims, declared.rank};
+    rg_rung rung = sizes->rung;
+    placement how = (placement)(rung.attempt % PLACEMENTS);
+    int64_t unit = unit_of(sizes, axis, place);
+    if (rung.sizing == RG_SIZES_EMPTY && axis &&
+        ((int)place == rung.variant || (int)place == rung.variant + rung.retry))
+        return 0;
+    if (rung.sizing == RG_SIZES_ONE)
+        return axis && axis->is_cache ? 0 : unit;
+    if (how == INNER_MULTIPLES || how == ALL_MULTIPLES)
+        return unit * small_size(rung, place);
+    return how == EQUAL_MULTIPLES || unit == 1 ? unit * small_size(rung, 1) : unit;
 }
 
+static int64_t landmark_size(const rg_sizes *sizes, const rg_axis *axis, size_t place)
+{
+    rg_landmark landmark = sizes->ladder->landmarks.items[sizes->rung.variant];
+    int64_t unit = unit_of(sizes, axis, place);
+    if (landmark.axis == axis)
+        return landmark.is_least ? (landmark.size + unit - 1) / unit * unit : landmark.size;
+    bool is_spared = landmark.size >= LONG_AXIS && axis->is_first && !landmark.axis->is_first;
+    return is_spared ? unit : free_size(sizes, axis, place);
+}
+
+static int64_t choose(const rg_sizes *sizes, const rg_axis *axis)
+{
+    rg_sizing sizing = sizes->rung.sizing;
+    bool has_leader = rg_dim_is_known(axis->leader);
+    if (sizing == RG_SIZES_FOLLOWERS_ONE && has_leader)
+        return 1;
+    if (sizing == RG_SIZES_LEADERS_ONE && !rg_dim_is_number(axis->leader) &&
+        (has_leader || !rg_dim_is_known(axis->by_name)))
+        return has_leader ? free_size(sizes, axis, 0) : 1;
+
+    rg_dim tie = axis->by_name;
+    if (!rg_dim_is_known(tie) || (sizing == RG_SIZES_APART && !rg_dim_is_number(tie)))
+        tie = sizing == RG_SIZES_ONE && rg_dim_is_number(axis->leader) ? RG_UNKNOWN_DIM
+                                                                       : axis->leader;
+    tie = rg_sizes_evaluate(sizes, tie);
+    if (rg_dim_is_number(tie))
+        return rg_max(tie.number, 0);
+    size_t place = place_of(&sizes->ladder->axes, axis);
+    return (sizing == RG_SIZES_LANDMARK ? landmark_size : free_size)(sizes, axis, place);
+}
+
+/* Sizes are chosen when they are first asked for, since one may follow another. */
 static rg_dim size_of_symbol(void *context, rg_dim symbol)
 {
     const rg_sizes *sizes = context;
-    const char *name = rg_dim_name(rg_dim_as_declared(symbol));
-    const axis *a = name ? rg_map_get(&sizes->plan->by_name, rg_str_of(name)) : NULL;
-    return a ? rg_dim_of(sizes->by_axis[a->index]) : RG_UNKNOWN_DIM;
+    const rg_axis *axis = rg_axis_of(&sizes->ladder->axes, symbol);
+    if (!axis)
+        return RG_UNKNOWN_DIM;
+    int64_t *size = &sizes->by_axis[axis->index];
+    if (*size == NOT_CHOSEN) {
+        *size = 1; /* names and operators may tie in opposite directions */
+        *size = choose(sizes, axis);
+    }
+    return rg_dim_of(*size);
+}
+
+rg_sizes rg_sizes_choose(rg_arena *arena, const rg_ladder *ladder, rg_rung rung)
+{
+    int64_t *by_axis = RG_NEW_ARRAY(arena, int64_t, ladder->axes.all.count);
+    for (size_t i = 0; i < ladder->axes.all.count; i++)
+        by_axis[i] = NOT_CHOSEN;
+    return (rg_sizes){.ladder = ladder, .arena = arena, .rung = rung, .by_axis = by_axis};
+}
+
+rg_sizes rg_sizes_usual(rg_arena *arena, const rg_ladder *ladder)
+{
+    bool has_strides = false;
+    for (size_t i = 0; i < ladder->axes.all.count; i++)
+        has_strides |= ladder->axes.all.items[i]->scale > 1;
+    return rg_sizes_choose(arena, ladder, (rg_rung){.attempt = has_strides ? SCALED_ATTEMPT : 0});
 }
 
 rg_dim rg_sizes_evaluate(const rg_sizes *sizes, rg_dim dim)
 {
-    return rg_dim_substitute(sizes->plan->model->dims, dim, size_of_symbol, (void *)sizes);
+    rg_dims *dims = sizes->ladder->axes.model->dims;
+    if (dim.kind != RG_DIM_SYMBOLIC)
+        return dim;
+    if (rg_axis_of(&sizes->ladder->axes, dim))
+        return size_of_symbol((void *)sizes, dim);
+    return rg_dim_substitute(dims, rg_dim_resolve(dims, dim), size_of_symbol, (void *)sizes);
 }
 
-const char *rg_sizes_describe(const rg_sizes *sizes)
+/* Of the value, or of what is made from it. */
+static rg_shape first_known_shape(const rg_value *value)
 {
-    rg_text text = {.arena = sizes->arena};
-    for (size_t i = 0; i < sizes->plan->axes.count; i++)
-        if (!sizes->plan->axes.items[i]->is_formula)
-            rg_text_printf(&text, "%s%s=%lld", text.length ? ", " : "",
-                           rg_escape(sizes->arena, sizes->plan->axes.items[i]->name),
-                           (long long)sizes->by_axis[i]);
-    return rg_text_string(&text);
+    while (!rg_shape_has_rank(value->fact.type.shape) && value->uses && value->uses->user &&
+           rg_node_output(value->uses->user, 0))
+        value = value->uses->user->outputs[0];
+    return value->fact.type.shape;
+}
+
+/* Unknown unless the axis goes by its declared name. */
+static rg_dim size_by_name(const rg_sizes *sizes, const rg_value *input, int at)
+{
+    rg_shape declared = input->declared.shape;
+    const rg_axis_name *name =
+        at < declared.rank ? rg_axis_name_of(&sizes->ladder->axes, declared.dims[at]) : NULL;
+    if (name && sizes->rung.sizing == RG_SIZES_DECLARED && is_misdeclared(sizes->ladder, name))
+        return rg_dim_of(small_size(sizes->rung, name->index));
+    return name && (name->is_fixed || input->fact.type.kind != RG_KIND_TENSOR)
+               ? rg_sizes_evaluate(sizes, name->size)
+               : RG_UNKNOWN_DIM;
+}
+
+rg_ints rg_sizes_of_input(const rg_sizes *sizes, const rg_value *input)
+{
+    static const int ranks[] = {3, 2, 4, 1, 0};
+    rg_rung rung = sizes->rung;
+    if (input->initializer)
+        return rg_tensor_dims(input->initializer);
+    rg_shape shape = rung.attempt % PLACEMENTS == EQUAL_MULTIPLES ? first_known_shape(input)
+                                                                  : input->fact.type.shape;
+    if (!rg_shape_has_rank(shape)) {
+        int rank = ranks[(rung.attempt + (rung.sizing == RG_SIZES_FALLING)) % RG_COUNT(ranks)];
+        shape = rg_shape_new(sizes->arena, (int)rg_max(rank, input->fact.least_rank));
+    }
+    int64_t *dims = RG_NEW_ARRAY(sizes->arena, int64_t, shape.rank);
+    for (int i = 0; i < shape.rank; i++) {
+        rg_dim dim = size_by_name(sizes, input, i);
+        dim = rg_dim_is_number(dim) ? dim : rg_sizes_evaluate(sizes, shape.dims[i]);
+        dims[i] = rg_dim_is_number(dim) ? rg_max(dim.number, 0)
+                                        : free_size(sizes, NULL, (size_t)(shape.rank - i));
+    }
+    return (rg_ints){dims, shape.rank};
+}
+
+void rg_sizes_describe(const rg_sizes *sizes, rg_text *list)
+{
+    const rg_axes *axes = &sizes->ladder->axes;
+    for (size_t i = 0; i < axes->all.count; i++) {
+        const rg_axis *axis = axes->all.items[i];
+        rg_dim size = rg_sizes_evaluate(sizes, axis->symbol);
+        if (rg_dim_name(axis->symbol) &&
+            !rg_dim_equal(size, rg_sizes_evaluate(sizes, axis->by_name)))
+            rg_list_add(list, rg_sprintf(list->arena, "%s=%lld",
+                                         rg_escape(list->arena, rg_dim_name(axis->symbol)),
+                                         (long long)size.number));
+    }
+    if (sizes->rung.sizing == RG_SIZES_DECLARED)
+        rg_list_add(list, "other sizes for the axes that were inferred to depend on these");
+}
+
+/* ---- Plausibility ---- */
+
+static rg_dim evaluate_symbol(void *sizes, rg_dim symbol)
+{
+    return rg_sizes_evaluate(sizes, symbol);
+}
+
+/* Evaluating makes a symbol equal what it was found to, but cannot make an operation do so. */
+static bool keeps_lessons(const rg_sizes *sizes)
+{
+    rg_dims *dims = sizes->ladder->axes.model->dims;
+    for (size_t i = 0; i < rg_dims_learned_count(dims); i++) {
+        rg_lesson lesson = rg_dims_lesson(dims, i);
+        rg_dim subject = rg_dim_substitute(dims, lesson.subject, evaluate_symbol, (void *)sizes);
+        rg_dim value = rg_sizes_evaluate(sizes, lesson.value);
+        if (lesson.kind == RG_LESSON_EQUALS ? rg_dim_differs(dims, subject, value)
+                                            : rg_dim_less(dims, subject, value))
+            return false;
+    }
+    return true;
+}
+
+bool rg_sizes_are_plausible(const rg_sizes *sizes)
+{
+    for (size_t i = 0; i < sizes->ladder->values.count; i++) {
+        const rg_value *value = sizes->ladder->values.items[i];
+        int64_t least = rg_sizing_is_usual(sizes->rung.sizing) && rg_value_is_output(value);
+        rg_shape shape = value->fact.type.shape;
+        for (int j = 0; j < shape.rank; j++) {
+            rg_dim dim = rg_sizes_evaluate(sizes, shape.dims[j]);
+            if (rg_dim_is_number(dim) && dim.number < least && !rg_dim_is_number(shape.dims[j]))
+                return false;
+        }
+    }
+    return keeps_lessons(sizes);
+}
+
+/* ---- Landmarks ---- */
+
+static bool reaches(const rg_ladder *ladder, const rg_axis *axis, int64_t own, rg_dim size,
+                    int64_t number)
+{
+    rg_sizes sizes = rg_sizes_usual(ladder->axes.arena, ladder);
+    sizes.by_axis[axis->index] = own;
+    size = rg_sizes_evaluate(&sizes, size);
+    return rg_dim_is_number(size) && size.number >= number;
+}
+
+/* The least size of the axis at which `size` reaches `number`; 0 if any does, or none. */
+static int64_t solve(const rg_ladder *ladder, const rg_axis *axis, rg_dim size, int64_t number)
+{
+    int64_t low = 1, high = FURTHEST_LANDMARK;
+    if (reaches(ladder, axis, low, size, number) || !reaches(ladder, axis, high, size, number))
+        return 0;
+    while (high - low > 1) {
+        int64_t middle = (low + high) / 2;
+        *(reaches(ladder, axis, middle, size, number) ? &high : &low) = middle;
+    }
+    return high;
+}
+
+/* The largest come first, and push out the smallest of their axis. */
+static void add_landmark(rg_ladder *ladder, rg_landmark landmark)
+{
+    enum { MOST_PER_AXIS = 16 };
+    size_t at = 0, own = 0, smallest = 0;
+    for (size_t i = 0; i < ladder->landmarks.count; i++) {
+        rg_landmark other = ladder->landmarks.items[i];
+        if (other.axis == landmark.axis && other.size == landmark.size)
+            return;
+        at += other.size >= landmark.size;
+        own += other.axis == landmark.axis;
+        smallest = other.axis == landmark.axis ? i : smallest;
+    }
+    if (landmark.size < LEAST_LANDMARK || (own == MOST_PER_AXIS && at > smallest))
+        return;
+    size_t end = own == MOST_PER_AXIS ? smallest : ladder->landmarks.count;
+    if (own < MOST_PER_AXIS)
+        rg_vec_push(ladder->axes.arena, &ladder->landmarks, landmark);
+    memmove(&ladder->landmarks.items[at + 1], &ladder->landmarks.items[at],
+            (end - at) * sizeof landmark);
+    ladder->landmarks.items[at] = landmark;
+}
+
+/* A round size is likelier to suit the strides. */
+static int64_t well_past(int64_t size)
+{
+    int64_t step = size >= 32 ? 32 : size >= 8 ? 4 : 1;
+    return (size + step) / step * step;
+}
+
+void rg_ladder_add_landmarks(rg_ladder *ladder, rg_dim size, int64_t number)
+{
+    for (size_t i = 0; size.kind == RG_DIM_SYMBOLIC && i < ladder->axes.all.count; i++) {
+        const rg_axis *axis = ladder->axes.all.items[i];
+        int64_t on = rg_axis_is_free(axis) ? solve(ladder, axis, size, number) : 0;
+        int64_t above = on ? rg_max(solve(ladder, axis, size, number + 1), on + 1) : 0;
+        if (above < LEAST_LANDMARK)
+            continue;
+        add_landmark(ladder, (rg_landmark){axis, well_past(above), true});
+        add_landmark(ladder, (rg_landmark){axis, above});
+        add_landmark(ladder, (rg_landmark){axis, on});
+        add_landmark(ladder, (rg_landmark){axis, on - 1});
+    }
+}
+
+/* ---- Cost ---- */
+
+/* An empty axis counts as one element, since kernels still walk along the others. */
+static double element_count(const rg_sizes *sizes, const rg_value *value)
+{
+    rg_shape shape = value ? value->fact.type.shape : (rg_shape){0};
+    double guess = (double)free_size(sizes, NULL, 1);
+    double count = value && !rg_shape_has_rank(shape) ? pow(guess, 4) : 1;
+    for (int i = 0; i < shape.rank; i++) {
+        rg_dim dim = rg_sizes_evaluate(sizes, shape.dims[i]);
+        count *= fmax(rg_dim_is_number(dim) ? fabs((double)dim.number) : guess, 1);
+    }
+    return count;
+}
+
+typedef struct estimate {
+    const rg_sizes *sizes;
+    double work;
+} estimate;
+
+static void add_work(void *context, rg_node *node)
+{
+    estimate *e = context;
+    for (int i = 0; node->graph->owner && i < node->output_count; i++)
+        e->work += element_count(e->sizes, node->outputs[i]);
+    if (rg_node_has(node, RG_HEAVY)) /* exact for two matrices */
+        e->work += sqrt(element_count(e->sizes, rg_node_input(node, 0)) *
+                        element_count(e->sizes, rg_node_input(node, 1)) *
+                        element_count(e->sizes, rg_node_output(node, 0))) /
+                   PRODUCTS_PER_ELEMENT;
+}
+
+double rg_sizes_work(const rg_sizes *sizes)
+{
+    estimate e = {sizes};
+    for (size_t i = 0; i < sizes->ladder->values.count; i++)
+        e.work += element_count(sizes, sizes->ladder->values.items[i]);
+    rg_graph_walk(sizes->ladder->axes.model->graph, add_work, &e);
+    return e.work;
+}
+
+double rg_usual_work(const rg_model *model)
+{
+    const rg_ladder *ladder = ladder_without_units(model->arena, model, (rg_named_sizes){0}, NULL);
+    rg_sizes sizes = rg_sizes_usual(model->arena, ladder);
+    return rg_sizes_work(&sizes);
 }

@@ -1,16 +1,23 @@
 #include "verify/rewrites/checker.h"
 
 #include "ir/print.h"
-#include "verify/rewrites/binding.h"
+#include "ops/interpreter/fact_check.h"
+#include "verify/compare/experiment.h"
 #include "verify/rewrites/shrink.h"
 
-/* The cost of a run (binding.h) up to which a smaller scale would not pay, and the limit. */
-enum { LITTLE_WORK = 8192, MOST_WORK = 1 << 24 };
+/* The cost of a run (verify/inputs/sizes.h) up to which a smaller scale would not pay; up to which
+ * a rule that reads the elements of a weight is given the real one; and the limit. */
+enum { LITTLE_WORK = 8192, MODEST_WORK = 1 << 18, MOST_WORK = 1 << 24 };
+
+/* A check may cost a few usual runs and this much more. */
+enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20 };
 
 typedef struct check {
     const rg_checker *checker;
     const rg_region *region;
     rg_arena *arena;
+    double work;        /* on the real scale */
+    bool reads_weights; /* the rule fires on the real ones, but not on random ones */
 } check;
 
 /* ---- One region ---- */
@@ -23,6 +30,39 @@ static const rg_node *first_without_kernel(rg_nodes nodes)
     return NULL;
 }
 
+static const char *counter_example(const rg_experiment *e)
+{
+    const rg_values *inputs = &e->pairing->before->graph->inputs;
+    rg_text text = {.arena = e->arena};
+    rg_text_add(&text, e->difference.reason);
+    for (size_t i = 0; i < inputs->count; i++) {
+        rg_datum datum = e->witness.feed[i];
+        rg_text_printf(&text, "\ninput '%s': %s", rg_escape(e->arena, inputs->items[i]->name),
+                       rg_datum_describe(e->arena, datum));
+        if (datum.tensor) {
+            rg_text_add(&text, " = ");
+            rg_print_tensor(&text, datum.tensor);
+        }
+    }
+    if (*e->witness.description)
+        rg_text_printf(&text, "\nwith %s", e->witness.description);
+    return rg_text_string(&text);
+}
+
+static rg_check_result conclude(const rg_experiment *e)
+{
+    if (e->difference.reason)
+        return (rg_check_result){RG_REFUTED, "it changes the result", counter_example(e)};
+    if (!e->trials)
+        return (rg_check_result){RG_UNCHECKED, "no valid inputs were found", e->rejection};
+    for (size_t i = 0; i < e->pairing->before->graph->outputs.count; i++)
+        if (!e->outputs[i].is_clear)
+            return (rg_check_result){RG_UNCHECKED, e->outputs[i].has_numbers
+                                                       ? "rounding drowns the result"
+                                                       : "the result is always NaN"};
+    return (rg_check_result){RG_VERIFIED};
+}
+
 static rg_check_result compare(const check *c, const rg_region_model *before,
                                const rg_region_model *after)
 {
@@ -32,7 +72,20 @@ static rg_check_result compare(const check *c, const rg_region_model *before,
                           .is_exact = c->region->rewrite->is_exact,
                           .running = c->checker->running};
     pairing.running.check_facts = pairing.running.is_frugal = true;
-    return rg_experiment(&pairing, c->region->rewrite->assumes_finite, c->arena);
+    rg_generator_options options = {.other = after->model,
+                                    .floats = c->region->rewrite->assumes_finite ? RG_ONLY_FINITE
+                                                                                 : RG_ANY_FLOAT};
+    rg_experiment experiment = {
+        .pairing = &pairing, .arena = c->arena, .usual_runs = USUAL_RUNS, .spare_work = SPARE_WORK};
+    rg_generator generator;
+    rg_error error;
+    bool can_draw = rg_generator_make(c->arena, before->model, options, &generator, &error);
+    if (can_draw && rg_experiment_run(&experiment, &generator, &error))
+        return conclude(&experiment);
+    return (rg_check_result){RG_UNCHECKED,
+                             can_draw ? "it cannot be evaluated"
+                                      : "an input of its type cannot be made up",
+                             rg_strdup(c->arena, rg_str_of(error.message))};
 }
 
 static rg_check_result check_as_it_is(const check *c)
@@ -50,18 +103,48 @@ static double work_on(const check *c, rg_scale scale)
     return rg_usual_work(rg_region_model_new(c->arena, c->region, scale, RG_NO_STAND_INS).model);
 }
 
-/* Random weights show more, but a rule that looks at the elements needs the real ones. */
-static rg_check_result check_stand_in(const check *c, rg_scale scale)
+/* A number that the rule emits is not shrunk, so a small axis may fall short of it. */
+static bool keeps_sides(const check *c, const rg_region_model *replayed)
 {
-    rg_check_result result = {RG_UNCHECKED};
+    rg_region_model real = rg_region_model_new(c->arena, c->region, (rg_scale){0}, RG_NO_STAND_INS);
+    rg_region_model_graft(&real);
+    return rg_thresholds_find(c->arena, real.model).sides ==
+           rg_thresholds_find(c->arena, replayed->model).sides;
+}
+
+static bool replay(const check *c, rg_scale scale, rg_stand_ins kind, rg_region_model *after)
+{
+    *after = rg_region_model_new(c->arena, c->region, scale, kind);
+    return rg_region_model_replay(after);
+}
+
+/* Random weights show more, but a rule that looks at the elements needs the real ones. It may have
+ * looked at too few of them, so it gets all that is affordable. */
+static rg_check_result check_stand_in(check *c, rg_scale scale)
+{
     if (work_on(c, scale) > MOST_WORK)
-        return result;
-    for (rg_stand_ins kind = RG_RANDOM_STAND_INS; kind <= RG_CROPPED_STAND_INS && !result.verdict;
-         kind++) {
-        rg_region_model after = rg_region_model_new(c->arena, c->region, scale, kind);
-        if (!rg_region_model_replay(&after))
-            continue;
-        rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
+        return (rg_check_result){RG_UNCHECKED};
+    rg_region_model after, marked;
+    rg_stand_ins kind = RG_RANDOM_STAND_INS;
+    if (!replay(c, scale, kind, &after)) {
+        if (!replay(c, scale, kind = RG_CROPPED_STAND_INS, &after))
+            return (rg_check_result){RG_UNCHECKED};
+        c->reads_weights = true;
+        if (c->work <= MODEST_WORK)
+            return check_as_it_is(c);
+        if (replay(c, scale, RG_MARKED_STAND_INS, &marked)) {
+            kind = RG_MARKED_STAND_INS;
+            after = marked;
+        }
+    }
+    if (scale.count && !keeps_sides(c, &after))
+        return (rg_check_result){RG_UNCHECKED};
+
+    rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
+    rg_check_result result = compare(c, &before, &after);
+    if (!result.verdict && kind == RG_RANDOM_STAND_INS &&
+        replay(c, scale, RG_CROPPED_STAND_INS, &after)) {
+        before = rg_region_model_new(c->arena, c->region, scale, RG_CROPPED_STAND_INS);
         result = compare(c, &before, &after);
     }
     if (result.verdict == RG_REFUTED)
@@ -70,7 +153,7 @@ static rg_check_result check_stand_in(const check *c, rg_scale scale)
     return result;
 }
 
-static rg_check_result check_region(const check *c)
+static rg_check_result check_region(check *c)
 {
     const rg_node *node = first_without_kernel(c->region->nodes);
     node = node ? node : first_without_kernel(c->region->rewrite->added);
@@ -79,8 +162,8 @@ static rg_check_result check_region(const check *c)
                                  rg_sprintf(c->arena, "%s cannot be evaluated",
                                             rg_op_spelling(c->arena, node->domain, node->op_type))};
 
-    double work = work_on(c, (rg_scale){0});
-    if (work <= LITTLE_WORK && c->region->is_light)
+    c->work = work_on(c, (rg_scale){0});
+    if (c->work <= LITTLE_WORK && c->region->is_light)
         return check_as_it_is(c);
 
     /* Some operators and rules want sizes that are multiples of something. */
@@ -88,11 +171,11 @@ static rg_check_result check_region(const check *c)
     rg_check_result result = {RG_UNCHECKED};
     for (size_t i = 0; i < RG_COUNT(grains) && !result.verdict; i++)
         result = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
-    if (!result.verdict && work > LITTLE_WORK)
+    if (!result.verdict && c->work > LITTLE_WORK)
         result = check_stand_in(c, rg_shrink_gently(c->arena, c->region));
     if (result.verdict)
         return result;
-    if (work <= MOST_WORK)
+    if (c->work <= MOST_WORK)
         return check_as_it_is(c);
     return result.reason
                ? result
@@ -111,18 +194,27 @@ static const rg_check_result *find(rg_checker *checker, const rg_rewrite *rewrit
     rg_region region = rg_region_of(arena, rewrite);
     uint64_t alike = rg_region_fingerprint(&region, checker->dims, arena);
     uint64_t same = rg_hash(&rewrite->root->id, sizeof rewrite->root->id, alike);
-    const rg_check_result *known = rg_map_get(&checker->results, RG_KEY(alike));
+    uint64_t own = rg_map_get(&checker->readers, RG_KEY(alike))
+                       ? rg_region_hash_weights(&region, alike)
+                       : alike;
+    const rg_check_result *known = rg_map_get(&checker->results, RG_KEY(own));
     known = known ? known : rg_map_get(&checker->results, RG_KEY(same));
     if (known)
         return known;
 
     rg_check_result *result = RG_NEW(checker->arena, rg_check_result);
-    *result = check_region(&(check){checker, &region, arena});
+    check c = {.checker = checker, .region = &region, .arena = arena};
+    *result = check_region(&c);
     result->reason = keep(checker, result->reason);
     result->detail = keep(checker, result->detail);
 
+    if (c.reads_weights && own == alike) {
+        rg_map_put(&checker->readers, RG_KEY(alike), checker);
+        own = rg_region_hash_weights(&region, alike);
+    }
+
     /* A counter-example names values, so it serves only its own node. */
-    uint64_t key = result->verdict == RG_REFUTED ? same : alike;
+    uint64_t key = result->verdict == RG_REFUTED ? same : own;
     rg_map_put(&checker->results, RG_KEY(key), result);
     return result;
 }
@@ -156,6 +248,7 @@ rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch)
                         .arena = scratch,
                         .dims = rg_dims_new(scratch),
                         .results = {scratch},
+                        .readers = {scratch},
                         .refuted = {scratch}};
 }
 

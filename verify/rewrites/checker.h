@@ -7,7 +7,15 @@
 #define RG_VERIFY_REWRITES_CHECKER_H
 
 #include "engine/edit/judge.h"
-#include "verify/rewrites/experiment.h"
+#include "ops/interpreter/interpreter.h"
+
+typedef enum rg_check_verdict { RG_UNCHECKED, RG_VERIFIED, RG_REFUTED } rg_check_verdict;
+
+typedef struct rg_check_result {
+    rg_check_verdict verdict;
+    const char *reason; /* unless it is verified: a few words that many judgments share */
+    const char *detail; /* lines with the counter-example or the obstacle, or NULL */
+} rg_check_result;
 
 /* A rewrite that was made, or that was refuted and dropped. */
 typedef struct rg_checked {
@@ -23,6 +31,7 @@ typedef struct rg_checker {
     rg_arena *log_arena, *arena;
     rg_dims *dims;
     rg_map results, refuted;
+    rg_map readers; /* the fingerprints whose verdict depends on the weights' elements */
 } rg_checker;
 
 /* The log and its strings are allocated in `log_arena`, and all else in `scratch`. */

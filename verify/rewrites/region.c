@@ -1,7 +1,9 @@
 #include "verify/rewrites/region.h"
 
+#include "ir/elements.h"
 #include "ops/op.h"
 #include "verify/inputs/roles.h"
+#include "verify/rewrites/stand_in.h"
 
 enum { MOST_LIGHT_ELEMENTS = 2048 };
 
@@ -139,8 +141,8 @@ static void mix_constant(hasher *h, const rg_value *value)
 {
     const rg_tensor *tensor = value->fact.constant;
     if (rg_is_weight(value) && !(h->region->is_light && tensor->count <= MOST_LIGHT_ELEMENTS))
-        return;
-    if (tensor->dtype == RG_STRING)
+        mix(h, place_of(h->region, value) ? rg_weight_oddities(tensor) : 0);
+    else if (tensor->dtype == RG_STRING)
         mix(h, rg_tensor_hash(tensor));
     else
         h->hash = rg_hash(tensor->data, rg_tensor_bytes(tensor), h->hash);
@@ -201,4 +203,19 @@ uint64_t rg_region_fingerprint(const rg_region *region, rg_dims *table, rg_arena
 {
     hasher h = {region, (uintptr_t)region->rewrite->clause, table, {scratch}};
     return hash_region(&h);
+}
+
+uint64_t rg_region_hash_weights(const rg_region *region, uint64_t seed)
+{
+    double run[RG_RUN];
+    for (size_t i = 0; i < region->boundary.count; i++) {
+        const rg_tensor *weight = region->boundary.items[i]->fact.constant;
+        int64_t total = weight && rg_dtype_is_number(weight->dtype) ? weight->count : 0;
+        for (int64_t start = 0; start < total; start += RG_RUN) {
+            int64_t count = rg_min(RG_RUN, total - start);
+            rg_load_reals(weight, start, 1, count, run);
+            seed = rg_hash(run, (size_t)count * sizeof *run, seed);
+        }
+    }
+    return seed;
 }

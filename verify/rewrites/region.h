@@ -21,8 +21,12 @@ bool rg_is_weight(const rg_value *value);
 uint64_t rg_region_outline(const rg_region *region);
 
 /* A hash of all that a check depends on: also the rule, attributes, types and constants, but of
- * weights only the shapes unless the region is light. Symbols count by the order in which they
- * occur, so the layers of a model are alike. Comparable only between uses of one `table`. */
+ * weights only the shapes and oddities unless the region is light. Symbols count by the order in
+ * which they occur, so the layers of a model are alike. Comparable only between uses of one
+ * `table`. */
 uint64_t rg_region_fingerprint(const rg_region *region, rg_dims *table, rg_arena *scratch);
+
+/* A hash of every element of its weights. */
+uint64_t rg_region_hash_weights(const rg_region *region, uint64_t seed);
 
 #endif

@@ -125,6 +125,8 @@ static const rg_tensor *own_constant(builder *b, const rg_value *value)
         return NULL;
     if (b->stand_ins == RG_RANDOM_STAND_INS && rg_dtype_is_number(real->dtype))
         return rg_random_stand_in(b->model->arena, real, dims, b->model->value_count);
+    if (b->stand_ins == RG_MARKED_STAND_INS)
+        return rg_marked_stand_in(b->model->arena, real, dims);
     return rg_cropped_stand_in(b->model->arena, real, dims);
 }
 
@@ -260,10 +262,11 @@ rg_region_model rg_region_model_new(rg_arena *arena, const rg_region *region, rg
 
 static void adopt_new_constant(rg_region_model *region_model, const rg_value *real)
 {
-    if (real && rg_cloner_lookup(&region_model->cloner, real) == real)
-        rg_cloner_map(
-            &region_model->cloner, real,
-            rg_graph_add_initializer(region_model->model->graph, NULL, real->fact.constant));
+    if (!real || rg_cloner_lookup(&region_model->cloner, real) != real)
+        return;
+    rg_value *own = rg_graph_add_initializer(region_model->model->graph, NULL, real->fact.constant);
+    rg_value_infer(own);
+    rg_cloner_map(&region_model->cloner, real, own);
 }
 
 void rg_region_model_graft(rg_region_model *region_model)
@@ -274,7 +277,7 @@ void rg_region_model_graft(rg_region_model *region_model)
         const rg_node *real = rewrite->added.items[i];
         for (int j = 0; j < real->input_count; j++)
             adopt_new_constant(region_model, real->inputs[j].value);
-        append_copy(region_model, real);
+        rg_node_infer_deeply(append_copy(region_model, real), region_model->model->arena);
     }
     for (size_t i = 0; i < rewrite->to.count; i++) {
         adopt_new_constant(region_model, rewrite->to.items[i]);

@@ -4,7 +4,8 @@
 
 #include "ir/elements.h"
 #include "ops/op.h"
-#include "verify/rewrites/binding.h"
+#include "verify/inputs/sizes.h"
+#include "verify/inputs/thresholds.h"
 #include "verify/rewrites/stand_in.h"
 
 enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, SMALL_ENOUGH = 2048 };
@@ -126,7 +127,8 @@ static bool is_faithful(const rg_model *larger, const rg_model *smaller)
                 return false;
         older = older->next;
     }
-    return true;
+    return rg_thresholds_find(larger->arena, larger).sides ==
+           rg_thresholds_find(smaller->arena, smaller).sides;
 }
 
 /* Chooses `step.to`, among the multiples of `grain` if `step.from` is one. */

@@ -1,0 +1,213 @@
+#include "verify/compare/experiment.h"
+
+#include <limits.h>
+#include <math.h>
+
+enum { WORK_PER_RUN = 1 << 10, CHEAP_WORK = 1 << 14 };
+enum { REJECTION_DISCOUNT = 16, FEW_ATTEMPTS = 3, DRAWS_PER_SHAPE = 4 };
+
+/* A model that computes sizes from numbers, as speech synthesis does, could take hours over wild
+ * ones. This limits its results. */
+enum { MOST_UNFORESEEN = 1 << 22 };
+
+typedef struct search {
+    rg_experiment *e;
+    const rg_generator *generator;
+    rg_error *error;
+    double work, budget;
+    int attempt; /* the first on the ladder that was accepted */
+    int turn;
+    bool has_failed;
+} search;
+
+/* ---- One feed ---- */
+
+/* A result of few elements may lie all in a function's tail, where even the float64 run cancels to
+ * 0 and so cannot measure the error. Other feeds tell how large the results usually are. */
+static bool is_imperceptible(const rg_experiment *e, rg_difference difference)
+{
+    return isfinite(difference.excess) && difference.absolute <= 1e-13 * e->magnitude;
+}
+
+static bool note_outputs(rg_experiment *e, const rg_difference *differences, bool is_telling)
+{
+    bool differs = false;
+    size_t count = e->pairing->before->graph->outputs.count;
+    for (size_t i = 0; i < count; i++) {
+        rg_difference found = differences[i];
+        rg_output_record *output = &e->outputs[i];
+        output->absolute = fmax(output->absolute, found.absolute);
+        output->relative = fmax(output->relative, found.relative);
+        output->differs = !rg_difference_agrees(found) && !is_imperceptible(e, found);
+        output->has_numbers |= is_telling && !found.is_all_nan;
+        output->is_clear |= is_telling && !found.is_all_nan && !found.is_drowned;
+        differs |= output->differs;
+    }
+    for (size_t i = 0; is_telling && i < count; i++)
+        e->magnitude = fmin(fmax(e->magnitude, differences[i].magnitude), 1);
+    return differs;
+}
+
+/* A feed that is not telling can show a difference, but not its absence. */
+static void note_trial(rg_experiment *e, const rg_trial *trial, rg_inputs inputs, bool is_telling)
+{
+    if (trial->outcome == RG_TRIAL_REJECTED) {
+        if (!e->rejection)
+            e->rejection = rg_strdup(e->arena, rg_str_of(trial->reason));
+        return;
+    }
+    bool differs = !trial->outputs || note_outputs(e, trial->outputs, is_telling);
+    e->trials += differs || is_telling || e->trials;
+    if (differs) {
+        e->difference = *trial;
+        e->witness = inputs;
+    }
+}
+
+static void begin(rg_experiment *e)
+{
+    e->outputs = RG_NEW_ARRAY(e->arena, rg_output_record, e->pairing->before->graph->outputs.count);
+}
+
+bool rg_experiment_run_on(rg_experiment *e, const rg_datum *feed, rg_error *error)
+{
+    rg_trial trial;
+    begin(e);
+    e->step_count = 1;
+    if (!rg_trial_run(e->pairing, feed, e->arena, &trial, error))
+        return false;
+    note_trial(e, &trial, (rg_inputs){feed, ""}, true);
+    return true;
+}
+
+static bool is_over(const search *s)
+{
+    return s->has_failed || s->e->difference.reason;
+}
+
+/* Returns whether the old model accepts it. Once some feed has run, one that aims at the unusual
+ * and cannot be evaluated is only left out. */
+static bool try_feed(search *s, rg_draw_order order, double work)
+{
+    rg_experiment *e = s->e;
+    rg_arena *arena = rg_arena_child(e->arena);
+    rg_inputs inputs = rg_inputs_generate(arena, s->generator, order);
+    rg_pairing pairing = *e->pairing;
+    pairing.only_overflow = order.set->aim >= RG_AIM_LARGE;
+    if (s->generator->can_tame && !order.is_tame)
+        pairing.running.most_unforeseen = MOST_UNFORESEEN;
+
+    rg_trial trial = {RG_TRIAL_REJECTED};
+    bool is_usual = order.set->aim == RG_AIM_ANYTHING && rg_sizing_is_usual(order.set->sizing);
+    if (rg_trial_run(&pairing, inputs.feed, arena, &trial, s->error)) {
+        note_trial(e, &trial, inputs,
+                   !pairing.only_overflow && order.set->sizing != RG_SIZES_EMPTY);
+    } else {
+        s->has_failed = is_usual || !e->trials || s->error->fault != RG_FAULT_UNSUPPORTED;
+        trial.outcome = RG_TRIAL_REJECTED;
+    }
+    if (!e->difference.reason)
+        rg_arena_free(arena);
+    bool is_accepted = trial.outcome != RG_TRIAL_REJECTED;
+    s->work += WORK_PER_RUN + (is_accepted ? work : work / REJECTION_DISCOUNT);
+    return is_accepted;
+}
+
+/* ---- Sets ---- */
+
+static bool can_afford(search *s, const rg_sizes *sizes, double work)
+{
+    bool fits = s->work + work <= s->budget;
+    if (!fits && sizes->rung.sizing == RG_SIZES_LANDMARK && !s->e->left_out) {
+        rg_text text = {.arena = s->e->arena};
+        rg_sizes_describe(sizes, &text);
+        s->e->left_out = text.length ? rg_text_string(&text) : "longer axes";
+    }
+    return fits;
+}
+
+/* Returns whether the old model accepts some feed of these sizes. */
+static bool try_sizes(search *s, const rg_input_set *set, const rg_sizes *sizes)
+{
+    double work = rg_sizes_work(sizes);
+    if (!rg_sizes_are_plausible(sizes) || !can_afford(s, sizes, work))
+        return false;
+    rg_draw_order order = {.set = set, .sizes = sizes, .turn = s->turn};
+    if (!try_feed(s, order, work)) {
+        order.is_tame = true;
+        if (is_over(s) || !s->generator->can_tame || !try_feed(s, order, work))
+            return false;
+    }
+    if (s->e->trials == 1)
+        s->budget = fmax(s->budget, s->work + s->e->usual_runs * work);
+
+    int repeats = rg_generator_repeats(s->generator, set, sizes, work <= CHEAP_WORK);
+    while (++order.repeat < repeats && !is_over(s) && can_afford(s, sizes, work)) {
+        order.turn = ++s->turn;
+        try_feed(s, order, work);
+    }
+    return true;
+}
+
+/* Many attempts give the same shapes, and only a few of those are worth new numbers. */
+static bool is_new(rg_map *tried, const rg_sizes *sizes)
+{
+    const rg_values *inputs = &sizes->ladder->axes.model->graph->inputs;
+    uint64_t key = (uint64_t)(sizes->rung.attempt % DRAWS_PER_SHAPE);
+    for (size_t i = 0; i < inputs->count; i++) {
+        rg_ints dims = rg_sizes_of_input(sizes, inputs->items[i]);
+        key = rg_hash(dims.items, (size_t)dims.count * sizeof *dims.items, key);
+    }
+    for (size_t i = 0; i < sizes->ladder->axes.all.count; i++) {
+        rg_dim size = rg_sizes_evaluate(sizes, sizes->ladder->axes.all.items[i]->symbol);
+        key = rg_hash(&size.number, sizeof size.number, key);
+    }
+    void **slot = rg_map_slot(tried, RG_KEY(key));
+    bool is_first = !*slot;
+    *slot = tried;
+    return is_first;
+}
+
+/* Only the plain sets climb the whole ladder: the others are mostly rejected for their numbers. */
+static int last_attempt(const search *s, const rg_input_set *set)
+{
+    bool is_plain = set->aim == RG_AIM_ANYTHING || (set->aim == RG_AIM_ARITHMETIC && !s->e->trials);
+    return is_plain ? INT_MAX : s->attempt + FEW_ATTEMPTS;
+}
+
+static void try_set(search *s, const rg_input_set *set, int variant)
+{
+    rg_arena *arena = rg_arena_child(s->e->arena);
+    rg_map tried = {arena};
+    bool is_first = !s->e->trials;
+    const rg_ladder *ladder = s->generator->survey.ladder;
+    rg_rung rung = {.sizing = set->sizing, .attempt = s->attempt, .variant = variant};
+    do {
+        rg_sizes sizes = rg_sizes_choose(arena, ladder, rung);
+        if ((rung.attempt == s->attempt || is_new(&tried, &sizes)) && try_sizes(s, set, &sizes)) {
+            s->attempt = is_first ? rung.attempt : s->attempt;
+            break;
+        }
+    } while (!is_over(s) && rg_rung_next(ladder, &rung, last_attempt(s, set)));
+    s->turn++;
+    rg_arena_free(arena);
+}
+
+bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error *error)
+{
+    rg_sizes usual = rg_sizes_usual(e->arena, generator->survey.ladder);
+    search s = {.e = e,
+                .generator = generator,
+                .error = error,
+                .budget = e->usual_runs * rg_sizes_work(&usual) + e->spare_work};
+    begin(e);
+    int *variants = RG_NEW_ARRAY(e->arena, int, rg_input_set_count);
+    for (size_t i = 0; i < rg_input_set_count; i++) {
+        variants[i] = rg_generator_variants(generator, &rg_input_sets[i]);
+        e->step_count += (size_t)variants[i];
+    }
+    for (size_t i = 0; i < rg_input_set_count; i++)
+        for (int variant = 0; variant < variants[i] && !is_over(&s); variant++, e->step++)
+            try_set(&s, &rg_input_sets[i], variant);
+    return !s.has_failed;
+}

@@ -1,0 +1,281 @@
+#include "verify/inputs/thresholds.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "ir/elements.h"
+#include "ops/infer.h"
+#include "verify/inputs/numbers.h"
+#include "verify/inputs/roles.h"
+
+enum { MOST_PER_VALUE = 12, MOST_LINKS = 4 };
+
+typedef struct tracer {
+    rg_arena *arena;
+    rg_thresholds found;
+    rg_map seen_sizes;
+} tracer;
+
+/* ---- Recording ---- */
+
+void rg_threshold_add(rg_arena *arena, rg_threshold_list *list, rg_threshold threshold)
+{
+    size_t weakest = 0;
+    for (size_t i = list->count; i-- > 0;) {
+        rg_threshold *other = &list->items[i];
+        if (other->number == threshold.number && other->table == threshold.table &&
+            (other->kind == RG_THRESHOLD_TABLE) == (threshold.kind == RG_THRESHOLD_TABLE)) {
+            other->kind = other->kind ? other->kind : threshold.kind;
+            return;
+        }
+        weakest = other->kind == RG_THRESHOLD_ROUGH ? i : weakest;
+    }
+    if (list->count == MOST_PER_VALUE) {
+        if (list->items[weakest].kind > threshold.kind)
+            return;
+        memmove(&list->items[weakest], &list->items[weakest + 1],
+                (--list->count - weakest) * sizeof threshold);
+    }
+    rg_vec_push(arena, list, threshold);
+}
+
+/* Either of the two may be the number. The largest integers mean "to the end". */
+static void compare_sizes(tracer *t, rg_dim size, rg_dim bound)
+{
+    if (!rg_dim_is_number(bound)) {
+        if (rg_dim_is_number(size))
+            compare_sizes(t, bound, size);
+        return;
+    }
+    if (bound.number >= INT32_MAX || bound.number <= -INT32_MAX || bound.number == 0)
+        return;
+    int64_t number = llabs(bound.number);
+    if (rg_dim_is_number(size)) {
+        int side = (size.number > number) - (size.number < number);
+        t->found.sides = rg_hash(&side, sizeof side, t->found.sides);
+    } else if (rg_dim_is_known(size)) {
+        const int64_t key[] = {(int64_t)(uintptr_t)size.polynomial, number};
+        void **slot = rg_map_slot(&t->seen_sizes, RG_KEY(key));
+        if (!*slot)
+            rg_vec_push(t->arena, &t->found.sizes, (rg_size_threshold){size, number});
+        *slot = t;
+    }
+}
+
+static void note_size(tracer *t, rg_dim size, rg_threshold threshold)
+{
+    if (threshold.kind != RG_THRESHOLD_ROUGH && threshold.number >= 1)
+        compare_sizes(t, size, rg_dim_of((int64_t)ceil(threshold.number)));
+}
+
+static void note(tracer *t, const rg_value *value, rg_threshold threshold)
+{
+    if (!value || value->fact.constant || !(fabs(threshold.number) < 0x1p62))
+        return;
+    rg_threshold_add(t->arena, &t->found.by_value[value->id], threshold);
+    rg_shape contents = rg_value_contents(value);
+    for (int i = 0; i < contents.rank; i++)
+        if (!rg_dim_is_number(contents.dims[i]))
+            note_size(t, contents.dims[i], threshold);
+}
+
+/* ---- Where they arise ---- */
+
+/* The constant that a value is, or is a converted or rearranged copy of. */
+static const rg_tensor *constant_behind(const rg_value *value)
+{
+    for (int links = 0; value && links < MOST_LINKS; links++) {
+        const rg_tensor *tensor = value->fact.constant;
+        const rg_node *node = value->producer;
+        if (tensor)
+            return tensor->count && rg_dtype_is_number(tensor->dtype) ? tensor : NULL;
+        if (!node || !(rg_node_has(node, RG_MOVES_DATA | RG_QUANTIZATION) ||
+                       rg_node_is(node, "Cast") || rg_node_is(node, "CastLike")))
+            break;
+        value = rg_node_input(node, 0);
+    }
+    return NULL;
+}
+
+static void note_for_operands(tracer *t, const rg_node *node, double number)
+{
+    for (int i = 0; i < node->input_count; i++)
+        note(t, node->inputs[i].value, (rg_threshold){RG_THRESHOLD_EXACT, number});
+}
+
+static bool rounds(const rg_node *node)
+{
+    const rg_value *input = rg_node_input(node, 0), *output = rg_node_output(node, 0);
+    if (!input || !output || node->input_count > 1 || !rg_node_has(node, RG_STEPS) ||
+        !rg_dtype_is_float(input->fact.type.dtype))
+        return false;
+    return !rg_node_is(node, "Cast") || !rg_dtype_is_float(output->fact.type.dtype);
+}
+
+/* Of a comparison, a clip or a rounding. */
+static void note_bounds(tracer *t, const rg_node *node)
+{
+    static const double ties[] = {-1.5, 2.5, 0.5, 1};
+    for (size_t i = 0; rounds(node) && i < RG_COUNT(ties); i++)
+        note_for_operands(t, node, ties[i]);
+    for (int i = 0; i < node->input_count; i++) {
+        const rg_tensor *tensor = constant_behind(node->inputs[i].value);
+        if (tensor) {
+            note_for_operands(t, node, rg_tensor_real(tensor, tensor->count - 1));
+            note_for_operands(t, node, rg_tensor_real(tensor, 0));
+        }
+    }
+    for (size_t i = 0; i < node->attrs.count; i++)
+        if (node->attrs.items[i].kind == RG_ATTR_FLOAT)
+            note_for_operands(t, node, node->attrs.items[i].f);
+}
+
+static rg_dim dim_at(rg_shape shape, int64_t axis)
+{
+    bool is_known = axis >= -shape.rank && axis < shape.rank;
+    return is_known ? shape.dims[axis < 0 ? axis + shape.rank : axis] : RG_UNKNOWN_DIM;
+}
+
+static void note_cuts(tracer *t, rg_infer *in)
+{
+    rg_ints axes = {0};
+    if (!rg_infer_ints(in, "axes", &axes) && rg_infer_given(in, "axes"))
+        return;
+    const rg_shape cuts[] = {rg_infer_dims(in, "starts"), rg_infer_dims(in, "ends")};
+    for (size_t side = 0; side < RG_COUNT(cuts); side++)
+        for (int i = 0; i < cuts[side].rank; i++)
+            compare_sizes(t, dim_at(rg_infer_shape(in, 0), i < axes.count ? axes.items[i] : i),
+                          cuts[side].dims[i]);
+}
+
+static void note_table(tracer *t, rg_infer *in)
+{
+    int64_t axis = rg_infer_int(in, "axis", 0);
+    rg_dim rows = dim_at(rg_infer_shape(in, 0), axis);
+    if (!rg_dim_is_number(rows))
+        return;
+    const rg_tensor *table = axis ? NULL : constant_behind(rg_node_input(in->node, 0));
+    bool has_rows = table && table->rank && table->dims[0] == rows.number;
+    note(t, rg_node_input(in->node, 1),
+         (rg_threshold){RG_THRESHOLD_TABLE, (double)rows.number, has_rows ? table : NULL});
+}
+
+/* Windows and diagonals matter once an axis is longer than they are. */
+static void note_windows(tracer *t, rg_infer *in)
+{
+    rg_shape shape = rg_infer_shape(in, 0);
+    rg_ints kernel, k;
+    if (rg_node_is(in->node, "Trilu") && rg_infer_ints(in, "k", &k) && k.count == 1 &&
+        k.items[0] > -INT32_MAX && k.items[0] < INT32_MAX && k.items[0] != 0)
+        compare_sizes(t, dim_at(shape, k.items[0] < 0 ? -2 : -1), rg_dim_of(llabs(k.items[0]) + 1));
+    if (rg_node_attr(in->node, "kernel_shape") && rg_infer_ints(in, "kernel_shape", &kernel))
+        for (int i = 0; i < kernel.count; i++)
+            if (!rg_dim_is_number(dim_at(shape, i - kernel.count)))
+                compare_sizes(t, dim_at(shape, i - kernel.count), rg_dim_of(kernel.items[i]));
+    for (size_t i = 0; i < in->node->attrs.count; i++) {
+        const rg_attr *attr = &in->node->attrs.items[i];
+        if (attr->kind == RG_ATTR_INT && attr->i > 0 && strstr(attr->name, "window"))
+            compare_sizes(t, dim_at(shape, -2), rg_dim_of(attr->i));
+    }
+}
+
+static void note_own(tracer *t, const rg_node *node)
+{
+    if (rg_node_has(node, RG_ELEMENTWISE)) {
+        if (rg_node_has(node, RG_STEPS | RG_LEVELS_OFF))
+            note_bounds(t, node);
+        return;
+    }
+    rg_error ignored;
+    rg_infer in = rg_infer_begin(node, t->arena, &ignored);
+    if (rg_node_is(node, "Slice"))
+        note_cuts(t, &in);
+    else if (rg_node_is(node, "Gather") || rg_node_is(node, "GatherElements"))
+        note_table(t, &in);
+    else
+        note_windows(t, &in);
+}
+
+/* ---- Tracing them back ---- */
+
+/* What operand `index` must be for a sum, difference, product or quotient to be `result`. An
+ * unknown term is taken to be 0. NaN if there is no telling. */
+static double invert_arithmetic(const rg_node *node, int index, double result)
+{
+    const rg_tensor *tensor = constant_behind(rg_node_input(node, !index));
+    double other = tensor && tensor->count == 1 ? rg_tensor_real(tensor, 0) : NAN;
+    if (rg_node_is(node, "Mul"))
+        return result / other;
+    if (rg_node_is(node, "Div"))
+        return index ? other / result : result * other;
+    other = isnan(other) ? 0 : other;
+    if (rg_node_is(node, "Sub"))
+        return index ? other - result : result + other;
+    return rg_node_is(node, "Add") ? result - other : NAN;
+}
+
+static double invert(const rg_node *node, int index, double result)
+{
+    if (rg_node_has(node, RG_MOVES_DATA | RG_SELECTS | RG_STEPS) ||
+        (rg_node_has(node, RG_EXACT) && rg_node_has(node, RG_LEVELS_OFF)) ||
+        rg_node_is(node, "Relu") || rg_node_is(node, "ReduceMax") || rg_node_is(node, "ReduceMin"))
+        return rg_node_is(node, "Neg") ? -result : result;
+    if (rg_node_is(node, "Log"))
+        return exp(result);
+    if (rg_node_is(node, "Exp"))
+        return log(result);
+    if (rg_node_is(node, "Sqrt"))
+        return result * result;
+    return node->input_count == 2 ? invert_arithmetic(node, index, result) : NAN;
+}
+
+static bool carries_numbers(const rg_node *node, int index)
+{
+    if (rg_node_is(node, "Range"))
+        return index < 2;
+    const rg_value *input = node->inputs[index].value;
+    return input && input->fact.type.dtype != RG_BOOL && !rg_node_is(node, "Shape") &&
+           !rg_node_is(node, "Size") && !rg_input_is_parameter(node, index) &&
+           !(index == 1 && rg_node_is(node, "CastLike"));
+}
+
+static void trace(tracer *t, const rg_node *node, rg_threshold threshold)
+{
+    const rg_value *first = rg_node_input(node, 0);
+    if (first && rg_node_is(node, "CumSum")) /* of a mask, it counts positions */
+        note_size(t, dim_at(first->fact.type.shape, -1), threshold);
+    for (int i = 0; i < node->input_count; i++) {
+        if (!carries_numbers(node, i))
+            continue;
+        rg_threshold earlier = threshold;
+        earlier.number = invert(node, i, threshold.number);
+        if (earlier.number != threshold.number)
+            earlier.table = NULL;
+        if (isnan(earlier.number) && threshold.kind != RG_THRESHOLD_TABLE)
+            earlier = (rg_threshold){RG_THRESHOLD_ROUGH, threshold.number};
+        note(t, node->inputs[i].value, earlier);
+        if (rg_node_is(node, "Abs"))
+            note(t, first, (rg_threshold){earlier.kind, -earlier.number});
+    }
+}
+
+static void visit_backwards(tracer *t, const rg_graph *graph)
+{
+    for (const rg_node *node = graph->last; node; node = node->previous) {
+        for (size_t i = 0; i < node->subgraphs.count; i++)
+            visit_backwards(t, node->subgraphs.items[i]);
+        if (!node->op || !node->schema || node->is_invalid)
+            continue;
+        const rg_value *output = rg_node_output(node, 0);
+        for (size_t i = 0; output && i < t->found.by_value[output->id].count; i++)
+            trace(t, node, t->found.by_value[output->id].items[i]);
+        note_own(t, node);
+    }
+}
+
+rg_thresholds rg_thresholds_find(rg_arena *arena, const rg_model *model)
+{
+    tracer t = {arena, {RG_NEW_ARRAY(arena, rg_threshold_list, model->value_count)}, {arena}};
+    visit_backwards(&t, model->graph);
+    return t.found;
+}
