@@ -1,5 +1,6 @@
 #include "api/optimize.h"
 
+#include "api/arrays.h"
 #include "api/report.h"
 #include "api/rules.h"
 #include "api/surgery.h"
@@ -58,10 +59,13 @@ static bool verify_result(rg_call *call, const rg_model *original, const rg_mode
                           const rg_optimize_options *options, const rg_open_backend *backend,
                           rg_report *report)
 {
-    rg_verify_options verifying = {.monitor = options->monitor};
+    rg_verify_options verifying = {.monitor = options->monitor,
+                                   .inputs = options->check_inputs,
+                                   .input_folder = options->check_input_folder};
+    const char *unreached;
     double start = rg_now();
     const rg_verification *verification =
-        rg_verification_new(call, original, result, &verifying, backend);
+        rg_verification_new(call, original, result, &verifying, backend, &unreached);
     if (!verification)
         return rg_fail_within(call->error, "comparing the model with its optimized form");
     report->verification = verification;
@@ -83,6 +87,10 @@ static bool optimize_declared(rg_call *call, void *arguments)
         return rg_fail(call->error, "%d is not an rg_verify_level", (int)options.verify);
     if (options.strict && options.verify == RG_VERIFY_OFF)
         return rg_fail(call->error, "checks cannot be both strict and off");
+    bool has_inputs = options.check_inputs || options.check_input_folder;
+    if (has_inputs && options.verify == RG_VERIFY_OFF)
+        return rg_fail(call->error, "inputs are given for checks that are off");
+    options.verify = has_inputs ? RG_VERIFY_MODEL : options.verify;
     rg_open_backend backend;
     if (!rg_backend_open(call, options.backend, &backend))
         return false;
@@ -103,6 +111,9 @@ static bool optimize_declared(rg_call *call, void *arguments)
     if (!rg_surgery_of_options(call, &options, &engine.surgery) ||
         (original && !rg_model_operate(original, &engine.surgery, call->error)))
         return false;
+    if (has_inputs && !rg_feed_of_options(call, original->graph, options.check_inputs,
+                                          options.check_input_folder))
+        return false; /* while the model is still untouched */
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model, options.target);
     rg_run_record record = {rules, .journal = rg_journal_new(arena, call->scratch),

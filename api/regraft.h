@@ -251,6 +251,10 @@ typedef struct rg_optimize_options {
     const rg_array *set_arrays;  /* the same, from memory */
     const rg_axis_label *labels;
     bool freeze_defaults; /* every input that has an initializer becomes a constant */
+
+    /* Inputs for RG_VERIFY_MODEL, as rg_run takes them. Giving either asks for that check. */
+    const rg_array *check_inputs;
+    const char *check_input_folder;
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -333,8 +337,8 @@ RG_API const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size
 /* What the replay of passes and inferred shapes covered. Had it found a contradiction, the call
  * would have failed with RG_STATUS_REFUTED. */
 typedef struct rg_replay {
-    size_t size_sets; /* 0 if none was found that the model accepts */
-    size_t shapes_checked, shapes_unchecked;             /* of the values that the input computes */
+    size_t size_sets;                        /* 0 if none was found that the model accepts */
+    size_t shapes_checked, shapes_unchecked; /* of the values that the input computes */
     size_t replacements_checked, replacements_unchecked; /* of values, by passes */
 } rg_replay;
 
@@ -417,7 +421,7 @@ typedef struct rg_run_options {
     rg_backend backend;
     bool check_shapes; /* fail if a value contradicts the type or shape inferred for it */
     const rg_array *inputs;
-    const char *input_folder;  /* or else: holds input_N.pb or NAME.npy for each input */
+    const char *input_folder;  /* or else: holds input_N.pb or NAME.npy, or is a .npz file */
     const char *output_folder; /* receives output_N.pb, and is made if it is missing */
     const rg_rules *rules;     /* for the operators that they declare */
 } rg_run_options;
@@ -452,18 +456,22 @@ typedef struct rg_verify_options {
     const char *save_inputs;  /* a folder for the inputs on which the models differ */
     rg_run_callback *run;     /* in place of a backend */
     void *run_context;
-    const rg_rules *rules; /* for the operators that they declare */
+    const rg_rules *rules;        /* for the operators that they declare */
+    const rg_input_shape *shapes; /* for generated inputs, as in rg_optimize_options */
+    const rg_axis_label *labels;
 } rg_verify_options;
 
 typedef struct rg_verification {
     const char *difference;        /* lines that say how the models differ, or NULL if they agree */
     size_t trials;                 /* the sets of inputs that they were compared on */
     const rg_placement *placement; /* NULL for the CPU backend */
+    const char *notes;             /* lines on what an agreement does not cover, or NULL */
 } rg_verification;
 
 /* Runs both models and compares their outputs: a numeric test, not a proof. Models that differ are
- * a result, not an error. RG_STATUS_UNSUPPORTED means that they could not be compared. If `second`
- * is NULL, the first model on the CPU is compared with itself on the options' backend. */
+ * a result, not an error. RG_STATUS_UNSUPPORTED means that they could not be compared, or that
+ * they differ in a branch or a loop that never ran. If `second` is NULL, the first model on the CPU
+ * is compared with itself on the options' backend. */
 RG_API rg_error *rg_verify(const rg_model *first, const rg_model *second,
                            const rg_verify_options *options, rg_verification **verification);
 RG_API void rg_verification_free(rg_verification *verification);

@@ -2,7 +2,9 @@
 
 #include "api/arrays.h"
 #include "api/rules.h"
+#include "api/surgery.h"
 #include "api/watch.h"
+#include "ir/clone.h"
 #include "verify/inputs/feed.h"
 #include "verify/models.h"
 
@@ -22,6 +24,24 @@ static bool read_sizes(rg_call *call, const rg_verify_options *options, rg_named
         rg_vec_push(call->scratch, sizes, (rg_named_size){dim->name, dim->size});
     }
     return true;
+}
+
+/* A copy whose inputs declare the shapes that were asked for, or NULL on failure. */
+static const rg_model *with_shapes(rg_call *call, const rg_model *model,
+                                   const rg_verify_options *options)
+{
+    rg_optimize_options pinning = {.shapes = options->shapes, .labels = options->labels};
+    rg_surgery surgery;
+    if (!rg_surgery_of_options(call, &pinning, &surgery))
+        return NULL;
+    if (!surgery.pins.count)
+        return model;
+    if (options->inputs || options->input_folder) {
+        rg_fail(call->error, "the shapes of inputs cannot be set when inputs are given");
+        return NULL;
+    }
+    rg_model *copy = rg_clone_model(call->scratch, model);
+    return rg_model_operate(copy, &surgery, call->error) ? copy : NULL;
 }
 
 typedef struct outsider {
@@ -58,7 +78,7 @@ static bool run_outside(void *context, bool is_after, const rg_datum *feed, rg_d
 
 rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const rg_model *second,
                                      const rg_verify_options *options,
-                                     const rg_open_backend *backend)
+                                     const rg_open_backend *backend, const char **unreached)
 {
     rg_watch watch = {"verifying", options->monitor};
     outsider outside = {{first, second}, options, &watch};
@@ -69,6 +89,7 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
         .running = {.executor = backend->executor, .progress = rg_watch_relay, .context = &watch}};
     const rg_model *before = rg_model_with_rules(call, first, options->rules);
     const rg_model *after = second ? rg_model_with_rules(call, second, options->rules) : before;
+    before = before ? with_shapes(call, before, options) : NULL;
     if (!before || !after || !read_sizes(call, options, &checking.sizes))
         return NULL;
     if (options->inputs || options->input_folder) {
@@ -84,8 +105,12 @@ rg_verification *rg_verification_new(rg_call *call, const rg_model *first, const
         return NULL;
 
     owned_verification *owned = RG_NEW(arena, owned_verification);
-    *owned = (owned_verification){
-        {found.difference, found.trials, rg_backend_placement(call, backend)}, arena};
+    *unreached = found.unreached;
+    *owned = (owned_verification){{.difference = found.difference,
+                                   .trials = found.trials,
+                                   .placement = rg_backend_placement(call, backend),
+                                   .notes = found.notes},
+                                  arena};
     for (size_t i = 0; i < found.outputs.count; i++) {
         rg_output_check output = found.outputs.items[i];
         rg_vec_push(
@@ -113,9 +138,18 @@ static bool verify(rg_call *call, void *arguments)
         return rg_fail(call->error, "one model can only be compared across two backends");
 
     rg_open_backend backend;
-    if (rg_backend_open(call, options.backend, &backend))
-        *job->verification = rg_verification_new(call, job->first, job->second, &options, &backend);
-    return *job->verification != NULL;
+    if (!rg_backend_open(call, options.backend, &backend))
+        return false;
+    const char *unreached = NULL;
+    rg_verification *verification =
+        rg_verification_new(call, job->first, job->second, &options, &backend, &unreached);
+    if (unreached)
+        return rg_fail_as(call->error, RG_FAULT_UNSUPPORTED,
+                          "no difference was seen, but the models differ in a part that never ran, "
+                          "so give inputs that reach it: %s",
+                          unreached);
+    *job->verification = verification;
+    return verification != NULL;
 }
 
 rg_error *rg_verify(const rg_model *first, const rg_model *second, const rg_verify_options *options,

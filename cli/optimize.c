@@ -41,6 +41,13 @@ static const cli_option verify_option = {
             "off: check nothing",
 };
 
+static const cli_option inputs_option = {
+    .name = "--inputs",
+    .value = "PATH",
+    .help = "Compare the whole result with the input on these:\n"
+            "a .npz file, or a folder as for `regraft run`",
+};
+
 static const cli_option strict_option = {
     .name = "--strict",
     .help = "Write nothing if a rewrite is refuted or unchecked",
@@ -51,6 +58,7 @@ static rg_error *rewrite(const cli_args *args, rg_optimize_options options, rg_m
 {
     cli_bar bar = cli_bar_start();
     options.verify = (rg_verify_level)cli_choice(args, &verify_option);
+    options.check_input_folder = cli_value(args, &inputs_option);
     options.strict = cli_has(args, &strict_option);
     options.backend = cli_backend(args);
     options.monitor = cli_bar_monitor(&bar);
@@ -133,7 +141,7 @@ static cli_exit optimize(const cli_args *args)
     if (!cli_check_reports(args, input, output))
         return CLI_UNUSABLE;
     /* Short of running the whole model, a thread for each core costs more than it saves. */
-    if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL)
+    if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL && !cli_has(args, &inputs_option))
         rg_default_variable("OPENBLAS_NUM_THREADS", "1");
 
     rg_optimize_options options;
@@ -151,8 +159,8 @@ const cli_command cli_optimize = {
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
     .options =
-        CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &cli_backend_option,
-                    &strict_option, &weights_option, &cli_report_option),
+        CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &inputs_option,
+                    &cli_backend_option, &strict_option, &weights_option, &cli_report_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),

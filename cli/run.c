@@ -4,8 +4,9 @@
 
 static const cli_option inputs_option = {
     .name = "--inputs",
-    .value = "DIR",
-    .help = "Holds input_N.pb or NAME.npy for each input",
+    .value = "PATH",
+    .help = "A .npz file, or a folder with input_N.pb or NAME.npy\n"
+            "for each input",
 };
 
 static const cli_option outputs_option = {
@@ -25,7 +26,7 @@ static cli_exit run(const cli_args *args)
     const char *inputs = cli_value(args, &inputs_option);
     const char *outputs = cli_value(args, &outputs_option);
     if (!inputs || !outputs)
-        return cli_misuse(args->command, "add %s DIR", inputs ? "--outputs" : "--inputs");
+        return cli_misuse(args->command, "add %s", inputs ? "--outputs DIR" : "--inputs PATH");
 
     const char *path = cli_model_path(args, 0);
     rg_rules *rules;
@@ -59,7 +60,7 @@ static cli_exit run(const cli_args *args)
 
 const cli_command cli_run = {
     .name = "run",
-    .operands = "MODEL.onnx --inputs DIR --outputs DIR",
+    .operands = "MODEL.onnx --inputs PATH --outputs DIR",
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Compute a model's outputs",

@@ -165,9 +165,10 @@ void cli_print_summary(const cli_summary *summary)
     print_rules(summary->report, width);
     cli_print_verdicts(summary->report);
     const rg_verification *verification = rg_report_verification(summary->report);
-    if (verification)
-        printf("\nThe result agrees with the input on %zu set%s of inputs.\n", verification->trials,
-               verification->trials == 1 ? "" : "s");
+    if (verification) {
+        putchar('\n');
+        cli_print_agreement("The result agrees with the input", verification);
+    }
     print_default_hints(summary->report);
     print_hints(summary->report);
     fputs("\nWrote ", stdout);

@@ -76,12 +76,12 @@ static void print_replay(const rg_replay *replay)
         puts("Passes and shapes: unchecked, because no valid sizes were found");
         return;
     }
-    printf("Passes and shapes: %zu of %zu replacements and %zu of %zu shapes replayed, at %zu set%s "
-           "of sizes\n",
-           replay->replacements_checked,
-           replay->replacements_checked + replay->replacements_unchecked, replay->shapes_checked,
-           replay->shapes_checked + replay->shapes_unchecked, replay->size_sets,
-           replay->size_sets == 1 ? "" : "s");
+    printf(
+        "Passes and shapes: %zu of %zu replacements and %zu of %zu shapes replayed, at %zu set%s "
+        "of sizes\n",
+        replay->replacements_checked, replay->replacements_checked + replay->replacements_unchecked,
+        replay->shapes_checked, replay->shapes_checked + replay->shapes_unchecked,
+        replay->size_sets, replay->size_sets == 1 ? "" : "s");
 }
 
 void cli_print_verdicts(const rg_report *report)
@@ -101,4 +101,14 @@ void cli_print_verdicts(const rg_report *report)
     free(verified.items);
     free(refuted.items);
     free(unchecked.items);
+}
+
+void cli_print_agreement(const char *opening, const rg_verification *verification)
+{
+    printf("%s on %zu set%s of inputs.\n", opening, verification->trials,
+           verification->trials == 1 ? "" : "s");
+    if (verification->notes) {
+        cli_write(stdout, verification->notes);
+        putchar('\n');
+    }
 }

@@ -10,4 +10,7 @@ void cli_warn_of_refutations(const rg_report *report);
 /* To stdout: how many rewrites had each verdict, and why. Nothing if there were none. */
 void cli_print_verdicts(const rg_report *report);
 
+/* Such as "The models agree on 9 sets of inputs.", and then what that does not cover. */
+void cli_print_agreement(const char *opening, const rg_verification *verification);
+
 #endif

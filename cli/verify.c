@@ -5,12 +5,14 @@
 #include "cli/dims.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
+#include "cli/shapes.h"
+#include "cli/verdicts.h"
 
 static const cli_option inputs_option = {
     .name = "--inputs",
-    .value = "DIR",
+    .value = "PATH",
     .help = "Compare on these inputs instead of generated ones:\n"
-            "input_N.pb or NAME.npy for each",
+            "a .npz file, or a folder with input_N.pb or NAME.npy",
 };
 
 static const cli_option dim_option = {
@@ -18,6 +20,14 @@ static const cli_option dim_option = {
     .value = "NAME=N",
     .repetition = CLI_REPEATED,
     .help = "Give a symbolic axis one size; may be repeated",
+};
+
+static const cli_option shape_option = {
+    .name = "--shape",
+    .value = "INPUT=1x3x224x224",
+    .repetition = CLI_REPEATED,
+    .help = "Give an input one shape; ? leaves an axis free;\n"
+            "may be repeated",
 };
 
 static const cli_option save_inputs_option = {
@@ -60,16 +70,14 @@ static void print_how_to_reproduce(const rg_verify_options *options, bool is_one
 static cli_exit print_verdict(const rg_verification *verification, const rg_verify_options *options,
                               bool is_one_model)
 {
-    const char *sides = is_one_model ? "backends" : "models";
     if (rg_verification_output(verification, 0))
         print_outputs(verification);
     cli_print_placement(verification->placement);
     if (!verification->difference) {
-        printf("The %s agree on %zu set%s of inputs.\n", sides, verification->trials,
-               verification->trials == 1 ? "" : "s");
+        cli_print_agreement(is_one_model ? "The backends agree" : "The models agree", verification);
         return CLI_DONE;
     }
-    printf("The %s differ.\n", sides);
+    printf("The %s differ.\n", is_one_model ? "backends" : "models");
     cli_write(stdout, verification->difference);
     putchar('\n');
     if (verification->trials)
@@ -91,12 +99,14 @@ static cli_exit fail_on_both(const cli_args *args, rg_error *error)
 }
 
 static cli_exit compare(const cli_args *args, const rg_model *first, const rg_model *second,
-                        const rg_axis_size *dims, const rg_rules *rules)
+                        const rg_optimize_options *sizes, const rg_rules *rules)
 {
     cli_bar bar = cli_bar_start();
     rg_verify_options options = {.size = sizeof options,
                                  .input_folder = cli_value(args, &inputs_option),
-                                 .dims = dims,
+                                 .dims = sizes->dims,
+                                 .shapes = sizes->shapes,
+                                 .labels = sizes->labels,
                                  .save_inputs = cli_value(args, &save_inputs_option),
                                  .monitor = cli_bar_monitor(&bar),
                                  .backend = cli_backend(args),
@@ -110,15 +120,8 @@ static cli_exit compare(const cli_args *args, const rg_model *first, const rg_mo
     return status;
 }
 
-static cli_exit verify(const cli_args *args)
+static cli_exit compare_files(const cli_args *args, const rg_optimize_options *sizes)
 {
-    if (args->operands.count == 1 && cli_backend(args) == RG_BACKEND_CPU)
-        return cli_misuse(args->command, "name a second model, or add --backend cuda to compare "
-                                         "this one on the CPU and the GPU");
-    rg_axis_size *dims = cli_dims_parse(args, &dim_option);
-    if (!dims)
-        return CLI_UNUSABLE;
-
     rg_rules *rules;
     rg_model *first = NULL, *second = NULL;
     rg_error *error = cli_load_declarations(args, &rules);
@@ -126,10 +129,24 @@ static cli_exit verify(const cli_args *args)
         error = rg_model_load(cli_model_path(args, 0), &first);
     if (!error && args->operands.count == 2)
         error = rg_model_load(cli_model_path(args, 1), &second);
-    cli_exit status = error ? cli_conclude(error) : compare(args, first, second, dims, rules);
+    cli_exit status = error ? cli_conclude(error) : compare(args, first, second, sizes, rules);
     rg_model_free(second);
     rg_model_free(first);
     rg_rules_free(rules);
+    return status;
+}
+
+static cli_exit verify(const cli_args *args)
+{
+    if (args->operands.count == 1 && cli_backend(args) == RG_BACKEND_CPU)
+        return cli_misuse(args->command, "name a second model, or add --backend cuda to compare "
+                                         "this one on the CPU and the GPU");
+    rg_axis_size *dims = cli_dims_parse(args, &dim_option);
+    rg_optimize_options sizes = {.dims = dims};
+    cli_exit status = dims && cli_shapes_parse(args, &shape_option, &sizes)
+                          ? compare_files(args, &sizes)
+                          : CLI_UNUSABLE;
+    cli_shapes_free(&sizes);
     cli_dims_free(dims);
     return status;
 }
@@ -140,7 +157,7 @@ const cli_command cli_verify = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Check that two models, or two backends, agree",
-    .options = CLI_OPTIONS(&inputs_option, &dim_option, &save_inputs_option,
+    .options = CLI_OPTIONS(&inputs_option, &dim_option, &shape_option, &save_inputs_option,
                            &cli_declarations_option, &cli_backend_option),
     .examples = CLI_WORDS("model.onnx optimized.onnx", "model.onnx optimized.onnx --dim seq=128",
                           "model.onnx optimized.onnx --inputs test_data_set_0",

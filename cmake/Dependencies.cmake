@@ -31,6 +31,7 @@ link_library(protobuf_c "libprotobuf-c>=1.4.0" libprotobuf-c-dev)
 link_library(yaml yaml-0.1 libyaml-dev)
 link_library(xxhash libxxhash libxxhash-dev)
 link_library(json jansson libjansson-dev)
+link_library(zlib zlib zlib1g-dev)
 
 # Opened at the first product: see ops/kernels/blas.h.
 require_library(blas openblas libopenblas-dev)

@@ -153,6 +153,12 @@ static bool read_array(rg_arena *arena, rg_str bytes, rg_tensor **tensor, rg_err
     return true;
 }
 
+const rg_tensor *rg_tensor_parse_npy(rg_arena *arena, rg_str bytes, rg_error *error)
+{
+    rg_tensor *tensor = NULL;
+    return read_array(arena, bytes, &tensor, error) ? tensor : NULL;
+}
+
 const rg_tensor *rg_tensor_read_npy(rg_arena *arena, const char *path, rg_error *error)
 {
     rg_arena *scratch = rg_arena_child(arena);

@@ -17,4 +17,18 @@ bool rg_datum_write_pb(rg_arena *scratch, const char *path, const char *name, rg
 /* A .npy file of numbers, booleans or fixed-width strings. */
 const rg_tensor *rg_tensor_read_npy(rg_arena *arena, const char *path, rg_error *error);
 
+/* The same from memory. The error gives the cause alone. */
+const rg_tensor *rg_tensor_parse_npy(rg_arena *arena, rg_str bytes, rg_error *error);
+
+typedef struct rg_named_tensor {
+    const char *name;
+    const rg_tensor *tensor;
+} rg_named_tensor;
+
+typedef RG_VEC(rg_named_tensor) rg_named_tensors;
+
+/* All the arrays of a .npz file, compressed or not. */
+bool rg_tensors_read_npz(rg_arena *arena, const char *path, rg_named_tensors *tensors,
+                         rg_error *error);
+
 #endif

@@ -65,7 +65,9 @@
       emit: |
         cos, sin = [Reshape(HalfTable(wave, AnglesFor(angles, x), k, x), shape=[-1, pairs]) for wave in ["Cos", "Sin"]]
         places, sizes = Range(0, Gather(Shape(cos), 0), 1), Gather(Shape(x), [0, 2])
-        rows = [0] if same(batch, 1) else Reshape(places, sizes, allowzero=1) | Reshape(places, sizes)
+        tokens = Gather(Shape(x), 2)
+        counted = Unsqueeze(Range(0, Gather(Shape(x), 0), 1) * tokens, axes=[1]) + Range(0, tokens, 1)
+        rows = [0] if same(batch, 1) else Reshape(places, sizes, allowzero=1) | counted
         SplitHeads(ms.RotaryEmbedding(MergeHeads(x), rows, cos, sin), shape(x)[1])
   fires:
     - x = f32[B,3,S,4]; a = f32[1,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);

@@ -76,6 +76,7 @@ set_up() {
     need libyaml-dev has_library yaml-0.1
     need libxxhash-dev has_library libxxhash
     need libjansson-dev has_library jansson
+    need zlib1g-dev has_library zlib
     need libopenblas-dev has_library openblas
     if [[ $1 != build ]]; then
         need libcmocka-dev has_library cmocka

@@ -1,13 +1,16 @@
 #include "verify/models.h"
 
 #include "ir/clone.h"
+#include "ops/interpreter/schedule.h"
 #include "ops/propagate.h"
 #include "verify/compare/culprit.h"
 #include "verify/compare/experiment.h"
+#include "verify/compare/quantizers.h"
+#include "verify/compare/unknowns.h"
 #include "verify/inputs/feed.h"
 
 /* A check may cost this many usual runs and, for long axes, some seconds of work more. */
-static const double usual_runs = 16, spare_work = 0x1p31;
+static const double usual_runs = 16, spare_work = 0x1p30;
 
 typedef struct model_checker {
     const rg_check_options *options;
@@ -17,6 +20,7 @@ typedef struct model_checker {
     rg_equivalence *result;
     rg_error *error;
     rg_experiment experiment;
+    const char *unknowns;         /* the operators that are taken for unknown functions, or NULL */
     size_t step, runs, last_done; /* for the progress bar */
 } model_checker;
 
@@ -116,6 +120,11 @@ static bool run_experiment(model_checker *c)
                          .arena = c->scratch,
                          .usual_runs = usual_runs,
                          .spare_work = spare_work};
+    if (!c->pairing.runner.run) {
+        e->coverage = rg_coverage_new(c->scratch, c->pairing.before, c->pairing.after);
+        c->pairing.running.finish = rg_coverage_finish;
+        c->pairing.running.finish_context = e->coverage;
+    }
     if (c->options->feed)
         return rg_experiment_run_on(e, c->options->feed, c->error) &&
                (e->trials ||
@@ -150,27 +159,60 @@ static bool require_clear_outputs(const model_checker *c)
     return true;
 }
 
+static void add_note(rg_text *notes, const char *opening, const char *list)
+{
+    if (list)
+        rg_text_printf(notes, "%s%s: %s", notes->length ? "\n" : "", opening, list);
+}
+
+static void note_gaps(model_checker *c)
+{
+    const rg_experiment *e = &c->experiment;
+    rg_gaps gaps = e->coverage ? rg_coverage_gaps(e->coverage) : (rg_gaps){0};
+    rg_text notes = {.arena = c->arena};
+    add_note(&notes, "Taken for unknown functions, the same in both", c->unknowns);
+    add_note(&notes, "Never ran, but the same in both", gaps.shared);
+    add_note(&notes, "Never ran, and not compared", gaps.different);
+    add_note(&notes, "Too costly to try unless you ask for it", e->left_out);
+    c->result->notes = notes.length ? rg_text_string(&notes) : NULL;
+    c->result->unreached = keep(c, gaps.different);
+}
+
 /* ---- The check ---- */
 
-static const rg_model *prepare(model_checker *c, const rg_model *model, const char *which)
+static rg_model *inferred_copy(rg_arena *arena, const rg_model *model)
 {
-    if (c->pairing.runner.run) {
-        rg_model *inferred = rg_clone_model(c->scratch, model);
-        rg_model_bind(inferred);
-        rg_model_infer(inferred);
-        return inferred;
-    }
-    const rg_model *copy = rg_runnable_copy(c->scratch, model, c->error);
-    if (!copy)
-        rg_fail_within(c->error, "the %s model", which);
+    rg_model *copy = rg_clone_model(arena, model);
+    rg_model_bind(copy);
+    rg_model_infer(copy);
     return copy;
+}
+
+static bool require_kernels(const model_checker *c, const rg_model *model, const char *which)
+{
+    rg_arena *arena = rg_arena_child(c->scratch);
+    bool can_run = rg_schedule_new(arena, model, c->unknowns != NULL, c->error) != NULL;
+    rg_arena_free(arena);
+    return can_run || rg_fail_within(c->error, "the %s model", which);
+}
+
+static bool prepare(model_checker *c, rg_model *before, rg_model *after)
+{
+    rg_pairing *pairing = &c->pairing;
+    pairing->before = before;
+    pairing->after = after;
+    if (pairing->runner.run)
+        return true;
+    c->unknowns = rg_match_unknowns(c->scratch, before, after);
+    pairing->running.has_unknowns = c->unknowns != NULL;
+    pairing->has_quantizers =
+        !pairing->running.executor && rg_quantizers_can_follow(c->scratch, before, after);
+    return require_kernels(c, before, "first") && require_kernels(c, after, "second");
 }
 
 static bool check(model_checker *c, const rg_model *before, const rg_model *after)
 {
-    c->pairing.before = prepare(c, before, "first");
-    c->pairing.after = c->pairing.before ? prepare(c, after, "second") : NULL;
-    if (!c->pairing.after)
+    if (!prepare(c, inferred_copy(c->scratch, before), inferred_copy(c->scratch, after)))
         return false;
     c->result->difference = compare_interfaces(c);
     if (c->result->difference)
@@ -182,7 +224,10 @@ static bool check(model_checker *c, const rg_model *before, const rg_model *afte
     c->result->trials = e->trials;
     if (!e->difference.reason || e->difference.outputs)
         note_outputs(c);
-    return e->difference.reason ? explain_difference(c) : require_clear_outputs(c);
+    if (e->difference.reason)
+        return explain_difference(c);
+    note_gaps(c);
+    return require_clear_outputs(c);
 }
 
 bool rg_check_models(const rg_model *before, const rg_model *after, const rg_check_options *options,

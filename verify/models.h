@@ -25,10 +25,13 @@ typedef struct rg_equivalence {
     const char *difference;          /* what differs, on which feed, and where it starts; or NULL */
     size_t trials;                   /* feeds that the old model accepted */
     RG_VEC(rg_output_check) outputs; /* empty unless both models ran */
+    const char *notes;               /* lines on what the check did not cover, or NULL */
+    const char *unreached; /* the parts in which the models differ, and which never ran; or NULL */
 } rg_equivalence;
 
 /* Neither model is modified, and the result lives in `arena`. Fails as unsupported when a model
- * cannot be evaluated, when it accepts none of the feeds, or when an output is always all NaN. */
+ * cannot be evaluated, when it accepts none of the feeds, or when an output is always all NaN or
+ * drowned in rounding. */
 bool rg_check_models(const rg_model *before, const rg_model *after, const rg_check_options *options,
                      rg_arena *arena, rg_equivalence *result, rg_error *error);
 

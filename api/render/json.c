@@ -148,7 +148,8 @@ static json_t *verification(rg_arena *arena, const rg_verification *result)
         outputs =
             append(outputs, json_pack("{so sf sf}", "name", string(arena, output->name), "absolute",
                                       output->absolute, "relative", output->relative));
-    return json_pack("{so so}", "trials", integer(result->trials), "outputs", outputs);
+    return json_pack("{so so so}", "trials", integer(result->trials), "outputs", outputs, "notes",
+                     result->notes ? string(arena, result->notes) : json_null());
 }
 
 static json_t *replay(const rg_replay *covered)

@@ -6,6 +6,7 @@
 #include "ir/print.h"
 #include "ops/interpreter/fact_check.h"
 #include "ops/interpreter/schedule.h"
+#include "ops/interpreter/unknown.h"
 #include "ops/propagate.h"
 
 typedef struct run {
@@ -132,6 +133,18 @@ bool rg_node_is_random(const rg_node *node)
     return node->op && !node->subgraphs.count && !rg_node_is_pure(node);
 }
 
+double rg_work_of_counts(const rg_node *node, double first, double second, double result)
+{
+    enum { PRODUCTS_PER_ELEMENT = 32 };
+    return result +
+           (rg_node_has(node, RG_HEAVY) ? sqrt(first * second * result) / PRODUCTS_PER_ELEMENT : 0);
+}
+
+static double count_at(const rg_datum *data, int count, int index)
+{
+    return index < count && data[index].tensor ? (double)data[index].tensor->count : 1;
+}
+
 /* A node that runs again, in a loop or another call, draws anew. */
 static uint64_t seed_for(run *r, const rg_node *node)
 {
@@ -170,6 +183,14 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
                rg_fail_within(r->error, "function '%s'",
                               rg_escape(frame->scratch, node->callee->name));
 
+    if (rg_node_is_unknown(node)) {
+        for (int i = 0; i < node->input_count; i++)
+            if (!fetch(r, inputs[i]))
+                return false;
+        rg_eval_unknown(node, inputs, outputs, r->options->widen, step->results);
+        return true;
+    }
+
     const rg_executor *executor = r->options->executor;
     rg_eval_options options = {.widen = r->options->widen,
                                .seed = seed_for(r, node),
@@ -195,11 +216,19 @@ static bool run_node(rg_frame *frame, const rg_node *node)
         if (!read_value(frame, rg_node_input(node, i), &inputs[i]))
             return false;
 
+    const rg_interpret_options *options = frame->run->options;
+    if (options->amend)
+        options->amend(options->amend_context, node, inputs, frame->scratch);
+
     rg_step *step = &frame->schedule->steps[node->id];
     step->results = rg_arena_child(frame->arena);
     if (!eval_node(frame, node, inputs, outputs))
         return false;
-    rg_random *shaker = frame->run->options->shaker;
+    if (options->work && !body)
+        *options->work += rg_work_of_counts(node, count_at(inputs, node->input_count, 0),
+                                            count_at(inputs, node->input_count, 1),
+                                            count_at(outputs, node->output_count, 0));
+    rg_random *shaker = options->shaker;
     for (int i = 0; i < node->output_count; i++) {
         const rg_value *value = node->outputs[i];
         if (value && shaker && !rg_node_has(node, RG_MOVES_DATA))
@@ -241,6 +270,8 @@ static bool run_frame(rg_frame *frame, const rg_graph *graph, const rg_datum *in
             return false;
         outputs[i] = rg_datum_copy(results, output);
     }
+    if (graph->owner && r->options->finish)
+        r->options->finish(r->options->finish_context, r->model, graph);
     return true;
 }
 
@@ -302,7 +333,7 @@ bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outpu
         r.total++;
     }
     rg_frame root = {.run = &r, .arena = arena};
-    rg_schedule *schedule = rg_schedule_new(arena, model, error);
+    rg_schedule *schedule = rg_schedule_new(arena, model, options->has_unknowns, error);
     bool done = schedule && check_inputs(model->graph, inputs, arena, error) &&
                 run_graph(&root, schedule, model->graph, inputs, outputs, results);
     rg_arena_free(arena);
@@ -314,7 +345,7 @@ rg_model *rg_runnable_copy(rg_arena *arena, const rg_model *model, rg_error *err
     rg_model *copy = rg_clone_model(arena, model);
     rg_model_bind(copy);
     rg_arena *scratch = rg_arena_child(arena);
-    bool can_run = rg_schedule_new(scratch, copy, error) != NULL;
+    bool can_run = rg_schedule_new(scratch, copy, false, error) != NULL;
     rg_arena_free(scratch);
     if (!can_run)
         return NULL;

@@ -52,7 +52,19 @@ typedef struct rg_interpret_options {
     bool (*progress)(void *context, size_t done, size_t total);
     void *context;
 
-    bool check_facts; /* a value that contradicts its `fact` fails the run; not with `widen` */
+    bool check_facts;  /* a value that contradicts its `fact` fails the run; not with `widen` */
+    bool has_unknowns; /* operators without a kernel run too: see ops/interpreter/unknown.h */
+
+    double
+        *work; /* if set, the work of each node that runs is added to it: see rg_work_of_counts */
+
+    /* May replace the inputs of a node that is about to run, with others that live in `scratch`. */
+    void (*amend)(void *context, const rg_node *node, rg_datum *inputs, rg_arena *scratch);
+    void *amend_context;
+
+    /* Is told of each subgraph that has run to its end. One in a function is a copy. */
+    void (*finish)(void *context, const rg_model *model, const rg_graph *graph);
+    void *finish_context;
 } rg_interpret_options;
 
 /* `inputs` and `outputs` have one entry for each of the main graph's. An absent input takes its
@@ -62,6 +74,10 @@ bool rg_interpret(const rg_model *model, const rg_datum *inputs, rg_datum *outpu
 
 /* A bound and inferred copy that shares the model's weights, or NULL if it cannot be evaluated. */
 rg_model *rg_runnable_copy(rg_arena *arena, const rg_model *model, rg_error *error);
+
+/* A rough cost, in elements, from the numbers of elements in the first two inputs and the first
+ * output. A product's own work is exact for two matrices. */
+double rg_work_of_counts(const rg_node *node, double first, double second, double result);
 
 /* Whether the operator draws random numbers, as this node uses it. */
 bool rg_node_is_random(const rg_node *node);

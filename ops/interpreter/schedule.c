@@ -158,11 +158,12 @@ static rg_schedule *plan_model(scheduler *p, const rg_model *model)
     return plan_graph(p, schedule, model->graph) ? schedule : NULL;
 }
 
-rg_schedule *rg_schedule_new(rg_arena *arena, const rg_model *model, rg_error *error)
+rg_schedule *rg_schedule_new(rg_arena *arena, const rg_model *model, bool has_unknowns,
+                             rg_error *error)
 {
     scheduler p = {arena, error, .missing = {.arena = arena}, .missing_list = {.arena = arena}};
     rg_schedule *schedule = plan_model(&p, model);
-    if (!schedule || !p.missing.count)
+    if (!schedule || !p.missing.count || has_unknowns)
         return schedule;
 
     if (p.missing.count > MAX_NAMED_OPERATORS)

@@ -20,7 +20,8 @@ typedef struct rg_schedule {
     rg_datum *values; /* by value id */
 } rg_schedule;
 
-/* NULL on failure. The model is not modified. */
-rg_schedule *rg_schedule_new(rg_arena *arena, const rg_model *model, rg_error *error);
+/* NULL on failure. The model is not modified. See rg_interpret_options for `has_unknowns`. */
+rg_schedule *rg_schedule_new(rg_arena *arena, const rg_model *model, bool has_unknowns,
+                             rg_error *error);
 
 #endif

@@ -11,6 +11,7 @@ from regraft._errors import UnsupportedError
 from regraft._library import library
 from regraft._report import Placement
 from regraft._rules import RuleSources, to_rules
+from regraft._surgery import Shapes, to_shapes
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -55,12 +56,16 @@ class OutputComparison:
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    """True if the models agree. Otherwise `difference` says how they differ."""
+    """True if the models agree. Otherwise `difference` says how they differ.
+
+    `notes` has a line for each thing that an agreement does not cover.
+    """
 
     difference: str | None
     trials: int
     outputs: tuple[OutputComparison, ...]
     placement: Placement | None
+    notes: str | None
 
     def __bool__(self) -> bool:
         return self.difference is None
@@ -72,13 +77,14 @@ def verify(
     inputs: Mapping[str, "ArrayLike"] | None = None,
     *,
     dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
     rules: RuleSources = (),
     backend: Literal["cpu", "cuda", "onnxruntime"] = "cpu",
     progress: Progress | None = None,
 ) -> Verification:
     """Runs two models and compares their outputs: a numeric test, not a proof.
 
-    Without `inputs`, several sets are generated, in which `dims` fixes the sizes of symbolic axes.
+    Without `inputs`, several sets are generated, in which `dims` and `shapes` fix sizes.
     `rules` may declare operators that the models use.
     Models that differ are a result. UnsupportedError means that they could not be compared.
     """
@@ -88,6 +94,7 @@ def verify(
         _library.VerifyOptions,
         rules=declaring and declaring.address,
         dims=to_dims(dims),
+        **to_shapes({} if shapes is None else shapes),
         backend=to_enum("BACKEND", backend, "onnxruntime"),
     )
     if inputs is not None:
@@ -124,6 +131,7 @@ def _from_verification(result: Handle) -> Verification:
     return Verification(
         difference=head.difference and from_string(head.difference),
         trials=head.trials,
+        notes=head.notes and from_string(head.notes),
         placement=_from_placement(head.placement.contents) if head.placement else None,
         outputs=tuple(
             OutputComparison(

@@ -76,6 +76,8 @@ OptimizeOptions = _struct(
     set_arrays=POINTER(Array),
     labels=POINTER(AxisLabel),
     freeze_defaults=c_bool,
+    check_inputs=POINTER(Array),
+    check_input_folder=c_char_p,
 )
 TestOptions = _struct(
     "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p
@@ -103,6 +105,8 @@ VerifyOptions = _struct(
     run=Runner,
     run_context=c_void_p,
     rules=c_void_p,
+    shapes=POINTER(InputShape),
+    labels=POINTER(AxisLabel),
 )
 
 RuleInfo = _struct("rg_rule_info", name=c_char_p, doc=c_char_p, file=c_char_p, line=c_int)
@@ -130,7 +134,11 @@ Placement = _struct(
     "rg_placement", device=c_char_p, on_device=c_uint64, on_cpu=c_uint64, cpu_operators=Names
 )
 Verification = _struct(
-    "rg_verification", difference=c_char_p, trials=c_size_t, placement=POINTER(Placement)
+    "rg_verification",
+    difference=c_char_p,
+    trials=c_size_t,
+    placement=POINTER(Placement),
+    notes=c_char_p,
 )
 OutputComparison = _struct(
     "rg_output_comparison", name=c_char_p, absolute=c_double, relative=c_double, agrees=c_bool

@@ -30,6 +30,7 @@ from regraft._surgery import Shapes, to_surgery
 
 if TYPE_CHECKING:
     import onnx
+    from numpy.typing import ArrayLike
 
 
 class Result:
@@ -129,6 +130,7 @@ def optimize(
     growth_limit: int | None = None,
     exact: bool = False,
     verify: Literal["rewrites", "off", "model"] = "rewrites",
+    check_inputs: Mapping[str, "ArrayLike"] | PathLike | None = None,
     strict: bool = False,
     backend: Literal["cpu", "cuda"] = "cpu",
     weights: Literal["auto", "inline", "external", "keep"] = "auto",
@@ -138,13 +140,20 @@ def optimize(
 
     `model` is a path, bytes or an onnx.ModelProto, and is not changed. The options are those of
     the command `regraft optimize`, with `inputs`, `outputs` and `constants` for --from, --to and
-    --set. `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
+    --set, and `check_inputs`, which may also be arrays by name, for --inputs.
+    `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
     """
     monitor = Monitor(progress)
     surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename)
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     options.verify = to_enum("VERIFY", verify)
     options.strict = strict
+    if isinstance(check_inputs, Mapping):
+        from regraft._arrays import to_arrays
+
+        options.check_inputs = to_arrays(check_inputs)
+    elif check_inputs is not None:
+        options.check_input_folder = to_path(check_inputs)
     options.backend = to_enum("BACKEND", backend)
     saving = monitor.options(_library.SaveOptions, weights=to_enum("WEIGHTS", weights))
     report = Handle(library.rg_report_free)

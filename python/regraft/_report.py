@@ -70,6 +70,7 @@ class Replay(TypedDict):
 class ModelCheck(TypedDict):
     trials: int
     outputs: list[Output]
+    notes: str | None
 
 
 class Placement(TypedDict):

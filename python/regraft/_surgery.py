@@ -12,7 +12,7 @@ Shape: TypeAlias = Sequence[int | str | None]
 Shapes: TypeAlias = Mapping[str, Shape] | Shape
 
 
-def _to_shapes(shapes: Shapes) -> dict[str, Any]:
+def to_shapes(shapes: Shapes) -> dict[str, Any]:
     listed, labels = [], []
     for name, shape in shapes.items() if isinstance(shapes, Mapping) else [("", shapes)]:
         if isinstance(shape, str):
@@ -65,6 +65,6 @@ def to_surgery(
         "inputs": to_names(inputs),
         "outputs": to_names(outputs),
         "rename": to_list(_library.Assignment, pairs),
-        **_to_shapes({} if shapes is None else shapes),
+        **to_shapes({} if shapes is None else shapes),
         **_to_constants(constants or {}),
     }

@@ -14,6 +14,9 @@ enum {
     SAMPLE_SIZE = 2048,
 };
 
+/* With more relative noise than this, even an error of 5% would be allowed. */
+static const double drowning_noise = 0.05 / NOISE_FACTOR;
+
 /* The relative error that is always allowed. A float64 run cannot measure the error of f64. */
 static double floor_of(rg_dtype dtype)
 {
@@ -160,6 +163,8 @@ static double compare_floats(pair *p, double tolerance, rg_difference *total, in
             *worst_at = i;
         }
     }
+    total->is_drowned |=
+        p->typical_noise > fmax(drowning_noise, 8 * rg_dtype_epsilon(p->before->dtype));
     /* The mean of few elements is a rough one. */
     double excess = fmax(sqrt(squares / count) / (1 + 2 / sqrt(count)), worst / OUTLIER_FACTOR);
     total->may_be_rounding |= excess > 1 && (p->exact ? excess < HOPELESS : isfinite(excess));

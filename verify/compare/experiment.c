@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { WORK_PER_RUN = 1 << 10, CHEAP_WORK = 1 << 14 };
+enum { WORK_PER_RUN = 1 << 10, CHEAP_WORK = 1 << 14, COSTLY_WORK = 1 << 22 };
 enum { REJECTION_DISCOUNT = 16, FEW_ATTEMPTS = 3, DRAWS_PER_SHAPE = 4 };
 
 /* A model that computes sizes from numbers, as speech synthesis does, could take hours over wild
@@ -15,9 +15,11 @@ typedef struct search {
     const rg_generator *generator;
     rg_error *error;
     double work, budget;
-    int attempt; /* the first on the ladder that was accepted */
+    double last_work; /* of the last feed, as it was measured if that is more than was estimated */
+    int attempt;      /* the first on the ladder that was accepted */
     int turn;
     bool has_failed;
+    bool has_gone_far; /* a landmark has been reached */
 } search;
 
 /* ---- One feed ---- */
@@ -77,12 +79,23 @@ bool rg_experiment_run_on(rg_experiment *e, const rg_datum *feed, rg_error *erro
     if (!rg_trial_run(e->pairing, feed, e->arena, &trial, error))
         return false;
     note_trial(e, &trial, (rg_inputs){feed, ""}, true);
+    if (e->coverage)
+        rg_coverage_settle(e->coverage, true);
     return true;
 }
 
 static bool is_over(const search *s)
 {
     return s->has_failed || s->e->difference.reason;
+}
+
+/* Shows which of the new model's branches the same feed leads into. */
+static void follow_astray(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena)
+{
+    rg_error ignored;
+    rg_datum *outputs = RG_NEW_ARRAY(arena, rg_datum, pairing->after->graph->outputs.count);
+    rg_interpret(pairing->after, rg_pairing_feed(pairing, feed, arena), outputs, &pairing->running,
+                 arena, &ignored);
 }
 
 /* Returns whether the old model accepts it. Once some feed has run, one that aims at the unusual
@@ -94,22 +107,33 @@ static bool try_feed(search *s, rg_draw_order order, double work)
     rg_inputs inputs = rg_inputs_generate(arena, s->generator, order);
     rg_pairing pairing = *e->pairing;
     pairing.only_overflow = order.set->aim >= RG_AIM_LARGE;
+    double measured = 0;
+    pairing.running.work = &measured;
+
+    /* Kernels let empty operands pass whose other axes do not fit, which the specification does
+     * not. */
+    pairing.running.check_facts |= order.set->sizing == RG_SIZES_EMPTY;
     if (s->generator->can_tame && !order.is_tame)
         pairing.running.most_unforeseen = MOST_UNFORESEEN;
 
     rg_trial trial = {RG_TRIAL_REJECTED};
+    bool is_telling = !pairing.only_overflow && order.set->sizing != RG_SIZES_EMPTY;
     bool is_usual = order.set->aim == RG_AIM_ANYTHING && rg_sizing_is_usual(order.set->sizing);
     if (rg_trial_run(&pairing, inputs.feed, arena, &trial, s->error)) {
-        note_trial(e, &trial, inputs,
-                   !pairing.only_overflow && order.set->sizing != RG_SIZES_EMPTY);
+        note_trial(e, &trial, inputs, is_telling);
     } else {
         s->has_failed = is_usual || !e->trials || s->error->fault != RG_FAULT_UNSUPPORTED;
         trial.outcome = RG_TRIAL_REJECTED;
     }
+    if (trial.outcome == RG_TRIAL_REJECTED && e->coverage && rg_coverage_is_astray(e->coverage))
+        follow_astray(&pairing, inputs.feed, arena);
+    if (e->coverage)
+        rg_coverage_settle(e->coverage, trial.outcome != RG_TRIAL_REJECTED && is_telling);
     if (!e->difference.reason)
         rg_arena_free(arena);
     bool is_accepted = trial.outcome != RG_TRIAL_REJECTED;
-    s->work += WORK_PER_RUN + (is_accepted ? work : work / REJECTION_DISCOUNT);
+    s->last_work = fmax(measured, is_accepted ? work : work / REJECTION_DISCOUNT);
+    s->work += WORK_PER_RUN + s->last_work;
     return is_accepted;
 }
 
@@ -118,7 +142,7 @@ static bool try_feed(search *s, rg_draw_order order, double work)
 static bool can_afford(search *s, const rg_sizes *sizes, double work)
 {
     bool fits = s->work + work <= s->budget;
-    if (!fits && sizes->rung.sizing == RG_SIZES_LANDMARK && !s->e->left_out) {
+    if (!fits && sizes->rung.sizing == RG_SIZES_LANDMARK && !s->has_gone_far && !s->e->left_out) {
         rg_text text = {.arena = s->e->arena};
         rg_sizes_describe(sizes, &text);
         s->e->left_out = text.length ? rg_text_string(&text) : "longer axes";
@@ -138,8 +162,14 @@ static bool try_sizes(search *s, const rg_input_set *set, const rg_sizes *sizes)
         if (is_over(s) || !s->generator->can_tame || !try_feed(s, order, work))
             return false;
     }
+    work = s->last_work;
     if (s->e->trials == 1)
         s->budget = fmax(s->budget, s->work + s->e->usual_runs * work);
+
+    /* A graph has many landmarks, and the furthest tells the most. */
+    s->has_gone_far |= set->sizing == RG_SIZES_LANDMARK;
+    if (set->sizing == RG_SIZES_LANDMARK && work > COSTLY_WORK)
+        s->budget = s->work + fmin((s->budget - s->work) / 2, work);
 
     int repeats = rg_generator_repeats(s->generator, set, sizes, work <= CHEAP_WORK);
     while (++order.repeat < repeats && !is_over(s) && can_afford(s, sizes, work)) {

@@ -5,6 +5,7 @@
 #ifndef RG_VERIFY_COMPARE_EXPERIMENT_H
 #define RG_VERIFY_COMPARE_EXPERIMENT_H
 
+#include "verify/compare/coverage.h"
 #include "verify/compare/trial.h"
 #include "verify/inputs/generator.h"
 
@@ -19,6 +20,7 @@ typedef struct rg_output_record {
 typedef struct rg_experiment {
     const rg_pairing *pairing;
     rg_arena *arena;
+    rg_coverage *coverage; /* optional; the pairing's runs must report to it */
 
     /* It may cost this many usual runs, and this much more work (verify/inputs/sizes.h). */
     double usual_runs, spare_work;

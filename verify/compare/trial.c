@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "verify/compare/quantizers.h"
 #include "verify/inputs/feed.h"
 
 /* One sample of an element's error can be small by luck. */
@@ -17,6 +18,7 @@ typedef struct trial_run {
     rg_datum *before, *after;
     rg_noise *noises;
     bool is_noise_unknown;
+    rg_quantizer_log *quantizers; /* while they are kept in step */
 } trial_run;
 
 /* ---- Pairing ---- */
@@ -71,6 +73,8 @@ static rg_datum *run(const trial_run *c, const rg_model *model, const rg_datum *
 {
     rg_interpret_options options = rg_pairing_options(c->pairing, c->running, model, widen);
     options.check_facts &= !widen && model == c->pairing->before;
+    options.work = widen || model != c->pairing->before ? NULL : options.work;
+    options.finish = widen ? NULL : options.finish;
     rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
     rg_runner outside = c->pairing->runner;
     bool done = outside.run && !widen
@@ -240,15 +244,47 @@ static bool run_contest(trial_run *c, rg_trial *trial)
     c->before = run(c, pairing->before, c->feed, false, c->arena);
     if (!c->before)
         return end_if_rejected(c, trial, RG_TRIAL_REJECTED, "");
+    if (c->quantizers)
+        c->quantizers->is_closed = true;
     c->after = run(c, pairing->after, rg_pairing_feed(pairing, c->feed, c->arena), false, c->arena);
     if (!c->after)
         return end_if_rejected(c, trial, RG_TRIAL_DIFFERS, "the new graph fails: ");
+
+    if (c->quantizers && c->quantizers->is_lost)
+        return true;
 
     c->after = rearrange(c->arena, c->after, rg_output_values(c->arena, pairing->after->graph),
                          rg_output_values(c->arena, pairing->before->graph));
     for (size_t i = 0; pairing->only_overflow && i < c->count; i++)
         c->after[i] = keep_overflows(c->arena, c->before[i], c->after[i]);
     return judge_against_noise(c, trial);
+}
+
+/* Whether the outputs are further apart than rounding alone would leave them, and yet that may be
+ * all the quantizers' doing. */
+static bool is_blurred(const trial_run *c, const rg_trial *trial)
+{
+    bool is_far = false;
+    for (size_t i = 0; trial->outputs && i < c->count; i++) {
+        if (isinf(trial->outputs[i].excess))
+            return false;
+        is_far |= trial->outputs[i].relative > 1e-4;
+    }
+    return is_far && c->pairing->has_quantizers;
+}
+
+static bool run_in_step(trial_run c, rg_trial *trial)
+{
+    rg_quantizer_log log = {.arena = rg_arena_child(c.arena)};
+    c.quantizers = c.running.amend_context = &log;
+    c.running.work = NULL;
+    c.running.amend = rg_quantizers_follow;
+    rg_trial in_step;
+    bool done = run_contest(&c, &in_step);
+    if (done && in_step.outputs)
+        *trial = in_step;
+    rg_arena_free(log.arena);
+    return done;
 }
 
 static void note_random(void *context, rg_node *node)
@@ -270,7 +306,7 @@ bool rg_trial_run(const rg_pairing *pairing, const rg_datum *feed, rg_arena *are
 {
     trial_run c = {
         pairing, pairing->running, feed, arena, error, pairing->before->graph->outputs.count};
-    if (!run_contest(&c, trial))
+    if (!run_contest(&c, trial) || (is_blurred(&c, trial) && !run_in_step(c, trial)))
         return false;
     if (trial->outcome != RG_TRIAL_DIFFERS || !has_random_nodes(pairing->before))
         return true;

@@ -25,9 +25,10 @@ typedef struct rg_pairing {
     /* The seed, executor, progress and limits of every run. With `check_facts`, a feed that
      * contradicts the old model's facts is rejected. */
     rg_interpret_options running;
-    rg_runner runner;   /* optional */
-    bool before_on_cpu; /* the executor runs only the new model */
-    bool only_overflow; /* all that counts is a finite float that becomes infinite or NaN */
+    rg_runner runner;    /* optional */
+    bool before_on_cpu;  /* the executor runs only the new model */
+    bool has_quantizers; /* that can be kept in step: see verify/compare/quantizers.h */
+    bool only_overflow;  /* all that counts is a finite float that becomes infinite or NaN */
 } rg_pairing;
 
 /* `running` for one run of one of the two models. A float64 run is always on the CPU. */

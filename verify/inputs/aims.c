@@ -127,10 +127,13 @@ static void make_ties(const rg_aiming *a, rg_tensor *tensor)
         return;
     }
     bool has_zero_row = tensor->count > length || a->repeat % 2;
-    int64_t least = rg_dtype_is_float(tensor->dtype) || rg_dtype_is_signed(tensor->dtype) ? -1 : 0;
-    for (int64_t i = 0; i < tensor->count; i++)
-        rg_tensor_set_int(tensor, i,
-                          has_zero_row && i < length ? 0 : least + rg_random_below(a->random, 4));
+    bool is_float = rg_dtype_is_float(tensor->dtype);
+    int64_t least = is_float || rg_dtype_is_signed(tensor->dtype) ? -1 : 0;
+    double unit = is_float ? 0.7 : 1; /* whole numbers would be taken to have no rounding error */
+    for (int64_t i = 0; i < tensor->count; i++) {
+        int64_t level = has_zero_row && i < length ? 0 : least + rg_random_below(a->random, 4);
+        rg_tensor_set_real(tensor, i, unit * (double)level);
+    }
 }
 
 static void pad_first_row(const rg_aiming *a, rg_tensor *mask)

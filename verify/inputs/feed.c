@@ -74,7 +74,8 @@ static bool read_input(rg_arena *arena, const rg_value *input, const char *folde
     return true;
 }
 
-rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folder, rg_error *error)
+static rg_datum *read_folder(rg_arena *arena, const rg_graph *graph, const char *folder,
+                             rg_error *error)
 {
     if (!exists(rg_sprintf(arena, "%s/.", folder))) {
         rg_fail(error, "%s: %s", folder, strerror(errno));
@@ -94,6 +95,39 @@ rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folde
             return NULL;
     }
     return feed;
+}
+
+static rg_datum *read_archive(rg_arena *arena, const rg_graph *graph, const char *path,
+                              rg_error *error)
+{
+    rg_named_tensors arrays;
+    if (!rg_tensors_read_npz(arena, path, &arrays, error))
+        return NULL;
+    rg_map by_name = {arena};
+    rg_text names = {.arena = arena};
+    for (size_t i = 0; i < arrays.count; i++) {
+        rg_map_put(&by_name, rg_str_of(arrays.items[i].name), arrays.items[i].tensor);
+        rg_text_printf(&names, "%s'%s'", i ? ", " : "", rg_escape(arena, arrays.items[i].name));
+    }
+    rg_datum *feed = RG_NEW_ARRAY(arena, rg_datum, graph->inputs.count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const rg_value *input = graph->inputs.items[i];
+        const rg_tensor *tensor = rg_map_get(&by_name, rg_str_of(input->name));
+        if (tensor && rg_input_is_fed(input)) {
+            feed[i] = rg_datum_of(tensor);
+        } else if (rg_input_is_required(input)) {
+            rg_fail(error, "%s: input '%s' is missing; the arrays are: %s", rg_escape(arena, path),
+                    rg_escape(arena, input->name), names.length ? rg_text_string(&names) : "none");
+            return NULL;
+        }
+    }
+    return feed;
+}
+
+rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *path, rg_error *error)
+{
+    bool is_file = exists(path) && !exists(rg_sprintf(arena, "%s/.", path));
+    return (is_file ? read_archive : read_folder)(arena, graph, path, error);
 }
 
 bool rg_make_folder(const char *folder, rg_error *error)

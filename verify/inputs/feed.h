@@ -1,7 +1,8 @@
 /* A feed is one datum for each input of a model's main graph, absent where the initializer serves.
  *
  * In a folder, an input is NAME.npy or input_N.pb. As in ONNX's test data, N counts the inputs that
- * have no initializer; those that can be overridden follow. */
+ * have no initializer; those that can be overridden follow. In a .npz file, it is the array NAME.
+ */
 #ifndef RG_VERIFY_INPUTS_FEED_H
 #define RG_VERIFY_INPUTS_FEED_H
 
@@ -13,8 +14,8 @@ bool rg_input_is_required(const rg_value *input);
 
 rg_values rg_output_values(rg_arena *arena, const rg_graph *graph);
 
-/* NULL on failure. */
-rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *folder, rg_error *error);
+/* From a folder or a .npz file. NULL on failure. */
+rg_datum *rg_feed_read(rg_arena *arena, const rg_graph *graph, const char *path, rg_error *error);
 
 /* One that exists already will do. */
 bool rg_make_folder(const char *folder, rg_error *error);

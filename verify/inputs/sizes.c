@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "ops/op.h"
+#include "ops/interpreter/interpreter.h"
 #include "verify/inputs/draw.h"
 
-enum { MOST_SINGLED_OUT = 4, MOST_EMPTIED = 4, PRODUCTS_PER_ELEMENT = 32, NOT_CHOSEN = -1 };
+enum { MOST_SINGLED_OUT = 4, MOST_EMPTIED = 4, NOT_CHOSEN = -1 };
 enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128 };
 
 /* What an attempt does with its unit. An axis that it leaves out stays small. */
@@ -243,17 +243,24 @@ rg_ints rg_sizes_of_input(const rg_sizes *sizes, const rg_value *input)
     return (rg_ints){dims, shape.rank};
 }
 
+static void describe_size(rg_text *list, const char *name, rg_dim size)
+{
+    rg_list_add(list, rg_sprintf(list->arena, "%s=%lld", rg_escape(list->arena, name),
+                                 (long long)size.number));
+}
+
 void rg_sizes_describe(const rg_sizes *sizes, rg_text *list)
 {
     const rg_axes *axes = &sizes->ladder->axes;
+    for (size_t i = 0; i < axes->names.count; i++)
+        if (axes->names.items[i]->is_fixed)
+            describe_size(list, axes->names.items[i]->name, axes->names.items[i]->size);
     for (size_t i = 0; i < axes->all.count; i++) {
         const rg_axis *axis = axes->all.items[i];
         rg_dim size = rg_sizes_evaluate(sizes, axis->symbol);
         if (rg_dim_name(axis->symbol) &&
             !rg_dim_equal(size, rg_sizes_evaluate(sizes, axis->by_name)))
-            rg_list_add(list, rg_sprintf(list->arena, "%s=%lld",
-                                         rg_escape(list->arena, rg_dim_name(axis->symbol)),
-                                         (long long)size.number));
+            describe_size(list, rg_dim_name(axis->symbol), size);
     }
     if (sizes->rung.sizing == RG_SIZES_DECLARED)
         rg_list_add(list, "other sizes for the axes that were inferred to depend on these");
@@ -388,20 +395,21 @@ typedef struct estimate {
 static void add_work(void *context, rg_node *node)
 {
     estimate *e = context;
-    for (int i = 0; node->graph->owner && i < node->output_count; i++)
+    double result = element_count(e->sizes, rg_node_output(node, 0));
+    bool is_heavy = rg_node_has(node, RG_HEAVY);
+    e->work +=
+        rg_work_of_counts(node, is_heavy ? element_count(e->sizes, rg_node_input(node, 0)) : 0,
+                          is_heavy ? element_count(e->sizes, rg_node_input(node, 1)) : 0, result);
+    for (int i = 1; i < node->output_count; i++)
         e->work += element_count(e->sizes, node->outputs[i]);
-    if (rg_node_has(node, RG_HEAVY)) /* exact for two matrices */
-        e->work += sqrt(element_count(e->sizes, rg_node_input(node, 0)) *
-                        element_count(e->sizes, rg_node_input(node, 1)) *
-                        element_count(e->sizes, rg_node_output(node, 0))) /
-                   PRODUCTS_PER_ELEMENT;
 }
 
 double rg_sizes_work(const rg_sizes *sizes)
 {
     estimate e = {sizes};
     for (size_t i = 0; i < sizes->ladder->values.count; i++)
-        e.work += element_count(sizes, sizes->ladder->values.items[i]);
+        if (!sizes->ladder->values.items[i]->producer)
+            e.work += element_count(sizes, sizes->ladder->values.items[i]);
     rg_graph_walk(sizes->ladder->axes.model->graph, add_work, &e);
     return e.work;
 }

@@ -21,18 +21,30 @@ static bool offer(size_search *s, const rg_shape *shapes)
     return *(bool *)*was_taken;
 }
 
-/* The first set of that variant that is taken, or NULL. */
-static const rg_shape *offer_planned(size_search *s, const rg_size_plan *plan, int variant)
+/* The shapes if they are taken, or NULL. */
+static const rg_shape *offer_sizes(size_search *s, const rg_sizes *sizes)
 {
-    for (int attempt = 0; attempt < rg_size_plan_attempts(plan); attempt++) {
-        rg_sizes sizes = rg_sizes_choose(s->arena, plan, variant, attempt);
-        rg_shape *shapes = RG_NEW_ARRAY(s->arena, rg_shape, s->inputs->count);
-        for (size_t i = 0; i < s->inputs->count; i++)
-            shapes[i] = rg_shape_from_ints(s->arena, rg_sizes_of_input(&sizes, s->inputs->items[i]));
-        if (offer(s, shapes))
-            return shapes;
-    }
-    return NULL;
+    rg_shape *shapes = RG_NEW_ARRAY(s->arena, rg_shape, s->inputs->count);
+    for (size_t i = 0; i < s->inputs->count; i++)
+        shapes[i] = rg_shape_from_ints(s->arena, rg_sizes_of_input(sizes, s->inputs->items[i]));
+    return offer(s, shapes) ? shapes : NULL;
+}
+
+/* The first set that is taken, with the rung left at it; or NULL. */
+static const rg_shape *climb(size_search *s, const rg_ladder *ladder, rg_rung *rung)
+{
+    const rg_shape *taken = NULL;
+    do {
+        rg_sizes sizes = rg_sizes_choose(s->arena, ladder, *rung);
+        taken = !rung->attempt || rg_sizes_are_plausible(&sizes) ? offer_sizes(s, &sizes) : NULL;
+    } while (!taken && rg_rung_next(ladder, rung, ladder->attempt_count));
+    return taken;
+}
+
+static void offer_sizing(size_search *s, const rg_ladder *ladder, rg_sizing sizing, int attempt)
+{
+    rg_sizes sizes = rg_sizes_choose(s->arena, ladder, (rg_rung){sizing, attempt});
+    offer_sizes(s, &sizes);
 }
 
 typedef enum size_change { LONG, LONGER, EMPTY_BATCH, INPUTS_APART, LAST_INPUT_ONES } size_change;
@@ -75,8 +87,10 @@ void rg_offer_size_sets(rg_arena *arena, const rg_model *model, rg_size_taker *t
                      .takes = takes,
                      .context = context,
                      .offered = {arena}};
-    const rg_size_plan *plan = rg_size_plan_new(arena, model, (rg_named_sizes){0}, NULL);
-    const rg_shape *valid = offer_planned(&s, plan, 0);
+    const rg_ladder *ladder = rg_ladder_new(arena, model, (rg_named_sizes){0}, NULL);
+    rg_rung rung = {RG_SIZES_RISING};
+    offer_sizing(&s, ladder, RG_SIZES_DECLARED, 0);
+    const rg_shape *valid = climb(&s, ladder, &rung);
     if (!valid)
         return;
     if (!offer_changed(&s, valid, LONGER))
@@ -84,7 +98,7 @@ void rg_offer_size_sets(rg_arena *arena, const rg_model *model, rg_size_taker *t
     offer_changed(&s, valid, EMPTY_BATCH);
     if (!offer_changed(&s, valid, INPUTS_APART))
         offer_changed(&s, valid, LAST_INPUT_ONES);
-    offer_planned(&s, plan, RG_SMALLEST_SIZES);
+    offer_sizing(&s, ladder, RG_SIZES_ONE, rung.attempt);
 }
 
 const char *rg_size_set_describe(rg_arena *arena, const rg_graph *graph, const rg_shape *inputs)

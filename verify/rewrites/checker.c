@@ -2,6 +2,7 @@
 
 #include "ir/print.h"
 #include "ops/interpreter/fact_check.h"
+#include "ops/interpreter/unknown.h"
 #include "verify/compare/experiment.h"
 #include "verify/rewrites/shrink.h"
 
@@ -25,7 +26,7 @@ typedef struct check {
 static const rg_node *first_without_kernel(rg_nodes nodes)
 {
     for (size_t i = 0; i < nodes.count; i++)
-        if (!nodes.items[i]->callee && !(nodes.items[i]->op && nodes.items[i]->op->eval))
+        if (rg_node_is_unknown(nodes.items[i]))
             return nodes.items[i];
     return NULL;
 }

@@ -1,7 +1,7 @@
 #include "verify/rewrites/region.h"
 
-#include "ir/elements.h"
 #include "ops/op.h"
+#include "verify/compare/digest.h"
 #include "verify/inputs/roles.h"
 #include "verify/rewrites/stand_in.h"
 
@@ -207,15 +207,8 @@ uint64_t rg_region_fingerprint(const rg_region *region, rg_dims *table, rg_arena
 
 uint64_t rg_region_hash_weights(const rg_region *region, uint64_t seed)
 {
-    double run[RG_RUN];
-    for (size_t i = 0; i < region->boundary.count; i++) {
-        const rg_tensor *weight = region->boundary.items[i]->fact.constant;
-        int64_t total = weight && rg_dtype_is_number(weight->dtype) ? weight->count : 0;
-        for (int64_t start = 0; start < total; start += RG_RUN) {
-            int64_t count = rg_min(RG_RUN, total - start);
-            rg_load_reals(weight, start, 1, count, run);
-            seed = rg_hash(run, (size_t)count * sizeof *run, seed);
-        }
-    }
+    for (size_t i = 0; i < region->boundary.count; i++)
+        if (region->boundary.items[i]->fact.constant)
+            seed = rg_tensor_digest(region->boundary.items[i]->fact.constant, seed);
     return seed;
 }
