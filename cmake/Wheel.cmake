@@ -33,3 +33,5 @@ foreach(package protobuf-c yaml xxhash jansson openblas)
   install(FILES /usr/share/doc/lib${package}-dev/copyright RENAME ${package}.txt
     DESTINATION ${SKBUILD_METADATA_DIR}/licenses OPTIONAL)
 endforeach()
+install(FILES /usr/share/doc/zlib1g-dev/copyright RENAME zlib.txt
+  DESTINATION ${SKBUILD_METADATA_DIR}/licenses OPTIONAL)

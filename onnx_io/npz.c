@@ -11,10 +11,10 @@ enum { STORED = 0, DEFLATED = 8, ZIP64_FIELD = 1, LARGEST_RATIO = 1040 };
 /* The sizes of the fixed parts of a zip file's records. */
 enum { END_SIZE = 22, ENTRY_SIZE = 46, HEADER_SIZE = 30 };
 
-typedef struct entry {
+typedef struct zip_entry {
     rg_str name;
     uint64_t method, checksum, packed_size, size, offset;
-} entry;
+} zip_entry;
 
 /* Little-endian. Past the end there are only zeros. */
 static uint64_t number_at(rg_str bytes, uint64_t at, size_t size)
@@ -32,7 +32,7 @@ static bool has_record(rg_str bytes, uint64_t at, const char *signature, uint64_
 }
 
 /* Numbers that do not fit in 32 bits follow in an extra field. */
-static void read_large_numbers(rg_str extra, entry *e)
+static void read_large_numbers(rg_str extra, zip_entry *e)
 {
     uint64_t at = 0;
     while (at < extra.length && number_at(extra, at, 2) != ZIP64_FIELD)
@@ -48,17 +48,17 @@ static void read_large_numbers(rg_str extra, entry *e)
 }
 
 /* Reads the directory's entry at *at, and moves on. False after the last. */
-static bool next_entry(rg_str zip, uint64_t *at, entry *e)
+static bool next_entry(rg_str zip, uint64_t *at, zip_entry *e)
 {
     uint64_t name = number_at(zip, *at + 28, 2), extra = number_at(zip, *at + 30, 2);
     if (!has_record(zip, *at, "PK\1\2", ENTRY_SIZE + name + extra))
         return false;
-    *e = (entry){.name = {zip.data + *at + ENTRY_SIZE, name},
-                 .method = number_at(zip, *at + 10, 2),
-                 .checksum = number_at(zip, *at + 16, 4),
-                 .packed_size = number_at(zip, *at + 20, 4),
-                 .size = number_at(zip, *at + 24, 4),
-                 .offset = number_at(zip, *at + 42, 4)};
+    *e = (zip_entry){.name = {zip.data + *at + ENTRY_SIZE, name},
+                     .method = number_at(zip, *at + 10, 2),
+                     .checksum = number_at(zip, *at + 16, 4),
+                     .packed_size = number_at(zip, *at + 20, 4),
+                     .size = number_at(zip, *at + 24, 4),
+                     .offset = number_at(zip, *at + 42, 4)};
     read_large_numbers((rg_str){e->name.data + name, extra}, e);
     *at += ENTRY_SIZE + name + extra + number_at(zip, *at + 32, 2);
     return true;
@@ -79,7 +79,7 @@ static bool inflate_all(rg_arena *arena, rg_str *bytes, size_t size)
     return done;
 }
 
-static bool unpack(rg_arena *arena, rg_str zip, entry e, rg_str *bytes, rg_error *error)
+static bool unpack(rg_arena *arena, rg_str zip, zip_entry e, rg_str *bytes, rg_error *error)
 {
     uint64_t header =
         HEADER_SIZE + number_at(zip, e.offset + 26, 2) + number_at(zip, e.offset + 28, 2);
@@ -107,7 +107,7 @@ static bool read_archive(rg_arena *arena, rg_arena *scratch, rg_str zip, rg_name
     uint64_t at = number_at(zip, end + 16, 4);
     if (at == UINT32_MAX)
         return rg_fail(error, "is larger than 4 GB: save each input as a .npy file in a folder");
-    for (entry e; next_entry(zip, &at, &e);) {
+    for (zip_entry e; next_entry(zip, &at, &e);) {
         bool has_ending =
             e.name.length > 4 && memcmp(e.name.data + e.name.length - 4, ".npy", 4) == 0;
         const char *name =

@@ -50,6 +50,7 @@ CONFINED = {
     r"protobuf-c/.*|.*\.pb-c\.h": r"onnx_io/.*",
     r"yaml\.h": r"engine/language/document.c",
     r"jansson\.h": r"api/.*",
+    r"zlib\.h": r"onnx_io/npz\.c",
     r"xxhash\.h": r"(base|ir)/.*",
     r"(cuda|cublas|cudnn|nvrtc).*\.h": r"backend_cuda/.*",
 }

@@ -56,7 +56,7 @@ def test_it_is_typed_and_needs_only_glibc(shell, wheel, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path)
     assert (tmp_path / "regraft/py.typed").exists()
-    assert len(list(tmp_path.glob("*.dist-info/licenses/*.txt"))) == 5
+    assert len(list(tmp_path.glob("*.dist-info/licenses/*.txt"))) == 6
     binaries = [*tmp_path.rglob("*.so"), *tmp_path.glob("*.data/scripts/regraft")]
     assert len(binaries) == 4
     for binary in binaries:

@@ -246,7 +246,8 @@ def test_onnxruntime_runs_what_we_cannot():
         return parse(f"(float[N,4] x) => (float[N,4] y) {{ {body} }}")
 
     with pytest.raises(regraft.UnsupportedError, match="Scaler"):
-        regraft.verify(scaler(2.0), scaler(2.0))
+        regraft.verify(scaler(2.0), scaler(2.01))
+    assert "Scaler" in regraft.verify(scaler(2.0), scaler(2.0)).notes
     assert regraft.verify(scaler(2.0), scaler(2.0001), backend="onnxruntime")
     assert not regraft.verify(scaler(2.0), scaler(2.01), backend="onnxruntime")
 

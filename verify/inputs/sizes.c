@@ -288,12 +288,25 @@ static bool keeps_lessons(const rg_sizes *sizes)
     return true;
 }
 
+/* A size that the graph computes has no value where it divides by 0. */
+static bool has_values(const rg_sizes *sizes, rg_shape list)
+{
+    for (int i = 0; i < list.rank; i++)
+        if (rg_dim_is_known(list.dims[i]) &&
+            !rg_dim_is_number(rg_sizes_evaluate(sizes, list.dims[i])))
+            return false;
+    return true;
+}
+
 bool rg_sizes_are_plausible(const rg_sizes *sizes)
 {
     for (size_t i = 0; i < sizes->ladder->values.count; i++) {
         const rg_value *value = sizes->ladder->values.items[i];
         int64_t least = rg_sizing_is_usual(sizes->rung.sizing) && rg_value_is_output(value);
         rg_shape shape = value->fact.type.shape;
+        if (value->is_input &&
+            !(has_values(sizes, shape) && has_values(sizes, rg_value_contents(value))))
+            return false;
         for (int j = 0; j < shape.rank; j++) {
             rg_dim dim = rg_sizes_evaluate(sizes, shape.dims[j]);
             if (rg_dim_is_number(dim) && dim.number < least && !rg_dim_is_number(shape.dims[j]))
