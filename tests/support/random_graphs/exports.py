@@ -57,15 +57,17 @@ def reshaped_fill(g, x):
 @motif
 def assignment(g, x):
     require(2 <= x.rank <= 4)
-    entries = []
+    entries, cut = [], g.pick(None, g.random.randrange(x.rank))
+    part = x if cut is None else g.op("Slice", x, starts=[1], ends=[2], axes=[cut])
     for axis in range(x.rank):
         end = g.op("Gather", g.op("Shape", x), g.constant(axis))
         count = g.op("Range", g.constant(0), end, g.constant(1))
+        count = g.constant([1]) if axis == cut else count
         count = g.op("Reshape", count, shape=[-1] + [1] * (x.rank - 1 - axis))
-        entries.append(g.op("Unsqueeze", g.op("Expand", count, g.op("Shape", x)), axes=[-1]))
+        entries.append(g.op("Unsqueeze", g.op("Expand", count, g.op("Shape", part)), axes=[-1]))
     at = g.op("Concat", *g.near(entries, entries[::-1]), axis=-1)
-    y = g.op("ScatterND", x, at, g.op("Abs", x))
-    return g.op("ScatterND", y, at, x + y) if g.maybe(0.3) else y
+    y = g.op("ScatterND", x, at, g.op("Abs", part))
+    return g.op("ScatterND", y, at, part + 1) if g.maybe(0.3) else y
 
 
 @motif
