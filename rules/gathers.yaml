@@ -156,6 +156,7 @@
       emit: Gather(x, start, axis=k)
   fires:
     - Unsqueeze(Gather(f32[B,3,4], 1, axis=1), axes=[1]) => Gather(_, [1], axis=1)
+    - Reshape(Gather(f32[B,3,4], [2,0,1,1], axis=1), shape=[0,2,2,4]) => Gather(_, _, axis=1)
     - Squeeze(Gather(f32[B,3,4], [2], axis=1), axes=[1]) => Gather(_, 2, axis=1)
     - Squeeze(Slice(f32[B,3,4], [-1], [3], [1]), axes=[1]) => Gather(_, 2, axis=1)
   skips:

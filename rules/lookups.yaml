@@ -51,16 +51,45 @@
     - Gather(Concat(i64[2], i64[1], axis=0), [2,0]) because emit
 
 - rule: feature-extractor-as-gather
-  doc: ArrayFeatureExtractor looks up a vector of labels as Gather does, and gives one row.
-  match: out = ai.onnx.ml.ArrayFeatureExtractor(labels, i)
+  doc: ArrayFeatureExtractor looks up a vector of labels as Gather does, but for the shape.
+  exact: true
+  match: |
+    picked = ai.onnx.ml.ArrayFeatureExtractor(labels, i)
+    out = View(picked | Cast(picked, to=_))
   where:
     - rank(labels) == 1
-  emit: Reshaped(Gather(labels, i), shape(out))
-  enabling: true
+  emit: Typed(Gather(labels, Reshaped(i, shape(out))), dtype(out))
   fires:
-    - ai.onnx.ml.ArrayFeatureExtractor(const(i32[4]), ArgMax(f32[N,4], axis=1)) => Reshape(Gather(_, _), _)
+    - Reshape(ai.onnx.ml.ArrayFeatureExtractor(const(i32[4]), ArgMax(f32[N,4], axis=1)), shape=[-1])
+      => Gather(_, Squeeze(_, axes=[1]))
   skips:
-    - ai.onnx.ml.ArrayFeatureExtractor(f32[4,4], const(i64[2], [0,3])) because rank(labels) == 1
+    - Reshape(ai.onnx.ml.ArrayFeatureExtractor(f32[4,4], const(i64[2], [0,3])), shape=[-1]) because rank(labels) == 1
+
+- rule: label-is-place
+  doc: Where the classes are numbered from 0, the place of the best one is its label.
+  match: |
+    labels = Counting(n); best = ArgMax(x, axis=k, **_)
+    Gather(labels, best)
+  where:
+    - rank(labels) == 1 and dtype(labels) == i64 and shape(x)[k] <= n
+  emit: best
+  fires:
+    - Gather([0,1,2], ArgMax(f32[N,3], axis=1)) => ArgMax(_, axis=1)
+  skips:
+    - Gather(const(i32[3], [0,1,2]), ArgMax(f32[N,3], axis=1))
+      because rank(labels) == 1 and dtype(labels) == i64 and shape(x)[k] <= n
+
+- rule: squeeze-into-argmax
+  doc: ArgMax and ArgMin can themselves drop the axis that they search.
+  exact: true
+  cases:
+    - match: Squeeze(ArgMax(x, axis=k, keepdims=1, **rest), axes=[k])
+      emit: ArgMax(x, axis=k, keepdims=0, **rest)
+    - match: Squeeze(ArgMin(x, axis=k, keepdims=1, **rest), axes=[k])
+      emit: ArgMin(x, axis=k, keepdims=0, **rest)
+  fires:
+    - Squeeze(ArgMax(f32[N,3]), axes=[0]) => ArgMax(_, keepdims=0)
+    - Squeeze(ArgMin(f32[N,3], axis=-1), axes=[1]) => ArgMin(_, axis=1, keepdims=0)
 
 - rule: cast-of-lookup
   doc: What is looked up in a short constant list can be cast beforehand.

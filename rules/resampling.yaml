@@ -3,9 +3,11 @@
 - rule: resize-by-scales
   doc: Sizes that are whole multiples of an image's own need not be computed.
   exact: true
-  match: out = Resize(x, roi, _ | none, sizes, keep_aspect_ratio_policy="stretch", coordinate_transformation_mode=placing, **rest)
+  match: |
+    out = Resize(x, roi, _ | none, sizes, axes=_, keep_aspect_ratio_policy="stretch",
+                 coordinate_transformation_mode=placing, **rest)
   where:
-    - not is_const(sizes) and len(elements(sizes)) == rank(x)
+    - not is_const(sizes)
     - rank(x) >= 4 # or an axis may be too long for a float to hold its size
     - placing != "tf_crop_and_resize"
     - factors = [1 if same(new, old) else new // old for old, new in zip(shape(x), shape(out))]
@@ -15,8 +17,9 @@
     - x = f32[N,2,H,W]; Resize(x, sizes=Shape(x) * [1,1,2,3]) => Resize(_, scales=[1,1,2,3])
     - x = f32[N,2,H,3]; Resize(x, sizes=Shape(x) * [1,1,3,2], mode="linear", coordinate_transformation_mode="align_corners")
       => Resize(_, scales=[1,1,3,2], **_)
+    - x = f32[N,2,H,W]; Resize(x, sizes=Gather(Shape(x), [3,2]) * [2,3], axes=[3,2]) => Resize(_, scales=[1,1,3,2])
   skips:
-    - Resize(f32[1,2,3,3], sizes=[1,2,6,6]) because not is_const(sizes) and len(elements(sizes)) == rank(x)
+    - Resize(f32[1,2,3,3], sizes=[1,2,6,6]) because not is_const(sizes)
     - x = f32[N,2,S]; Resize(x, sizes=Shape(x) * [1,1,2]) because rank(x) >= 4
     - x = f32[1,1,H,W]; Resize(x, [0.0,0.0,0.0,0.0,1.0,1.0,0.5,0.5], sizes=Shape(x) * [1,1,2,2],
       coordinate_transformation_mode="tf_crop_and_resize") because placing != "tf_crop_and_resize"

@@ -64,7 +64,6 @@
 
 - rule: elementwise-before-split
   doc: What is done to each element of both parts can be done to the whole.
-  exact: true
   match: |
     a, b = Split(x, **how)
     Op(name, a, *numbers), Op(name, b, *numbers)
