@@ -185,14 +185,16 @@ static bool lower_multi_head(rg_work *w, rg_eval *ev)
     return attend_with_past(w, ev, attention, qkv, MULTI_HEAD_PAST_KEY);
 }
 
-enum { LAST_KEYS = 5, TOTAL_LENGTH };
+enum { GROUPED_PAST_KEY = 3, LAST_KEYS = 5, TOTAL_LENGTH };
 
 static bool lower_grouped(rg_work *w, rg_eval *ev)
 {
     rg_attention attention;
-    return rg_grouped_of(ev, &attention) &&
-           attend(w, ev, &attention, heads_array(w, attention.q), heads_array(w, attention.k),
-                  heads_array(w, attention.v));
+    if (!rg_grouped_of(ev, &attention))
+        return false;
+    rg_gpu_array qkv[] = {rg_input_array(w, ev, 0), rg_input_array(w, ev, 1),
+                          rg_input_array(w, ev, 2)};
+    return attend_with_past(w, ev, attention, qkv, GROUPED_PAST_KEY);
 }
 
 static bool lower_projected(rg_work *w, rg_eval *ev)

@@ -176,18 +176,27 @@ bool rg_multi_head_of(rg_eval *ev, rg_attention *attention)
     return true;
 }
 
+/* The caches are the inputs `past` and `past + 1`. */
+static bool attend_after_past(rg_eval *ev, rg_attention attention, int past)
+{
+    rg_dtype dtype = rg_accumulator_dtype(rg_eval_input(ev, Q)->dtype);
+    for (int i = 0; i < 2; i++) {
+        rg_heads *heads = i ? &attention.v : &attention.k;
+        *heads = rg_heads_append(ev->in->arena, rg_eval_input(ev, past + i), *heads,
+                                 rg_eval_output(ev, PRESENT_KEY + i), dtype);
+    }
+    return attend(ev, attention);
+}
+
 static bool eval_multi_head(rg_eval *ev)
 {
     rg_attention attention;
     if (!rg_multi_head_of(ev, &attention))
         return false;
-    rg_dtype dtype = rg_accumulator_dtype(rg_eval_input(ev, Q)->dtype);
     attention.q = biased_operand(ev, Q);
-    for (int i = 0; i < 2; i++)
-        *(i ? &attention.v : &attention.k) =
-            rg_heads_append(ev->in->arena, rg_eval_input(ev, PAST_KEY + i),
-                            biased_operand(ev, K + i), rg_eval_output(ev, PRESENT_KEY + i), dtype);
-    return attend(ev, attention);
+    attention.k = biased_operand(ev, K);
+    attention.v = biased_operand(ev, V);
+    return attend_after_past(ev, attention, PAST_KEY);
 }
 
 /* ---- Attention, which also projects its input ---- */
@@ -266,7 +275,7 @@ static bool eval_projected(rg_eval *ev)
 
 /* ---- GroupQueryAttention ---- */
 
-enum { LAST_KEYS = 5, TOTAL_LENGTH };
+enum { GROUPED_PAST_KEY = 3, LAST_KEYS = 5, TOTAL_LENGTH };
 
 /* The query holds the heads of the queries, the keys and the values in turn. */
 static bool infer_packed_grouped(rg_infer *in)
@@ -280,6 +289,19 @@ static bool infer_packed_grouped(rg_infer *in)
     return rg_infer_set_shape(in, 0, y);
 }
 
+/* A past that has room for the total length is a buffer, and the present then has its size. */
+static bool infer_grouped_present(rg_infer *in, int index, rg_shape recent)
+{
+    rg_shape total = rg_infer_dims(in, "total_sequence_length");
+    rg_shape present = rg_shape_copy(in->arena, recent);
+    rg_dim past = rg_infer_has_input(in, GROUPED_PAST_KEY + index)
+                      ? rg_input_dim(in, GROUPED_PAST_KEY + index, RG_TOKENS_AXIS)
+                      : rg_dim_of(0);
+    present.dims[RG_TOKENS_AXIS] =
+        total.rank == 1 ? rg_dim_max(in->dims, total.dims[0], past) : RG_UNKNOWN_DIM;
+    return rg_infer_set_shape(in, PRESENT_KEY + index, present);
+}
+
 static bool infer_grouped(rg_infer *in)
 {
     rg_shape q, k, v;
@@ -291,8 +313,9 @@ static bool infer_grouped(rg_infer *in)
            rg_infer_require_rank(in, Q, 3, 3) && rg_infer_require_rank(in, K, 3, 3) &&
            rg_infer_require_rank(in, V, 3, 3) && rg_heads_infer(in, Q, "num_heads", &q) &&
            rg_heads_infer(in, K, "kv_num_heads", &k) && rg_heads_infer(in, V, "kv_num_heads", &v) &&
-           rg_heads_unify(in, q, k, v, -1) &&
+           rg_heads_unify(in, q, k, v, GROUPED_PAST_KEY) &&
            rg_infer_unify(in, &v.dims[RG_SIZE_AXIS], q.dims[RG_SIZE_AXIS], "the head sizes") &&
+           infer_grouped_present(in, 0, k) && infer_grouped_present(in, 1, v) &&
            rg_infer_same_shape(in);
 }
 
@@ -314,20 +337,22 @@ bool rg_grouped_of(rg_eval *ev, rg_attention *attention)
     for (int i = Q; i <= V; i++)
         heads[i] = rg_heads_of(rg_eval_input(ev, i),
                                rg_infer_int(ev->in, i == Q ? "num_heads" : "kv_num_heads", 0));
-    int64_t tokens = heads[Q].tokens;
-    if (heads[K].tokens != tokens || !holds_only(rg_eval_input(ev, TOTAL_LENGTH), tokens) ||
-        !holds_only(rg_eval_input(ev, LAST_KEYS), tokens - 1))
+    const rg_tensor *past = rg_eval_input(ev, GROUPED_PAST_KEY);
+    int64_t tokens = heads[Q].tokens, keys = tokens + (past ? past->dims[RG_TOKENS_AXIS] : 0);
+    if (heads[K].tokens != tokens || !holds_only(rg_eval_input(ev, TOTAL_LENGTH), keys) ||
+        !holds_only(rg_eval_input(ev, LAST_KEYS), keys - 1))
         return rg_eval_unsupported(ev, "regraft evaluates it only on whole sequences");
 
     rg_ints q = RG_INTS(heads[Q].batch, heads[Q].count, tokens, heads[Q].size);
     *attention = attention_over(ev, heads, rg_infer_int(ev->in, "causal", 1) != 0);
-    return check_attention_bias(ev->in, rg_shape_from_ints(ev->in->arena, q), rg_dim_of(tokens));
+    attention->past = keys - tokens;
+    return check_attention_bias(ev->in, rg_shape_from_ints(ev->in->arena, q), rg_dim_of(keys));
 }
 
 static bool eval_grouped(rg_eval *ev)
 {
     rg_attention attention;
-    return rg_grouped_of(ev, &attention) && attend(ev, attention);
+    return rg_grouped_of(ev, &attention) && attend_after_past(ev, attention, GROUPED_PAST_KEY);
 }
 
 /* ---- RotaryEmbedding ---- */
@@ -412,7 +437,8 @@ const rg_op rg_contrib_attention_ops[] = {
      UNDERSTANDS("bias", "attention_bias", "qkv_hidden_sizes", "scale", "mask_filter_value")},
     {"GroupQueryAttention", "com.microsoft", RG_PURE | RG_HEAVY, .infer = infer_grouped,
      .needs_all_outputs = rg_attention_has_past, .eval = eval_grouped,
-     UNDERSTANDS("key", "value", "attention_bias", "scale", "causal")},
+     UNDERSTANDS("key", "value", "attention_bias", "past_key", "past_value", "present_key",
+                 "present_value", "scale", "causal")},
     {"RotaryEmbedding", "com.microsoft", RG_PURE, .infer = infer_rotary, .eval = eval_rotary,
      UNDERSTANDS("num_heads", "rotary_embedding_dim", "interleaved")},
     {0},

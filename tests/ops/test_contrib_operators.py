@@ -162,6 +162,18 @@ def test_group_query_attention(batch):
     batch.compare(17)
 
 
+def test_group_query_attention_with_a_cache(batch):
+    normal = batch.normal
+    for (size, tokens), past, causal in itertools.product([(1, 3), (2, 1)], [0, 4], [0, 1]):
+        operands = [normal(size, tokens, 8 * heads) for heads in (4, 2, 2)]
+        caches = [normal(size, 2, past, 8) for _ in "kv"]
+        lengths = np.full(size, past + tokens - 1, "int32"), np.int32(past + tokens)
+        rest = *caches, *lengths, *[None] * 3, normal(size, 1, tokens, past + tokens)
+        options = {"num_heads": 4, "kv_num_heads": 2, "causal": causal, **MS}
+        batch.add("GroupQueryAttention", *operands, *rest, outputs=3, **options)
+    batch.compare(17)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_rotary_embedding(batch, dtype):
     normal = partial(batch.normal, dtype=dtype)
