@@ -255,6 +255,8 @@ typedef struct rg_optimize_options {
     /* Inputs for RG_VERIFY_MODEL, as rg_run takes them. Giving either asks for that check. */
     const rg_array *check_inputs;
     const char *check_input_folder;
+
+    const char *const *last_position; /* outputs that keep only their last token */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can

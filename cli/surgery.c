@@ -56,6 +56,14 @@ const cli_option cli_rename_option = {
     .help = "Rename an input or an output; may be repeated",
 };
 
+const cli_option cli_last_position_option = {
+    .name = "--last-position",
+    .value = "OUTPUT,...",
+    .repetition = CLI_COMMA_LIST,
+    .help = "Keep only the last token of these outputs, such as\n"
+            "a decoder's logits",
+};
+
 static bool read_assignments(const cli_args *args, const cli_option *option,
                              const rg_assignment **list)
 {
@@ -84,6 +92,7 @@ bool cli_surgery_read(const cli_args *args, rg_optimize_options *options)
 {
     options->inputs = cli_values(args, &cli_from_option).items;
     options->outputs = cli_values(args, &cli_to_option).items;
+    options->last_position = cli_values(args, &cli_last_position_option).items;
     options->freeze_defaults = cli_has(args, &cli_freeze_option);
     options->dims = cli_dims_parse(args, &cli_dim_option);
     return options->dims && cli_shapes_parse(args, &cli_shape_option, options) &&

@@ -5,11 +5,11 @@
 #include "cli/command.h"
 
 extern const cli_option cli_from_option, cli_to_option, cli_rename_option, cli_set_option,
-    cli_freeze_option, cli_dim_option, cli_shape_option;
+    cli_freeze_option, cli_dim_option, cli_shape_option, cli_last_position_option;
 
 #define CLI_SURGERY_OPTIONS                                                                    \
     &cli_dim_option, &cli_shape_option, &cli_set_option, &cli_freeze_option, &cli_from_option, \
-        &cli_to_option, &cli_rename_option
+        &cli_to_option, &cli_rename_option, &cli_last_position_option
 
 /* Fills in their fields. Complains and returns false on bad usage. Either way they are to be freed.
  */

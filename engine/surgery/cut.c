@@ -86,7 +86,7 @@ static bool type_to_declare(const rg_surgeon *s, const rg_value *value, rg_type 
     return true;
 }
 
-static void infer_anew(const rg_surgeon *s)
+void rg_surgeon_infer(const rg_surgeon *s)
 {
     rg_model_forget(s->model);
     rg_model_infer(s->model);
@@ -150,7 +150,7 @@ bool rg_cut_outputs(rg_surgeon *s)
 bool rg_declare_new_outputs(const rg_surgeon *s)
 {
     if (s->to.count)
-        infer_anew(s);
+        rg_surgeon_infer(s);
     for (size_t i = 0; i < s->to.count; i++)
         if (!type_to_declare(s, s->to.items[i], &output_of(s->to.items[i])->declared))
             return false;
@@ -166,7 +166,7 @@ static bool is_open_input(const rg_value *value)
 
 static bool make_inputs(const rg_surgeon *s)
 {
-    infer_anew(s);
+    rg_surgeon_infer(s);
     for (size_t i = 0; i < s->from.count; i++) {
         rg_value *value = s->from.items[i];
         if (is_open_input(value))

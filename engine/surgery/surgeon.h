@@ -33,6 +33,9 @@ bool rg_surgeon_require_free(const rg_surgeon *s, const rg_value *value, const c
 
 /* ---- cut.c ---- */
 
+/* Gives every value the fact that follows from the model as it is now. */
+void rg_surgeon_infer(const rg_surgeon *s);
+
 /* Whether the value is to be one of the new inputs. */
 bool rg_surgeon_cuts_from(const rg_surgeon *s, const rg_value *value);
 
@@ -56,5 +59,9 @@ bool rg_surgeon_settle(const rg_surgeon *s, const char *what);
 /* ---- constants.c ---- */
 
 bool rg_make_constants(const rg_surgeon *s);
+
+/* ---- last_position.c ---- */
+
+bool rg_keep_last_positions(const rg_surgeon *s);
 
 #endif

@@ -50,7 +50,7 @@ static bool operate(rg_surgeon *s)
     rg_surgeon_index(s);
     if (!rg_cut_outputs(s) || !rg_pin_sizes(s, RG_BEFORE_CUT) || !rg_make_constants(s) ||
         !rg_cut_inputs(s) || !rg_pin_sizes(s, RG_AFTER_CUT) || !rg_declare_new_outputs(s) ||
-        !rename_ports(s))
+        !rename_ports(s) || !rg_keep_last_positions(s))
         return false;
     rg_model_assign_names(s->model);
     rg_model_bind(s->model);
@@ -61,7 +61,7 @@ static bool operate(rg_surgeon *s)
 static bool is_empty(const rg_surgery *surgery)
 {
     return !surgery->from.count && !surgery->to.count && !surgery->pins.count &&
-           !surgery->settings.count && !surgery->freezes_defaults && !surgery->renamings.count;
+           !surgery->settings.count && !surgery->freezes_defaults && !surgery->renamings.count && !surgery->last_positions.count;
 }
 
 bool rg_model_operate(rg_model *model, const rg_surgery *surgery, rg_error *error)

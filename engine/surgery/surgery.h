@@ -43,6 +43,7 @@ typedef struct rg_surgery {
     RG_VEC(rg_setting) settings;
     bool freezes_defaults;
     RG_VEC(rg_renaming) renamings;
+    rg_names last_positions; /* the outputs that keep only their last token */
 } rg_surgery;
 
 /* Leaves a sorted model bound, sorted and named. A failure leaves it untouched. */

@@ -78,6 +78,7 @@ OptimizeOptions = _struct(
     freeze_defaults=c_bool,
     check_inputs=POINTER(Array),
     check_input_folder=c_char_p,
+    last_position=Names,
 )
 TestOptions = _struct(
     "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p

@@ -126,6 +126,7 @@ def optimize(
     inputs: str | Iterable[str] = (),
     outputs: str | Iterable[str] = (),
     rename: Mapping[str, str] | None = None,
+    last_position: str | Iterable[str] = (),
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
@@ -144,7 +145,7 @@ def optimize(
     `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
     """
     monitor = Monitor(progress)
-    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename)
+    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position)
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     options.verify = to_enum("VERIFY", verify)
     options.strict = strict
@@ -196,6 +197,7 @@ def explain(
     inputs: str | Iterable[str] = (),
     outputs: str | Iterable[str] = (),
     rename: Mapping[str, str] | None = None,
+    last_position: str | Iterable[str] = (),
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
@@ -206,7 +208,7 @@ def explain(
     With `at`, the name of a node or of its output, only the attempts that reach it are told.
     """
     monitor = Monitor(progress)
-    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename)
+    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position)
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     names = to_string(rule), None if at is None else to_string(at)
     with LoadedModel(model) as loaded, Handle(library.rg_explanation_free) as found:

@@ -56,6 +56,7 @@ def to_surgery(
     inputs: str | Iterable[str],
     outputs: str | Iterable[str],
     rename: Mapping[str, str] | None,
+    last_position: str | Iterable[str],
 ) -> dict[str, Any]:
     """Fields of rg_optimize_options. They must be kept for as long as the options are used."""
     pairs = [(to_string(old), to_string(new)) for old, new in (rename or {}).items()]
@@ -64,6 +65,7 @@ def to_surgery(
         "freeze_defaults": freeze_defaults,
         "inputs": to_names(inputs),
         "outputs": to_names(outputs),
+        "last_position": to_names(last_position),
         "rename": to_list(_library.Assignment, pairs),
         **to_shapes({} if shapes is None else shapes),
         **_to_constants(constants or {}),
