@@ -214,6 +214,39 @@
       ms.MultiHeadAttention(f32[B,S,8], Reshape(Transpose(k, perm=[0,2,1,3]), shape=[0,0,8]),
       Reshape(Transpose(v, perm=[0,2,1,3]), shape=[0,0,12]), num_heads=2), k, v because shape(k) == shape(v)
 
+- rule: grouped-attention-cache
+  doc: GroupQueryAttention appends to a cache of shared heads, for one batch entry or for one new token.
+  phase: recognize
+  enabling: true
+  match: |
+    keys = Concat(past_k, k, axis=2); values = Concat(past_v, v, axis=2)
+    y = Attend("onnxruntime", q, Merged(Repeated(keys)), Merged(Repeated(values)), mask, scale, heads)
+    y, keys, values
+  where:
+    - batch, shared, tokens, size = shape(k)
+    - shape(v) == shape(k) and shape(q) == [batch, tokens, heads * size] and size % 8 == 0
+    - 1 in [n for n in [batch, tokens] if is_const(n)] and batch * tokens > 0
+  emit: |
+    length = Cast(SizeOf(past_k, 2) + SizeOf(q, 1), to=i32)
+    out, all_k, all_v = ms.GroupQueryAttention(q, MergeHeads(k), MergeHeads(v), CacheFor(past_k, k), CacheFor(past_v, v),
+                                               Expand(length - 1, SizeOf(q, 0)), length, attention_bias=mask,
+                                               scale=scale, causal=0, num_heads=heads, kv_num_heads=shared)
+  fires:
+    - k, v = [Concat(f32[1,2,2,8], f32[1,2,3,8], axis=2) for i in range(2)];
+      a, b = [MergeHeads(Gather(x, [0,0,1,1], axis=1)) for x in [k, v]];
+      ms.MultiHeadAttention(f32[1,3,32], a, b, none, none, f32[1,1,3,5], num_heads=4), k, v
+      => y, k, v = ms.GroupQueryAttention(*_, causal=0, **_) on onnxruntime@1.30
+    - k, v = [Concat(f32[3,1,P,8], f32[3,1,1,8], axis=2) for i in range(2)];
+      ms.MultiHeadAttention(f32[3,1,16], *[MergeHeads(Gather(x, [0,0], axis=1)) for x in [k, v]], num_heads=2), k, v
+      => y, k, v = ms.GroupQueryAttention(*_, causal=0, **_) on onnxruntime@1.30
+  skips:
+    - k, v = [Concat(f32[3,1,P,8], f32[3,1,2,8], axis=2) for i in range(2)];
+      ms.MultiHeadAttention(f32[3,2,16], *[MergeHeads(Gather(x, [0,0], axis=1)) for x in [k, v]], num_heads=2), k, v
+      because 1 in [n for n in [batch, tokens] if is_const(n)] and batch * tokens > 0 on onnxruntime@1.30
+    - k, v = [Concat(f32[1,1,P,8], f32[1,1,2,8], axis=2) for i in range(2)];
+      ms.MultiHeadAttention(f32[1,3,16], *[MergeHeads(Gather(x, [0,0], axis=1)) for x in [k, v]], num_heads=2), k, v
+      because shape(v) == shape(k) and shape(q) == [batch, tokens, heads * size] and size % 8 == 0 on onnxruntime@1.30
+
 - rule: attention-on-split-heads
   doc: The operators also take heads that are split, so those that come that way need no merging.
   phase: finish

@@ -65,3 +65,20 @@
       because can_rewrite(w) and is_const(b, gamma, beta, mean, var)
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3,3], const(f32[3,3])), v, v, v, v)
       because rank(x) == rank(w) == 2
+
+- rule: product-with-transposed-weight
+  doc: Gemm reads a weight transposed, which for a shared one saves a copy, but it takes only two axes.
+  phase: finish
+  match: y = MatMul(x, Transpose(w, perm=[1,0]))
+  where:
+    - is_const(w) and rank(x) > 2
+  emit: |
+    rows = Gemm(Flatten(x, axis=rank(x) - 1), w, transB=1)
+    Product(x, w, 1, axes(x), [1,0]) | Reshaped(rows, shape(y))
+    | Reshape(rows, Concat(Slice(Shape(x), [0], [-1]), shape(w)[:1], axis=0), allowzero=1)
+  fires:
+    - MatMul(f32[B,S,128], Transpose(const(f32[128,128]))) => Reshape(Gemm(Flatten(_, axis=2), _, transB=1), _, allowzero=1)
+      on onnx/17
+    - MatMul(f32[B,1,64], Transpose(const(f32[128,64]))) => Unsqueeze(Gemm(_, _, transB=1), axes=[1]) on onnx/17
+  skips:
+    - MatMul(f32[B,S,128], Transpose(f32[128,128])) because is_const(w) and rank(x) > 2 on onnx/17

@@ -1,0 +1,157 @@
+"""Whole layers lose their needless work, and onnxruntime gets the same outputs."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import regraft as package
+from support.judge import (
+    assert_same_outputs,
+    assert_same_value,
+    count_operators,
+    random_feeds,
+    run_model,
+)
+from support.releases import skip_before
+from support.transformer import Layer
+
+DECODER = Layer("-inf", causal=True, sdpa=True, llama=True, shared=2, cache=True)
+DECODERS = {
+    "sdpa": DECODER,
+    "eager": replace(DECODER, mask="lowest", sdpa=False),
+    "positions": replace(DECODER, positions=True),
+    "multi-query": replace(DECODER, shared=1),
+}
+TARGETS = ["onnx", "onnxruntime", "onnxruntime@1.21.1"]
+
+
+def optimize(regraft, model, *options):
+    if "onnxruntime@1.21.1" in options:
+        skip_before("1.21.1")
+    after = regraft.optimize(model, "--strict", *options)
+    onnx.checker.check_model(after, full_check=True)
+    assert regraft.optimize(after, *options) == after
+    return after
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", DECODERS)
+def test_no_head_of_a_cache_is_repeated(regraft, name, target):
+    before = DECODERS[name].model()
+    after = optimize(regraft, before, "--target", target)
+    assert_same_outputs(before, after, DECODERS[name].feeds())
+    caches = {port.name for port in after.graph.output[:2]}
+    readers = {node.op_type for node in after.graph.node if caches & set(node.input)}
+    assert not readers & {"Gather", "Expand", "Unsqueeze"}
+
+
+@pytest.mark.parametrize("pin", ["batch=1", "tokens=1"])
+def test_group_query_attention_writes_the_cache_where_it_can(regraft, pin):
+    skip_before("1.30")
+    layer, before = DECODERS["eager"], DECODERS["eager"].model()
+    after = regraft.optimize(before, "--target", "onnxruntime@1.30", "--dim", pin, "--strict")
+    assert count_operators(after)["GroupQueryAttention"] == 1
+    sizes = [(1, 1, 0), (1, 1, 4), *([(1, 5, 0), (1, 2, 3)] if "batch" in pin else [(3, 1, 4)])]
+    assert_same_outputs(before, after, [layer.feed(*s, side) for s in sizes for side in (1, -1)])
+
+
+def rows_of_products(model, feed):
+    """For each product with a weight, the rows that it computes."""
+    weights = {tensor.name for tensor in model.graph.initializer}
+    products = [n for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights]
+    probe = onnx.ModelProto.FromString(model.SerializeToString())
+    probe.graph.output.extend(onnx.ValueInfoProto(name=node.output[0]) for node in products)
+    [results] = run_model(probe, [feed])
+    return [results[node.output[0]].shape[-2] for node in products]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("layer", [DECODER, Layer(), Layer(causal=True, packed=True, cache=True)])
+def test_only_the_last_position_is_computed(regraft, layer, target):
+    before = layer.model()
+    name = before.graph.output[-1].name
+    after = optimize(regraft, before, "--target", target, "--last-position", name)
+    assert after.graph.output[-1].type.tensor_type.shape.dim[1].dim_value == 1
+    feeds = layer.feeds()
+    for got, want in zip(run_model(after, feeds), run_model(before, feeds), strict=True):
+        want[name] = want[name][:, -1:]
+        assert_same_value(list(got.values()), list(want.values()))
+    rows = rows_of_products(after, layer.feed(1, 5, 0, 1))
+    assert rows.count(5) <= 3 and rows[-2:] == [1, 1]  # only queries, keys and values come before
+
+
+LOGITS = """
+<ir_version: 8, opset_import: ["" : {}]>
+g (float[B,S,4] x) => (float[B,S,4] logits, float[B,S,4] other, float[B,S] flat) {{
+  logits = Relu(x)
+  other = Neg(logits)
+  flat = ReduceMax<axes=[2], keepdims=0>(x)
+}}"""
+
+
+def test_other_readers_keep_every_position(regraft):
+    before = onnx.parser.parse_model(LOGITS.format(17))
+    after = regraft.optimize(before, "--last-position", "logits,logits", "--verify", "model")
+    assert package.optimize(before, last_position="logits").model == after
+    feeds = random_feeds(before)
+    for got, want in zip(run_model(after, feeds), run_model(before, feeds), strict=True):
+        assert_same_value(got["logits"], want["logits"][:, -1:])
+        assert_same_value(got["other"], want["other"])
+
+
+@pytest.mark.parametrize(
+    ("opset", "name", "message"),
+    [
+        (17, "logit", "did you mean 'logits'"),
+        (17, "x", "'x' is not an output that the model computes"),
+        (17, "flat", "has no last position"),
+        (10, "logits", "takes opset 11"),
+    ],
+)
+def test_an_output_without_a_last_position_is_refused(regraft, opset, name, message):
+    model = regraft.file(onnx.parser.parse_model(LOGITS.format(opset)))
+    done = regraft("optimize", model, "out.onnx", "--last-position", name, status=2)
+    assert message in done.stderr
+    assert not (regraft.folder / "out.onnx").exists()
+
+
+def tied_model(dtype, spoiled=False):
+    """The sizes are no multiples of the tiles in which the two are compared."""
+    table = np.random.default_rng(0).standard_normal((600, 270)).astype(dtype) / 8
+    head = table.T.copy()
+    head[-1, -2] += spoiled
+    kind = helper.np_dtype_to_tensor_dtype(table.dtype)
+    graph = helper.make_graph(
+        [
+            helper.make_node("Gather", ["table", "ids"], ["x"]),
+            helper.make_node("MatMul", ["x", "head"], ["y"]),
+        ],
+        "g",
+        [helper.make_tensor_value_info("ids", onnx.TensorProto.INT64, ["B", "S"])],
+        [helper.make_tensor_value_info("y", kind, ["B", "S", 600])],
+        [numpy_helper.from_array(head, "head"), numpy_helper.from_array(table, "table")],
+    )
+    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("target", TARGETS[:2])
+def test_a_tied_weight_is_stored_once(regraft, target, dtype):
+    before = tied_model(dtype)
+    after = optimize(regraft, before, "--target", target)
+    assert after.ByteSize() < 0.51 * before.ByteSize()
+    assert "Transpose" not in count_operators(after)
+    shapes = [(1, 1), (3, 5), (2, 0), (0, 3)]
+    feeds = [{"ids": np.random.default_rng(0).integers(0, 600, shape)} for shape in shapes]
+    assert_same_outputs(before, after, feeds)
+
+
+@pytest.mark.parametrize(
+    ("spoiled", "options"), [(True, []), (False, ["--exact"]), (False, ["--growth-limit", "1G"])]
+)
+def test_both_weights_stay(regraft, spoiled, options):
+    after = optimize(regraft, tied_model("float32", spoiled), *options)
+    assert [tensor.name for tensor in after.graph.initializer] == ["head", "table"]
