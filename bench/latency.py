@@ -3,7 +3,9 @@
 import math
 import random
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -33,21 +35,30 @@ def log_ratio(times: list[float], base: list[float]) -> tuple[float, float]:
 def measure(
     model: Model, optimized: dict[str, Path], optimizations: bool, seconds: float
 ) -> dict[str, Latency]:
-    """Each round runs every session once. A second session of the original shows the noise."""
     paths = {"original": model.path, "control": model.path} | optimized
+    feed = model.single_feed()
     sessions = {name: open_session(path, optimizations) for name, path in paths.items()}
-    feed, order, shuffler = model.single_feed(), list(paths), random.Random(0)
-    for session in sessions.values():
-        session.run(None, feed)
+    return compare({name: partial(s.run, None, feed) for name, s in sessions.items()}, seconds)
 
-    times: dict[str, list[float]] = {name: [] for name in paths}
-    deadline = time.thread_time() + seconds
-    while len(times["original"]) < LEAST_ROUNDS or time.thread_time() < deadline:
+
+def compare(
+    runs: Mapping[str, Callable[[], object]],
+    seconds: float,
+    clock: Callable[[], float] = time.thread_time,
+) -> dict[str, Latency]:
+    """Each round does every run once. "control" is a second "original", and shows the noise."""
+    order, shuffler = list(runs), random.Random(0)
+    for run in runs.values():
+        run()
+
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    deadline = clock() + seconds
+    while len(times["original"]) < LEAST_ROUNDS or clock() < deadline:
         shuffler.shuffle(order)
         for name in order:
-            start = time.thread_time()
-            sessions[name].run(None, feed)
-            times[name].append(time.thread_time() - start)
+            start = clock()
+            runs[name]()
+            times[name].append(clock() - start)
 
     base = times["original"]
     drift, control_error = log_ratio(times["control"], base)
@@ -57,4 +68,4 @@ def measure(
         noise = abs(drift) + 2 * max(error, control_error)
         return Latency(median(base), math.exp(middle), math.expm1(noise), len(base))
 
-    return {name: latency(name) for name in optimized}
+    return {name: latency(name) for name in runs if name not in ("original", "control")}
