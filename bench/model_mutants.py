@@ -3,9 +3,9 @@
 
     model_mutants.py MODEL.onnx ... [--count N]
 
-Each mutant has one seeded change to a node, a constant or a weight, perhaps in a subgraph. It counts
-if onnxruntime runs it on MODEL.inputs*.npz and gets another result. regraft is not given those
-inputs. The exit status is 1 if it catches fewer than 97%, or refutes a model against itself.
+Each mutant has one seeded change to a node, a constant or a weight, perhaps in a subgraph. It
+counts if onnxruntime runs it on MODEL.inputs*.npz and gets another result. regraft is not given
+those inputs. The exit status is 1 if it catches fewer than 97%, or refutes a model against itself.
 """
 
 import argparse
@@ -14,6 +14,8 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -133,7 +135,7 @@ def change_constant(graph: onnx.GraphProto, random: Random) -> str | None:
         if array.dtype.kind == "f":
             array.flat[at] = old * random.choice([0.5, 1.05]) if old else 0.1
         elif array.dtype.kind in "iu":
-            array.flat[at] = old - 1 if old else 1
+            array.flat[at] = old - 1 if old > 0 else old + 1
         return f"{old} became {array.flat[at]}"
 
     return change_tensor(graph, random, range(1, LEAST_WEIGHT), change)
@@ -164,6 +166,12 @@ MUTATIONS: list[Mutation] = [
 
 
 def run(model: Path, feeds: list[Arrays]) -> list[Any]:
+    """In a process of its own, since a mutant can crash onnxruntime."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(run_here, model, feeds).result()
+
+
+def run_here(model: Path, feeds: list[Arrays]) -> list[Any]:
     session = open_session(model)
     quiet = ort.RunOptions()
     quiet.log_severity_level = 4
@@ -217,7 +225,7 @@ def main() -> int:
 
     print("| Model | Against itself | Mutants | Caught |\n|---|---|--:|--:|")
     total: Counter[bool] = Counter()
-    missed, is_sound = [], True
+    is_sound = True
     for model in args.models:
         own: Counter[bool] = Counter()
         with TemporaryDirectory() as folder:
@@ -225,7 +233,8 @@ def main() -> int:
             for how in faulty_mutants(model, mutant, args.count, args.seed):
                 status = verify(args.regraft, model, mutant)
                 own[status == 1] += 1
-                missed += [f"{model.stem}, {how} (exit {status})"] * (status != 1)
+                if status != 1:
+                    print(f"Missed in {model.stem}, {how} (exit {status})", file=sys.stderr)
         itself = verify(args.regraft, model, model)
         is_sound &= itself == 0
         total += own
@@ -234,7 +243,6 @@ def main() -> int:
 
     share = total[True] / max(total.total(), 1)
     print(f"\nCaught {total[True]} of {total.total()}: {share:.1%}")
-    print(*(f"Missed: {line}" for line in missed), sep="\n")
     return 0 if is_sound and share >= LEAST_CAUGHT else 1
 
 

@@ -172,8 +172,7 @@ static bool has_foreseen_size(const rg_node *node)
     return rg_dim_is_known(count) && !rg_dim_has_fresh(count);
 }
 
-static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inputs,
-                      rg_datum *outputs)
+static bool eval_node(rg_frame *frame, const rg_node *node, rg_datum *inputs, rg_datum *outputs)
 {
     run *r = frame->run;
     const rg_step *step = &frame->schedule->steps[node->id];
@@ -191,8 +190,10 @@ static bool eval_node(rg_frame *frame, const rg_node *node, const rg_datum *inpu
         return true;
     }
 
+    bool is_narrowed = r->options->amend &&
+                       r->options->amend(r->options->amend_context, node, inputs, frame->scratch);
     const rg_executor *executor = r->options->executor;
-    rg_eval_options options = {.widen = r->options->widen,
+    rg_eval_options options = {.widen = r->options->widen && !is_narrowed,
                                .seed = seed_for(r, node),
                                .frame = frame,
                                .at_any_cost = !r->options->is_frugal};
@@ -217,9 +218,6 @@ static bool run_node(rg_frame *frame, const rg_node *node)
             return false;
 
     const rg_interpret_options *options = frame->run->options;
-    if (options->amend)
-        options->amend(options->amend_context, node, inputs, frame->scratch);
-
     rg_step *step = &frame->schedule->steps[node->id];
     step->results = rg_arena_child(frame->arena);
     if (!eval_node(frame, node, inputs, outputs))

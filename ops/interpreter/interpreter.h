@@ -58,8 +58,9 @@ typedef struct rg_interpret_options {
     double
         *work; /* if set, the work of each node that runs is added to it: see rg_work_of_counts */
 
-    /* May replace the inputs of a node that is about to run, with others that live in `scratch`. */
-    void (*amend)(void *context, const rg_node *node, rg_datum *inputs, rg_arena *scratch);
+    /* May replace the inputs of a node that is about to run, with others that live in `scratch`.
+     * True has the node run in its own types, even with `widen`. */
+    bool (*amend)(void *context, const rg_node *node, rg_datum *inputs, rg_arena *scratch);
     void *amend_context;
 
     /* Is told of each subgraph that has run to its end. One in a function is a copy. */

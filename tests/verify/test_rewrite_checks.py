@@ -272,6 +272,34 @@ SUBTLE_FAULTS = {
         "Relu(Gather(t, i))",
         "Relu(Gather(t, Neg(i)))",
     ),
+    "negative indices": (
+        """(float[50,2] t, int64[n] i) => (float[n,2] y) {
+            r = Relu(t) g = Gather(r, i) y = Identity(g) }""",
+        "Identity(Gather(Relu(t), i))",
+        "Relu(Gather(t, i))",
+        "Relu(Gather(t, Abs(i)))",
+    ),
+    "a tie": (
+        """(float[n,6] x) => (int64[n,1] y) {
+            a = ArgMax<axis=1>(x) b = Identity(a) y = Identity(b) }""",
+        "Identity(Identity(ArgMax(x, axis=1)))",
+        "ArgMax(x, axis=1)",
+        "ArgMax(x, axis=1, select_last_index=1)",
+    ),
+    "a row of zeros": (
+        """(float[n,6] x) => (float[n,6] y) <float e = {1e-12}> {
+            l = ReduceL2<axes=[1]>(x) m = Max(l, e) d = Div(x, m) y = Identity(d) }""",
+        "Identity(Div(x, Max(ReduceL2(x, axes=[1]), e)))",
+        "x / Max(ReduceL2(x, axes=[1]), e)",
+        "x / ReduceL2(x, axes=[1])",
+    ),
+    "a bound behind arithmetic": (
+        """(float[5] x) => (float[5] y) <float k = {0.001}, float top = {6}> {
+            m = Mul(x, k) c = Min(m, top) y = Identity(c) }""",
+        "Identity(Min(Mul(x, k), top))",
+        "Min(x * k, top)",
+        "x * k",
+    ),
     "a mask of truth values": (
         """(float[n,8] x, bool[n,8] keep) => (float[n,8] y) <float low = {-1e9}> {
             drop = Not(keep) w = Where(drop, low, x) y = Softmax(w) }""",
@@ -368,6 +396,34 @@ def test_integer_weights_are_stood_in_for_too(regraft):
         {"i": order},
     )
     assert_told_apart(regraft, model, "Relu(Gather(Relu(x), i))", "Gather(Relu(x), i)", "Relu(x)")
+
+
+@pytest.mark.parametrize("rows", [2, 40000])
+def test_a_rule_that_reads_too_little_of_a_weight_is_refuted_where_it_is_wrong(regraft, rows):
+    ones = np.ones(3000, np.float32)
+    model = parse(
+        f"""(float[{rows},3000] x) => (float[{rows},3000] y, float[{rows},3000] z) {{
+            a = Mul(x, ones) y = Abs(a) b = Mul(x, others) z = Abs(b) }}""",
+        {"ones": ones, "others": np.r_[ones[:2000], 2, ones[2001:]].astype(np.float32)},
+    )
+    guard = "where: ['is_const(c)', 'elements(c)[0] == 1']"
+    assert check(regraft, model, "Abs(x * c)", "Abs(x)", extra=guard).counts == (1, 1, 0)
+
+
+def test_a_stand_in_has_the_zero_that_the_real_weight_has(regraft):
+    weight = np.random.default_rng(0).uniform(1, 2, 3000).astype(np.float32)
+    model = parse(
+        """(float[n,3000] x) => (float[n,3000] y, float[n,3000] z) {
+            a = Div(x, w) b = Mul(a, w) y = Abs(b) c = Div(x, v) d = Mul(c, v) z = Abs(d) }""",
+        {"w": weight, "v": np.where(np.arange(3000) == 1700, 0, weight)},
+    )
+    assert check(regraft, model, "Abs(Mul(Div(x, w), w))", "Abs(x)").counts == (1, 1, 0)
+
+
+def test_a_number_that_a_rule_emits_is_held_to_the_real_size(regraft):
+    model = parse("(float[600,600] x) => (float[600,600] y) { a = Abs(x) b = Abs(a) y = Abs(b) }")
+    right, wrong = (f"Trilu(Abs(x), {k}, upper=1)" for k in (-599, -512))
+    assert_told_apart(regraft, model, "Abs(Abs(Abs(x)))", right, wrong)
 
 
 def test_heads_shrink_with_the_width_that_they_make_up(regraft):

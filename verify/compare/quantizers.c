@@ -65,16 +65,28 @@ static bool is_alike(rg_quantizer_input logged, const rg_tensor *tensor)
     return true;
 }
 
-void rg_quantizers_follow(void *context, const rg_node *node, rg_datum *inputs, rg_arena *scratch)
+/* In a float64 run, the scale goes back to the type of the logged input too. */
+static bool adopt(const rg_node *node, const rg_tensor *logged, rg_datum *inputs, rg_arena *scratch)
+{
+    rg_dtype dtype = inputs[0].tensor->dtype;
+    bool is_widened = dtype == RG_F64 && logged->dtype != RG_F64;
+    dtype = is_widened ? logged->dtype : dtype;
+    inputs[0] = rg_datum_of(rg_tensor_convert(scratch, logged, dtype));
+    if (is_widened && node->input_count > 1 && inputs[1].tensor)
+        inputs[1] = rg_datum_of(rg_tensor_convert(scratch, inputs[1].tensor, dtype));
+    return is_widened;
+}
+
+bool rg_quantizers_follow(void *context, const rg_node *node, rg_datum *inputs, rg_arena *scratch)
 {
     rg_quantizer_log *log = context;
     const rg_tensor *tensor = is_quantizer(node) && node->input_count ? inputs[0].tensor : NULL;
     if (!tensor || !tensor->count || !rg_dtype_is_arithmetic_float(tensor->dtype))
-        return;
+        return false;
     if (!log->is_closed) {
         rg_vec_push(log->arena, &log->inputs,
                     (rg_quantizer_input){rg_tensor_copy(log->arena, tensor), small_size(tensor)});
-        return;
+        return false;
     }
     bool has_peer = false;
     for (size_t i = 0; i < log->inputs.count; i++) {
@@ -82,11 +94,10 @@ void rg_quantizers_follow(void *context, const rg_node *node, rg_datum *inputs, 
         if (!rg_ints_equal(rg_tensor_dims(logged.tensor), rg_tensor_dims(tensor)))
             continue;
         has_peer = true;
-        if (is_alike(logged, tensor)) {
-            inputs[0] = rg_datum_of(rg_tensor_convert(scratch, logged.tensor, tensor->dtype));
-            return;
-        }
+        if (is_alike(logged, tensor))
+            return adopt(node, logged.tensor, inputs, scratch);
     }
     log->is_lost |= !log->has_strayed && !has_peer;
     log->has_strayed = true;
+    return false;
 }

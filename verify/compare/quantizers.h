@@ -3,7 +3,7 @@
  * One rounding error can move a number to a quantizer's next level. The layers after it then move
  * others, and a few layers on two sound runs differ by several percent, which would hide a fault of
  * that size. So a quantizer whose input is, up to rounding, one that the first run had gets exactly
- * that input. */
+ * that input, and rounds it in the same type. */
 #ifndef RG_VERIFY_COMPARE_QUANTIZERS_H
 #define RG_VERIFY_COMPARE_QUANTIZERS_H
 
@@ -22,6 +22,6 @@ typedef struct rg_quantizer_log {
 bool rg_quantizers_can_follow(rg_arena *scratch, const rg_model *before, const rg_model *after);
 
 /* An `amend` for the interpreter, whose context is the log. */
-void rg_quantizers_follow(void *log, const rg_node *node, rg_datum *inputs, rg_arena *scratch);
+bool rg_quantizers_follow(void *log, const rg_node *node, rg_datum *inputs, rg_arena *scratch);
 
 #endif

@@ -1,0 +1,281 @@
+"""What a verdict covers: branches, unknown operators, quantizers, and the user's own inputs."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import regraft as library
+
+HEADER = '<ir_version: 10, opset_import: ["": 21, "plugin": 1, "ai.onnx.ml": 3]> g '
+
+
+@pytest.fixture
+def verify(regraft):
+    """Compares a graph with a copy in which a text is replaced, and returns all that was said."""
+
+    def run(graph, old, new, *options, status):
+        assert old in graph
+        paths = [regraft.file(HEADER + text) for text in (graph, graph.replace(old, new))]
+        done = regraft("verify", *paths, *options, status=status)
+        return done.stdout + done.stderr
+
+    return run
+
+
+# ---- Branches ----
+
+
+def branching(condition, start=""):
+    return f"""(float[4,n] x, int64 rate) => (float[4,n] y)
+        <float big = {{300}}, int64 k = {{8000}}, int64 size = {{400}}, float two = {{2}}> {{
+        {start} {condition}
+        [choice] y = If(c) <then_branch = t () => (float[4,n] p) {{ p = Mul(x, w) }},
+                            else_branch = e () => (float[4,n] q) {{ q = Abs(x) }}> }}"""
+
+
+FACTOR = "w = Neg(two)"
+UNREACHABLE = branching("s = Sin(x) m = ReduceMax<keepdims=0>(s) c = Greater(m, two)", FACTOR)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "c = Equal(rate, k)",
+        "half = Div(rate, size) c = Greater(half, size)",
+        "m = ReduceMin<keepdims=0>(x) c = Greater(m, big)",
+        "m = ReduceMean<keepdims=0>(x) d = Constant<value_float = -70.0>() c = Less(m, d)",
+        "count = Size(x) c = Equal(count, size)",
+    ],
+)
+def test_inputs_are_steered_into_a_branch(verify, condition):
+    graph = branching(condition, FACTOR)
+    assert "Never ran" not in verify(graph, "Mul(x, w)", "Mul(w, x)", status=0)
+    verify(graph, "Mul(x, w)", "Add(x, w)", status=1)
+
+
+def test_a_branch_that_never_ran_is_named_even_if_it_is_the_same(verify):
+    said = verify(UNREACHABLE, "q = Abs(x)", "a = Abs(x) q = Abs(a)", status=0)
+    assert "Never ran, but the same in both: the then_branch of node 'choice'" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("Mul(x, w)", "Add(x, w)"), ("Mul(x, w)", "Mul(s, w)"), (FACTOR, "w = Exp(two)")],
+)
+def test_a_difference_that_never_ran_is_no_agreement(verify, old, new):
+    said = verify(UNREACHABLE, old, new, status=3)
+    assert "never ran" in said and "the then_branch of node 'choice'" in said
+    assert "agree" not in said
+
+
+def test_given_inputs_cover_only_their_branch(verify, tmp_path):
+    graph = branching("c = Equal(rate, k)", FACTOR)
+    for rate, status in [(1, 3), (8000, 1)]:
+        np.savez(tmp_path / "in.npz", x=np.ones((4, 2), np.float32), rate=rate)
+        verify(graph, "Mul(x, w)", "Add(x, w)", "--inputs", "in.npz", status=status)
+
+
+def test_a_branch_that_inference_rules_out_is_not_missed(verify):
+    graph = branching("rows = Shape<end=1>(x) c = Equal(rows, k)", FACTOR)
+    assert "Never ran" not in verify(graph, "Mul(x, w)", "Add(x, w)", status=0)
+
+
+def test_a_branch_in_a_function_counts_too(verify):
+    graph = """(float[3] x) => (float[3] y) { y = plugin.F(x) }
+        <domain: "plugin", opset_import: ["": 21]> F (x) => (y) {
+            s = Sin(x) m = ReduceMax<keepdims=0>(s) two = Constant<value_float = 2.0>()
+            c = Greater(m, two)
+            y = If(c) <then_branch = t () => (float[3] p) { p = Neg(x) },
+                       else_branch = e () => (float[3] q) { q = Abs(x) }> }"""
+    assert "else_branch" not in verify(graph, "Neg(x)", "Exp(x)", status=3)
+
+
+def test_each_branch_gets_sizes_that_suit_it(verify):
+    """As in a voice detector: one frame of audio, whose length no input declares."""
+    graph = """(float[?,?] x, float[2,?,1] state, int64 rate) => (float[?,1] y)
+        <int64 k = {16000}, int64[1] one = {1}, int64 first = {0}> {
+        c = Equal(rate, k) u = Unsqueeze(x, one)
+        f = If(c) <then_branch = t () => (float[?,1] p) {
+                a = MaxPool<kernel_shape=[200], strides=[128]>(u) p = Squeeze(a, one) },
+            else_branch = e () => (float[?,1] q) {
+                b = MaxPool<kernel_shape=[100], strides=[190]>(u) q = Squeeze(b, one) }>
+        h = Gather(state, first) both = Concat<axis=0>(h, f) y = Neg(both) }"""
+    assert "Never ran" not in verify(
+        graph, "y = Neg(both)", "z = Neg(both) y = Identity(z)", status=0
+    )
+    verify(graph, "a = MaxPool", "a = AveragePool", status=1)
+    verify(graph, "b = MaxPool", "b = AveragePool", status=1)
+
+
+# ---- Sizes and tables ----
+
+
+def test_axes_of_one_name_may_differ(verify):
+    graph = "(float[n] a, float[n] b) => (int64[1] y) { y = Shape(a) }"
+    assert "b[0]=" in verify(graph, "Shape(a)", "Shape(b)", status=1)
+
+
+def test_the_one_row_that_differs_in_a_large_table_is_looked_up(regraft):
+    def embedding(table):
+        model = onnx.parser.parse_model(
+            HEADER + "(int64[b,s] ids) => (float[b,s,4] y) { y = Gather(table, ids) }"
+        )
+        model.graph.initializer.append(numpy_helper.from_array(table, "table"))
+        return regraft.file(model)
+
+    table = np.random.default_rng(0).standard_normal((50000, 4), np.float32)
+    first = embedding(table)
+    table[31234, 2] += 0.5
+    regraft("verify", first, embedding(table), status=1)
+
+
+def test_a_size_that_is_too_costly_is_named(verify):
+    graph = """(float[n,n] x) => (float[n,n] y) <int64 k = {-90000}> { y = Trilu(x, k) }"""
+    said = verify(graph, "-90000", "-90001", status=0)
+    assert "Too costly to try unless you ask for it: n=900" in said
+
+
+def test_shape_fixes_an_input(verify):
+    graph = "(float[?,?] x) => (float[?,?] y) { y = Transpose(x) }"
+    verify(graph, "Transpose", "Identity", "--shape", "x=1x1", status=0)
+    assert "f32[9,2] became" in verify(graph, "Transpose", "Identity", "--shape=x=?x9", status=1)
+    assert "cannot have the shape" in verify(graph, "x", "x", "--shape", "x=3", status=2)
+    models = [
+        onnx.parser.parse_model(HEADER + graph.replace("Transpose", op))
+        for op in ("Transpose", "Identity")
+    ]
+    assert library.verify(*models, shapes={"x": (1, 1)})
+    assert not library.verify(*models)
+
+
+# ---- Unknown operators ----
+
+PLUGIN = """(float[n,8] x) => (float[n,8] y) <float a = {0.3}, float b = {1.7}, float ab = {0.51}> {
+    p = Mul(x, a) q = Mul(p, b) u = plugin.Magic<level = 2>(q) y = Tanh(u) }"""
+CLASSIFIER = """(float[n,8] x) => (int64[n] y) <float a = {0.3}> {
+    q = Mul(x, a)
+    y, scores = ai.onnx.ml.LinearClassifier<classlabels_ints = [0], coefficients = [1.0, 1.0, 1.0,
+        1.0, 1.0, 1.0, 1.0, 1.0]>(q) }"""
+
+
+def test_an_unknown_operator_is_one_function_in_both(verify):
+    said = verify(PLUGIN, "q = Mul(p, b)", "q = Mul(x, ab)", status=0)
+    assert "Taken for unknown functions, the same in both: plugin.Magic" in said
+
+
+@pytest.mark.parametrize(
+    ("graph", "old", "new"),
+    [
+        (PLUGIN, "{1.7}", "{1.701}"),
+        (PLUGIN, "Tanh", "Erf"),
+        (PLUGIN, "(q) y", "(p) y"),
+        (CLASSIFIER, "{0.3}", "{0.33}"),
+    ],
+)
+def test_a_fault_around_an_unknown_operator_shows(verify, graph, old, new):
+    verify(graph, old, new, status=1)
+
+
+@pytest.mark.parametrize(("old", "new"), [("level = 2", "level = 3"), ("Magic", "Other")])
+def test_unknown_operators_that_differ_cannot_be_compared(verify, old, new):
+    assert "cannot evaluate plugin.Magic" in verify(PLUGIN, old, new, status=3)
+
+
+# ---- Noise ----
+
+
+def quantized_stack(layers, factor=1.0, regrouped=False):
+    """Each layer is quantized as it runs. `factor` spoils one in the middle."""
+    rng, weights, body = np.random.default_rng(0), {}, ""
+    for i in range(layers):
+        weights[f"w{i}"] = rng.integers(-100, 100, (96, 96)).astype(np.int8)
+        weights[f"k{i}"] = np.float32(0.004 * (factor if i == layers // 2 else 1))
+        scaling = (
+            "g# = Mul(f#, s#) m# = Mul(g#, k#)"
+            if regrouped
+            else "g# = Mul(s#, k#) m# = Mul(f#, g#)"
+        )
+        body += f"""q#, s#, z# = DynamicQuantizeLinear(x#) p# = MatMulInteger(q#, w#, z#)
+            f# = Cast<to=1>(p#) {scaling} t# = Tanh(m#) x{i + 1} = Add(x#, t#) """.replace(
+            "#", str(i)
+        )
+    model = onnx.parser.parse_model(
+        f"{HEADER} (float[n,96] x0) => (float[n,96] x{layers}) {{ {body} }}"
+    )
+    model.graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(w), name) for name, w in weights.items()
+    )
+    return model
+
+
+def test_the_noise_of_quantizers_excuses_no_fault(regraft, tmp_path):
+    np.save(tmp_path / "x0.npy", np.random.default_rng(1).standard_normal((400, 96), np.float32))
+    first = regraft.file(quantized_stack(24))
+    regraft("verify", first, regraft.file(quantized_stack(24, regrouped=True)), "--inputs", ".")
+    regraft("verify", first, regraft.file(quantized_stack(24, 1.002)), "--inputs", ".", status=1)
+
+
+def test_a_result_that_is_all_noise_is_no_agreement(verify, tmp_path):
+    graph = """(float[64] x) => (float[64] y) <float big = {3000000}, float k = {1}> {
+        t = Add(x, big) u = Sub(t, big) y = Mul(u, k) }"""
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).standard_normal(64, np.float32))
+    said = verify(graph, "k = {1}", "k = {1.1}", "--inputs", ".", status=3)
+    assert "drowned in its own rounding error" in said
+
+
+# ---- The user's inputs ----
+
+SIGNS = "(float[n] x, int64 unused) => (float[n] y) { y = Abs(x) }"
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_inputs_come_from_an_npz_file(verify, regraft, tmp_path, save):
+    save(tmp_path / "in.npz", x=np.arange(-1, 4000, dtype=np.float32), unused=3, labels=[1])
+    assert "at [0], 1" in verify(SIGNS, "Abs", "Relu", "--inputs", "in.npz", status=1)
+    regraft("run", regraft.file(HEADER + SIGNS), "--inputs", "in.npz", "--outputs", "out")
+    assert numpy_helper.to_array(onnx.load_tensor(tmp_path / "out/output_0.pb"))[-1] == 3999
+
+
+def test_a_bad_npz_file_is_named(verify, tmp_path):
+    path = tmp_path / "in.npz"
+    np.savez(path, np.float32([1]))
+    said = verify(SIGNS, "Abs", "Abs", "--inputs", path, status=2)
+    assert "input 'x' is missing; the arrays are: 'arr_0'" in said
+    path.write_text("x = 1")
+    assert "nor a whole .npz file" in verify(SIGNS, "Abs", "Abs", "--inputs", path, status=2)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_npz_file_is_refused_or_read_whole(regraft, tmp_path, save):
+    path, model = tmp_path / "in.npz", regraft.file(HEADER + SIGNS)
+    save(path, x=np.float32([-1, 2]), unused=3)
+    whole = path.read_bytes()
+    for at in range(0, len(whole), 7):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        if not regraft(
+            "run", model, "--inputs", path, "--outputs", "out", status=(0, 2)
+        ).returncode:
+            result = numpy_helper.to_array(onnx.load_tensor(tmp_path / "out/output_0.pb"))
+            assert result.tolist() == [1, 2]
+
+
+def test_optimize_checks_the_whole_model_on_given_inputs(regraft, tmp_path):
+    rule = "- {rule: mine, doc: Rough., match: Abs(x * _), emit: Abs(x), tolerance: 0.01}"
+    (tmp_path / "mine.yaml").write_text(rule)
+    model = regraft.file(
+        HEADER + "(float[n] x) => (float[n] y) <float k = {1.001}> { a = Mul(x, k) y = Abs(a) }"
+    )
+    command = ("optimize", model, "out.onnx", "--rules=mine.yaml", "--only=mine", "--inputs=in.npz")
+    np.savez(tmp_path / "in.npz", x=np.float32([1, -2]))
+    assert "the optimized model differs" in regraft(*command, status=1).stderr
+    assert "checks that are off" in regraft(*command, "--verify=off", status=2).stderr
+    assert not (tmp_path / "out.onnx").exists()
+
+    np.savez(tmp_path / "in.npz", x=np.float32([0, 0]))
+    assert "on 1 set of inputs" in regraft(*command, "--report=r.json").stdout
+    assert json.loads((tmp_path / "r.json").read_text())["verification"]["notes"] is None
+    for inputs in (tmp_path / "in.npz", {"x": np.float32([3])}):
+        assert library.optimize(model, check_inputs=inputs).report["verification"]["trials"] == 1
