@@ -231,13 +231,19 @@ bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error
                 .error = error,
                 .budget = e->usual_runs * rg_sizes_work(&usual) + e->spare_work};
     begin(e);
+    bool has_switch = generator->survey.branches && generator->flag_count;
     int *variants = RG_NEW_ARRAY(e->arena, int, rg_input_set_count);
     for (size_t i = 0; i < rg_input_set_count; i++) {
         variants[i] = rg_generator_variants(generator, &rg_input_sets[i]);
         e->step_count += (size_t)variants[i];
     }
-    for (size_t i = 0; i < rg_input_set_count; i++)
-        for (int variant = 0; variant < variants[i] && !is_over(&s); variant++, e->step++)
-            try_set(&s, &rg_input_sets[i], variant);
+    for (size_t i = 0; i < rg_input_set_count; i++) {
+        const rg_input_set *set = &rg_input_sets[i];
+        for (int variant = 0; variant < variants[i] && !is_over(&s); variant++, e->step++) {
+            try_set(&s, set, variant);
+            if (has_switch && set->sizing == RG_SIZES_LANDMARK && !is_over(&s))
+                try_set(&s, set, variant); /* it may belong to the other branch */
+        }
+    }
     return !s.has_failed;
 }
