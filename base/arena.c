@@ -66,6 +66,29 @@ rg_arena *rg_arena_child(rg_arena *parent)
     return child;
 }
 
+rg_arena_mark rg_arena_here(const rg_arena *arena)
+{
+    return (rg_arena_mark){.blocks = arena->blocks,
+                           .cleanups = arena->cleanups,
+                           .cursor = arena->cursor,
+                           .room = arena->room,
+                           .block_size = arena->block_size};
+}
+
+void rg_arena_rewind(rg_arena *arena, rg_arena_mark mark)
+{
+    for (; arena->cleanups != mark.cleanups; arena->cleanups = arena->cleanups->next)
+        arena->cleanups->cleanup(arena->cleanups->resource);
+    while (arena->blocks != mark.blocks) {
+        block *newest = arena->blocks;
+        arena->blocks = newest->next;
+        free(newest);
+    }
+    arena->cursor = mark.cursor;
+    arena->room = mark.room;
+    arena->block_size = mark.block_size;
+}
+
 void rg_arena_clear(rg_arena *arena)
 {
     for (rg_arena *child = arena->children, *next; child; child = next) {
@@ -73,16 +96,8 @@ void rg_arena_clear(rg_arena *arena)
         rg_arena_clear(child);
         free(child);
     }
-    for (deferred *entry = arena->cleanups; entry; entry = entry->next)
-        entry->cleanup(entry->resource);
-    for (block *old = arena->blocks, *next; old; old = next) {
-        next = old->next;
-        free(old);
-    }
     arena->children = NULL;
-    arena->cleanups = NULL;
-    arena->blocks = NULL;
-    arena->room = arena->block_size = 0;
+    rg_arena_rewind(arena, (rg_arena_mark){0});
 }
 
 void rg_arena_free(rg_arena *arena)

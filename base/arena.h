@@ -21,6 +21,17 @@ void rg_arena_free(rg_arena *arena);
 /* Frees everything that the arena owns and keeps the arena. */
 void rg_arena_clear(rg_arena *arena);
 
+/* A point in an arena's allocations. */
+typedef struct rg_arena_mark {
+    const void *blocks, *cleanups;
+    char *cursor;
+    size_t room, block_size;
+} rg_arena_mark;
+
+/* Rewinding frees what has been allocated or deferred since the mark. Child arenas stay. */
+rg_arena_mark rg_arena_here(const rg_arena *arena);
+void rg_arena_rewind(rg_arena *arena, rg_arena_mark mark);
+
 /* Calls `cleanup(resource)` when the arena is freed or cleared, newest first. */
 void rg_arena_defer(rg_arena *arena, void (*cleanup)(void *), void *resource);
 

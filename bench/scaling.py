@@ -1,4 +1,4 @@
-"""Times `regraft optimize` on generated graphs of four shapes, each ten times the one before."""
+"""Times `regraft optimize` on generated graphs of several shapes, each ten times the one before."""
 
 import argparse
 import subprocess
@@ -70,12 +70,89 @@ def splits(nodes: int) -> Iterator[str]:
     yield f"y = Neg(b{links - 1})"
 
 
-SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
+def names(stem: str, count: int) -> str:
+    return ", ".join(f"{stem}{i}" for i in range(count))
+
+
+def copies(width: int) -> Iterator[str]:
+    for i in range(width):
+        yield f"a{i} = Tanh({f'a{i - 1}' if i else 'x'})"
+
+
+def slices_of_concat(width: int) -> Iterator[str]:
+    yield from copies(width)
+    yield f"all = Concat<axis = 1>({names('a', width)}) one = Constant<value_ints = [1]>()"
+    for i in range(width + 1):
+        yield f"at{i} = Constant<value_ints = [{4 * i}]>()"
+    for i in range(width):
+        yield f"s{i} = Slice(all, at{i}, at{i + 1}, one)"
+    yield f"y = Sum({names('s', width)})"
+
+
+def gathers_of_concat(width: int) -> Iterator[str]:
+    yield from copies(width)
+    yield "front = Constant<value_ints = [0]>()"
+    for i in range(width):
+        yield f"u{i} = Unsqueeze(a{i}, front)"
+    yield f"all = Concat<axis = 0>({names('u', width)})"
+    for i in range(width):
+        yield f"at{i} = Constant<value_int = {i}>() s{i} = Gather(all, at{i})"
+    yield f"y = Sum({names('s', width)})"
+
+
+def split_then_concat(width: int) -> Iterator[str]:
+    yield f"times = Constant<value_ints = [1, {width}, 1]>() all = Tile(x, times)"
+    yield f"{names('s', width)} = Split<axis = 1, num_outputs = {width}>(all)"
+    yield f"wide = Concat<axis = 2>({names('s', width)}) back = Constant<value_ints = [2]>()"
+    yield "top = ReduceMax(wide, back) y = Add(x, top)"
+
+
+def sum_of_expands(width: int) -> Iterator[str]:
+    yield from copies(width)
+    yield "sizes = Shape(x)"
+    for i in range(width):
+        yield f"e{i} = Expand(a{i}, sizes)"
+    yield f"y = Sum({names('e', width)})"
+
+
+def appends(width: int) -> Iterator[str]:
+    yield from copies(width)
+    yield "q0 = SequenceEmpty() middle = Constant<value_ints = [1]>()"
+    for i in range(width):
+        yield f"q{i + 1} = SequenceInsert(q{i}, a{i})"
+    yield f"all = ConcatFromSequence<axis = 1>(q{width}) top = ReduceMax(all, middle)"
+    yield "y = Add(x, top)"
+
+
+def items_of_split(width: int) -> Iterator[str]:
+    yield f"times = Constant<value_ints = [1, {width}, 1]>() all = Tile(x, times)"
+    yield "four = Constant<value_int = 4>() parts = SplitToSequence<axis = 1>(all, four)"
+    for i in range(width):
+        yield f"at{i} = Constant<value_int = {i}>() s{i} = SequenceAt(parts, at{i})"
+    yield f"y = Sum({names('s', width)})"
+
+
+Shape = Callable[[int], Iterator[str]]
+
+# Each takes a number of nodes.
+DEEP: dict[str, Shape] = {
     "chain": chain,
     "fan-out": fan_out,
     "subgraphs": subgraphs,
     "splits": splits,
 }
+
+# Each takes the number of operands, outputs or readers of its widest node.
+WIDE: dict[str, Shape] = {
+    "slices-of-concat": slices_of_concat,
+    "gathers-of-concat": gathers_of_concat,
+    "split-then-concat": split_then_concat,
+    "sum-of-expands": sum_of_expands,
+    "appends": appends,
+    "items-of-split": items_of_split,
+}
+SHAPES = DEEP | WIDE
+DEPTHS, WIDTHS = [10_000, 100_000, 1_000_000], [200, 2_000, 20_000]
 
 
 def generate(shape: str, nodes: int, path: Path) -> None:
@@ -101,17 +178,19 @@ def measure(command: Path, model: Path) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--regraft", type=Path, default=Path("build/regraft"))
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--sizes", type=int, nargs="+")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     args = parser.parse_args()
 
-    print("| Graph | Nodes | Seconds | Times the row above | Peak MB | Times the row above |")
+    print(
+        "| Graph | Nodes or width | Seconds | Times the row above | Peak MB | Times the row above |"
+    )
     print("| --- | --: | --: | --: | --: | --: |")
     with TemporaryDirectory() as folder:
         model = Path(folder) / "model.onnx"
         for shape in args.shapes:
             last = None
-            for nodes in args.sizes:
+            for nodes in args.sizes or (DEPTHS if shape in DEEP else WIDTHS):
                 generate(shape, nodes, model)
                 cost = min(measure(args.regraft, model) for _ in range(ROUNDS))
                 growth = [f"{cost[i] / last[i]:.1f}" if last else "" for i in (0, 1)]

@@ -278,14 +278,41 @@ static bool restore(void *context, ProtobufCMessage *message)
     return true;
 }
 
-static void *allocate(void *arena, size_t size)
+/* protobuf-c notes each field of a message in 32 bytes, and frees the notes when it has read it. So
+ * a large allocation gets an arena of its own, and the others are left to the model's. */
+typedef struct unpacker {
+    rg_arena *arena;
+    rg_map owners; /* from large allocations to their arenas */
+} unpacker;
+
+static void *allocate(void *context, size_t size)
 {
-    return rg_alloc_raw(arena, size, 1);
+    enum { LARGE = 1 << 15 };
+    unpacker *u = context;
+    if (size < LARGE)
+        return rg_alloc_raw(u->arena, size, 1);
+    rg_arena *own = rg_arena_child(u->arena);
+    void *memory = rg_alloc_raw(own, size, 1);
+    rg_map_put(&u->owners, RG_KEY(memory), own);
+    return memory;
 }
 
-static void leave_to_arena(void *arena, void *memory)
+static void give_back(void *context, void *memory)
 {
-    (void)arena, (void)memory;
+    unpacker *u = context;
+    rg_arena *own = rg_map_get(&u->owners, RG_KEY(memory));
+    if (own)
+        rg_map_put(&u->owners, RG_KEY(memory), NULL);
+    rg_arena_free(own);
+}
+
+/* The skeleton's arena also holds each smaller buffer that it has had. */
+static void shed_outgrown_copies(scanner *s)
+{
+    rg_arena *own = rg_arena_child(s->arena);
+    s->skeleton.data = RG_COPY_ARRAY(own, char, s->skeleton.data, s->skeleton.length);
+    rg_arena_free(s->skeleton.arena);
+    s->skeleton.arena = own;
 }
 
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
@@ -294,7 +321,9 @@ void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descript
     scanner s = {arena, file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
     ProtobufCMessage *message = NULL;
     if (scan_message(&s, &(message_scan){descriptor, bytes})) {
-        ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};
+        shed_outgrown_copies(&s);
+        ProtobufCAllocator allocator = {allocate, give_back,
+                                        &(unpacker){arena, {s.skeleton.arena}}};
         message = protobuf_c_message_unpack(descriptor, &allocator, s.skeleton.length,
                                             (const uint8_t *)s.skeleton.data);
         if (message)

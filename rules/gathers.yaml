@@ -165,20 +165,22 @@
       because shape(out) == [*shape(x)[:k], *inner, *shape(x)[k + 1:]]
     - Reshape(Slice(f32[B,3,N], [0], [1], [1]), Shape(f32[N,B])) because shape(out) == [*shape(x)[:k], *shape(x)[k + 1:]]
 
+- define: unviewed(x)
+  doc: What x is a view of, or else x.
+  value: operands(x)[0] if producer(x) in ["Reshape", "Flatten", "Squeeze", "Unsqueeze"] else x
+
 - rule: gather-of-stack
   doc: Taking one place of a concatenation gives back what was put there.
   phase: clean
-  match: |
-    part = View(x) | x
-    out = Gather(Concat(*before, part, *_, axis=k), i, axis=k)
+  match: out = Gather(Concat(*parts, axis=k), i, axis=k)
   where:
-    - shape(part)[k] == 1 and scalar(i) == sum([shape(y)[k] for y in before])
-  emit: Reshaped(x, shape(out))
+    - part in parts_at(parts, k, scalar(i), 1)
+  emit: Reshaped(unviewed(part), shape(out)) | Reshaped(part, shape(out))
   fires:
     - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 2) => Relu(_)
   skips:
     - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 1)
-      because shape(part)[k] == 1 and scalar(i) == sum([shape(y)[k] for y in before])
+      because part in parts_at(parts, k, scalar(i), 1)
 
 - rule: gathers-to-split
   doc: Taking each place of a short axis in turn is one Split of the axis that follows it.

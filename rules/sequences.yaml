@@ -21,6 +21,7 @@
       where:
         - i = len(items) if given == none else given
         - -len(items) <= i <= len(items)
+        - len(items) < 32 # each step rebuilds the list, so a long run is left to merge-appends
       emit: SequenceConstruct(*items[:i], x, *items[i:])
     - match: ConcatFromSequence(Sequence(items), axis=k)
       emit: Concat(*items, axis=k)
@@ -34,6 +35,7 @@
   skips:
     - SequenceAt(SequenceConstruct(f32[2], f32[2]), i64[]) because i
     - SequenceInsert(SequenceConstruct(f32[2]), f32[2], 2) because -len(items) <= i <= len(items)
+    - x = f32[2]; SequenceInsert(SequenceConstruct(*[x for i in range(32)]), x) because len(items) < 32
 
 - define: chunks(total, size)
   doc: The sizes of the parts that cutting off `size` at a time makes.
@@ -43,7 +45,11 @@
   doc: The parts of a tensor need no sequence to hold them.
   phase: clean
   cases:
-    - match: SequenceAt(SplitToSequence(x, sizes, axis=k, keepdims=_), position=i)
+    - match: |
+        sequence = SplitToSequence(x, sizes, axis=k, keepdims=_)
+        SequenceAt(sequence, position=i)
+      where:
+        - uses(sequence) <= 256 # each reader builds the whole Split, before equal nodes are merged
       emit: |
         [*parts] = Split(x, split=elements(sizes) if rank(sizes) else chunks(shape(x)[k], scalar(sizes)), axis=k)
         parts[i]
@@ -62,6 +68,7 @@
     - x = f32[S]; SequenceAt(SplitToSequence(Pad(x, pads=[0,2]), Concat(Shape(x), [2], axis=0)), 1) => _, b = Split(_, _); b
   skips:
     - SequenceAt(SplitToSequence(f32[3,2]), i64[]) because i
+    - s = SplitToSequence(f32[4], 2); Sum(*[SequenceAt(s, 0) for i in range(257)]) because uses(sequence) <= 256
     - x = f32[S]; SequenceAt(SplitToSequence(Concat(x, x, axis=0), Size(x)), 0) because rank(sizes) == 1 and not is_const(sizes)
 
 - rule: known-optional

@@ -120,9 +120,9 @@
   doc: Cutting where tensors were joined gives them back.
   phase: clean
   cases:
-    - match: out = Part(Concat(*before, x, *_, axis=k), k, start, length)
+    - match: out = Part(Concat(*parts, axis=k), k, start, length)
       where:
-        - start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
+        - x in parts_at(parts, k, start, length)
         - beside(out, k) == beside(x, k) # an empty operand need not agree with the others
       emit: x
     - match: a, b = Split(Concat(x, y, axis=k), axis=k, **_)
@@ -144,7 +144,7 @@
     - a, b, c = Split(Concat(f32[B], f32[N], f32[S], axis=0), num_outputs=3); a, b, c
       because shape(a) == shape(x) and shape(b) == shape(y) and beside(c, k) == beside(z, k)
     - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [1], [4], [1])
-      because start == sum([shape(y)[k] for y in before]) and length == shape(x)[k]
+      because x in parts_at(parts, k, start, length)
 
 - rule: merge-pads
   doc: Padding twice with one value is padding once by the sum.

@@ -14,6 +14,13 @@ bool rg_attempt_step(rg_attempt *attempt)
     return ++attempt->steps <= MOST_STEPS && attempt->depth <= DEEPEST;
 }
 
+bool rg_attempt_spend(rg_attempt *attempt, int64_t items)
+{
+    enum { ITEMS_PER_STEP = 8 };
+    attempt->steps += items / ITEMS_PER_STEP;
+    return attempt->steps <= MOST_STEPS;
+}
+
 const rg_node *rg_attempt_producer(rg_attempt *attempt, const rg_value *value)
 {
     if (value->producer && value->producer->is_linked)

@@ -64,6 +64,9 @@ rg_scope rg_scope_new(rg_attempt *attempt, const rg_clause *clause);
 /* Counts a step. False once the attempt has taken too many, which makes every rule end quickly. */
 bool rg_attempt_step(rg_attempt *attempt);
 
+/* The same for work on that many items of a list. */
+bool rg_attempt_spend(rg_attempt *attempt, int64_t items);
+
 /* The value's producer, for a function that looks past the matched nodes. The rule may then rely on
  * what that node does, so it becomes part of what is checked. */
 const rg_node *rg_attempt_producer(rg_attempt *attempt, const rg_value *value);

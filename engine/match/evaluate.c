@@ -16,7 +16,8 @@ static bool is_known(rg_object object)
 
 static bool append_all(rg_attempt *attempt, objects *list, rg_object more)
 {
-    if (more.kind != RG_LIST || list->count + (size_t)more.count > LONGEST_LIST)
+    if (more.kind != RG_LIST || list->count + (size_t)more.count > LONGEST_LIST ||
+        !rg_attempt_spend(attempt, more.count))
         return false;
     for (int i = 0; i < more.count; i++)
         rg_vec_push(attempt->arena, list, more.items[i]);
@@ -247,6 +248,10 @@ static rg_object call(rg_attempt *attempt, const rg_scope *scope, const rg_expr 
         return call_function(attempt, expr->define, arguments);
     if (arguments.count < expr->builtin->least || arguments.count > expr->builtin->most)
         return RG_UNKNOWN_OBJECT;
+    for (int i = 0; i < arguments.count; i++)
+        if (arguments.items[i].kind == RG_LIST &&
+            !rg_attempt_spend(attempt, arguments.items[i].count))
+            return RG_UNKNOWN_OBJECT;
     return expr->builtin->call(attempt, arguments.items, arguments.count);
 }
 

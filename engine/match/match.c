@@ -14,6 +14,22 @@ bool rg_pursue(rg_attempt *attempt, const rg_goal *goal)
     return reached;
 }
 
+/* For one of many ways to go on: if it fails, its memory is given back. Whatever outlives a goal
+ * and may have grown since is therefore put back as it was. */
+static bool pursue_option(rg_attempt *attempt, const rg_goal *goal)
+{
+    rg_arena_mark mark = rg_arena_here(attempt->arena);
+    rg_nodes matched = attempt->matched, consulted = attempt->consulted;
+    if (rg_pursue(attempt, goal))
+        return true;
+    if (attempt->draft) /* it has grown too */
+        return false;
+    attempt->matched = matched;
+    attempt->consulted = consulted;
+    rg_arena_rewind(attempt->arena, mark);
+    return false;
+}
+
 rg_goal rg_subgoal(const rg_goal *goal, const rg_expr *expr, rg_object subject)
 {
     return (rg_goal){pursue_pattern, goal->next, goal->scope, expr, subject, goal->site};
@@ -34,23 +50,29 @@ static bool pursue_sub(rg_attempt *attempt, const rg_goal *goal, const rg_expr *
 
 /* ---- Names ---- */
 
-static rg_object outputs_of(rg_attempt *attempt, const rg_node *node, int least)
-{
-    int count = (int)rg_max(node->output_count, least);
-    while (count > least && !rg_node_output(node, count - 1))
-        count--;
-    rg_object *items = RG_NEW_ARRAY(attempt->arena, rg_object, count);
-    for (int i = 0; i < count; i++)
-        items[i] = rg_object_of_value(rg_node_output(node, i));
-    return rg_object_of_list(items, count);
-}
-
 static int count_fixed(const rg_expr *list)
 {
     int fixed = 0;
     for (int i = 0; i < list->count; i++)
         fixed += list->items[i]->kind != RG_EXPR_STAR;
     return fixed;
+}
+
+static rg_object outputs_of(rg_attempt *attempt, const rg_node *node, const rg_expr *names)
+{
+    int least = count_fixed(names);
+    bool has_run = least < names->count;
+    int count = (int)rg_max(node->output_count, least);
+    if (!has_run && rg_node_output(node, least)) /* one too many is enough to fail */
+        count = least + 1;
+    while (count > least && !rg_node_output(node, count - 1))
+        count--;
+    if (!rg_attempt_spend(attempt, count))
+        return RG_UNKNOWN_OBJECT;
+    rg_object *items = RG_NEW_ARRAY(attempt->arena, rg_object, count);
+    for (int i = 0; i < count; i++)
+        items[i] = rg_object_of_value(rg_node_output(node, i));
+    return rg_object_of_list(items, count);
 }
 
 /* The line `a, b = Split(...)` is followed once, from the first of its names to be reached. */
@@ -78,8 +100,7 @@ static bool follow_line(rg_attempt *attempt, const rg_goal *goal, const rg_expr 
     node.pursue = rg_pursue_node;
     node.data = one.value->producer;
 
-    rg_goal outputs =
-        rg_subgoal(goal, targets, outputs_of(attempt, node.data, count_fixed(targets)));
+    rg_goal outputs = rg_subgoal(goal, targets, outputs_of(attempt, node.data, targets));
     outputs.next = &node;
     return rg_pursue(attempt, &outputs);
 }
@@ -108,6 +129,27 @@ static rg_object part_of(rg_object list, int from, int to)
     return (rg_object){RG_LIST, to - from, .items = to > from ? list.items + from : NULL};
 }
 
+/* The one length that a run can have at the start of `subject`, or -1 if any may do. It is known
+ * for a name that has a value, and for one that stands for all the outputs of a node. */
+static int required_length(const rg_scope *scope, const rg_expr *run, rg_object subject)
+{
+    if (run->kind != RG_EXPR_NAME)
+        return -1;
+    if (scope->slots[run->slot].kind == RG_LIST)
+        return scope->slots[run->slot].count;
+    const rg_expr *line = scope->clause->bindings[run->slot];
+    if (!line || line->items[0]->kind != RG_EXPR_LIST || line->items[0]->count != 1)
+        return -1;
+    rg_value *first =
+        subject.count && subject.items[0].kind == RG_TENSOR ? subject.items[0].value : NULL;
+    if (!first || !first->producer || first->producer->outputs[0] != first)
+        return 0;
+    int count = first->producer->output_count;
+    while (!first->producer->outputs[count - 1])
+        count--;
+    return count;
+}
+
 bool rg_pursue_items(rg_attempt *attempt, const rg_goal *goal)
 {
     const rg_expr *list = goal->expr;
@@ -124,7 +166,11 @@ bool rg_pursue_items(rg_attempt *attempt, const rg_goal *goal)
     const rg_expr *item = list->items[goal->at];
     bool is_run = item->kind == RG_EXPR_STAR;
     int longest = is_run ? subject.count - fixed : 1;
-    for (int length = is_run && runs > 1 ? 0 : longest; length <= longest; length++) {
+    int shortest = is_run && runs > 1 ? 0 : longest;
+    int required = shortest < longest ? required_length(goal->scope, item->items[0], subject) : -1;
+    if (required >= 0)
+        shortest = longest = (int)rg_min(required, longest);
+    for (int length = shortest; length <= longest; length++) {
         rg_goal rest = *goal;
         rest.pursue = rg_pursue_items;
         rest.subject = part_of(subject, length, subject.count);
@@ -132,7 +178,7 @@ bool rg_pursue_items(rg_attempt *attempt, const rg_goal *goal)
         rg_goal first = is_run ? rg_subgoal(goal, item->items[0], part_of(subject, 0, length))
                                : rg_subgoal(goal, item, subject.items[0]);
         first.next = &rest;
-        if (rg_pursue(attempt, &first))
+        if (pursue_option(attempt, &first))
             return true;
     }
     return false;
@@ -156,7 +202,7 @@ static bool pursue_binding(rg_attempt *attempt, const rg_goal *goal, const rg_ex
     rg_goal passed = {pursue_passed, goal->next, .data = held};
     for (int i = 0; options.kind == RG_LIST && i < options.count; i++) {
         rg_goal option = {pursue_pattern, &passed, goal->scope, guard->items[0], options.items[i]};
-        if (rg_pursue(attempt, &option))
+        if (pursue_option(attempt, &option))
             return true;
     }
     return false;
@@ -317,9 +363,10 @@ static rg_values nearby_values(rg_attempt *attempt, const rg_scope *scope)
     size_t expanded = 0;
     for (int distance = 0; distance < scope->clause->size; distance++)
         for (size_t end = found.count; expanded < end; expanded++)
-            for (rg_use *use = found.items[expanded]->uses; use && found.count < MOST_CANDIDATES;
-                 use = use->next)
-                for (int i = 0; use->user && i < use->user->output_count; i++)
+            for (rg_use *use = found.items[expanded]->uses;
+                 use && found.count < MOST_CANDIDATES && rg_attempt_step(attempt); use = use->next)
+                for (int i = 0;
+                     use->user && i < use->user->output_count && found.count < MOST_CANDIDATES; i++)
                     add_candidate(attempt, &found, use->user->outputs[i]);
     sort_by_place(attempt->editor, &found);
     return found;
@@ -342,11 +389,12 @@ static bool try_root(rg_attempt *attempt, const rg_goal *goal, const rg_expr *ex
         return false;
     rg_goal rest = *goal;
     rest.at++;
+    rg_values earlier = *roots;
     rg_vec_push(attempt->arena, roots, value);
-    if (rg_pursue(attempt,
-                  &(rg_goal){pursue_pattern, &rest, goal->scope, expr, rg_object_of_value(value)}))
+    if (pursue_option(attempt, &(rg_goal){pursue_pattern, &rest, goal->scope, expr,
+                                          rg_object_of_value(value)}))
         return true;
-    roots->count--;
+    *roots = earlier;
     return false;
 }
 

@@ -78,8 +78,6 @@ static bool pursue_rest(rg_attempt *attempt, const rg_goal *goal, visit *v)
 static bool pursue_keywords(rg_attempt *attempt, const rg_goal *goal)
 {
     visit *v = (visit *)goal->data;
-    if (!v->in.inputs)
-        v->in = rg_infer_begin(v->in.node, attempt->arena, attempt->ignored);
     const rg_expr *keyword = goal->at < goal->expr->count ? goal->expr->items[goal->at] : NULL;
     if (!keyword || keyword->kind == RG_EXPR_REST)
         return pursue_rest(attempt, goal, v);
@@ -95,7 +93,44 @@ static bool pursue_keywords(rg_attempt *attempt, const rg_goal *goal)
     return rg_pursue(attempt, &sub);
 }
 
+/* Most attempts fail on an input, before they need the node's parameters. */
+static bool pursue_parameters(rg_attempt *attempt, const rg_goal *goal)
+{
+    visit v = *(const visit *)goal->data;
+    v.in = rg_infer_begin(v.in.node, attempt->arena, attempt->ignored);
+    rg_goal keywords = *goal;
+    keywords.pursue = pursue_keywords;
+    keywords.data = &v;
+    return pursue_keywords(attempt, &keywords);
+}
+
 /* ---- Calls ---- */
+
+static int count_runs(const rg_expr *call)
+{
+    int runs = 0;
+    for (int i = 0; i < call->positional; i++)
+        runs += call->items[i]->kind == RG_EXPR_STAR;
+    return runs;
+}
+
+/* Whether the call picks one operand from among any number. */
+static bool picks_operand(const rg_expr *call)
+{
+    int fixed = call->positional - count_runs(call) - (call->kind == RG_EXPR_ANY_OPERATOR);
+    return fixed > 0 && count_runs(call) > 1;
+}
+
+/* Each reader of a node may go through all its operands, and so may each operand that is picked.
+ * On a very wide node that would take quadratic time. */
+static bool is_too_wide(const rg_attempt *attempt, const rg_goal *goal, const rg_node *node)
+{
+    enum { WIDE = 256 };
+    int64_t repeats = picks_operand(goal->expr) ? node->input_count : 1;
+    if (node != attempt->root && goal->subject.kind == RG_TENSOR)
+        repeats = rg_max(repeats, goal->subject.value->use_count);
+    return node->input_count > WIDE && node->input_count * repeats > (int64_t)WIDE * WIDE;
+}
 
 /* The inputs that a call takes by position, after the operator's name for Op(...). */
 static rg_object positional_inputs(rg_attempt *attempt, const rg_expr *call, visit *v)
@@ -140,8 +175,11 @@ bool rg_pursue_node(rg_attempt *attempt, const rg_goal *goal)
                                ? "runtimes differ on what the node gives"
                                : "the node is invalid, or its opset gives it another meaning");
 
+    if (is_too_wide(attempt, goal, node))
+        return rg_mismatch(attempt, goal, "the node has too many operands");
+
     visit v = {.in.node = node};
-    rg_goal keywords = {pursue_keywords,        goal->next, goal->scope, call, goal->subject,
+    rg_goal keywords = {pursue_parameters,      goal->next, goal->scope, call, goal->subject,
                         .at = call->positional, .data = &v};
     rg_goal inputs = {
         rg_pursue_items, &keywords, goal->scope, call, positional_inputs(attempt, call, &v),

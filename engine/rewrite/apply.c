@@ -45,7 +45,7 @@ static bool build(rg_attempt *attempt, const rg_scope *matched, transaction *t)
         return rg_attempt_miss(
             attempt,
             (rg_miss){RG_MISS_EMIT, NULL, rg_expr_last(scope.clause->result), &scope, result});
-    t->to.count = 0;
+    t->to = (rg_values){0};
     for (int i = 0; i < results.count; i++) {
         const rg_value *before = t->from.items[i];
         rg_value *after = rg_draft_value(attempt->draft, results.items[i], before->fact.type.dtype);

@@ -69,6 +69,12 @@
         - shape(at) == [1] and -shape(x)[k] <= scalar(at) < shape(x)[k]
         - start, length = position(scalar(at), shape(x)[k]), 1
 
+- define: parts_at(parts, k, start, length)
+  doc: Those of the parts that take up just that stretch of axis k, once they are joined along it.
+  value: |
+    lengths = [shape(x)[k] for x in parts]
+    [x for x, at, n in zip(parts, offsets(lengths), lengths) if (at == start and n == length) | false]
+
 - define: same(a, b)
   doc: Whether a and b are certainly equal. Unlike ==, this is never unknown.
   value: (a == b) | false

@@ -139,6 +139,18 @@ RG_BUILTIN(call_sum)
     return accumulate(attempt, arguments[0], RG_EXPR_ADD, 0);
 }
 
+/* Where each part starts, if parts of these lengths are laid end to end. */
+RG_BUILTIN(call_offsets)
+{
+    if (arguments[0].kind != RG_LIST)
+        return RG_UNKNOWN_OBJECT;
+    rg_object *starts = RG_NEW_ARRAY(attempt->arena, rg_object, arguments[0].count);
+    for (int i = 0; i < arguments[0].count; i++)
+        starts[i] = i ? rg_calculate(attempt, RG_EXPR_ADD, starts[i - 1], arguments[0].items[i - 1])
+                      : rg_object_of_int(0);
+    return rg_object_of_list(starts, arguments[0].count);
+}
+
 RG_BUILTIN(call_prod)
 {
     return accumulate(attempt, arguments[0], RG_EXPR_MULTIPLY, 1);
@@ -240,6 +252,7 @@ const rg_builtin rg_list_builtins[] = {
     {"move", 3, 3, call_move},
     {"swap_last", 1, 1, call_swap_last},
     {"sum", 1, 1, call_sum},
+    {"offsets", 1, 1, call_offsets},
     {"prod", 1, 1, call_prod},
     {"min", 1, RG_ANY_NUMBER, call_min},
     {"max", 1, RG_ANY_NUMBER, call_max},
