@@ -11,8 +11,9 @@
 typedef struct shape_writer {
     rg_model *model;
     rg_arena *arena;
-    rg_map sizes;                   /* from each name to the polynomial that it stands for */
-    rg_map made_up;                 /* from polynomials to the names that were made up for them */
+    rg_map sizes;      /* from each name to the polynomial that it stands for */
+    rg_map made_up;    /* from polynomials to the names that were made up for them */
+    rg_map misleading; /* from outputs to a bool, so that each reader need not find out */
     const rg_unnamed_axis *unnamed; /* what the target asks for, or NULL */
     bool leaves_unnamed, omits_numbers;
     size_t written;
@@ -57,17 +58,27 @@ static bool has_misleading_name(const shape_writer *w, const rg_value *value, rg
     return false;
 }
 
-static bool may_mislead(const shape_writer *w, const rg_value *value)
+static bool misleads_as_output(const shape_writer *w, const rg_value *value)
 {
-    if (value->is_input)
-        return has_misleading_name(w, value, value->declared.shape);
     RG_EACH_USE (use, value)
         if (!use->user && has_misleading_name(w, value, ((const rg_output *)use)->declared.shape))
             return true;
     return false;
 }
 
-static bool may_inherit_wrong_name(const shape_writer *w, const rg_node *node)
+static bool may_mislead(shape_writer *w, const rg_value *value)
+{
+    static const bool answers[] = {false, true};
+    if (value->is_input)
+        return has_misleading_name(w, value, value->declared.shape);
+    if (!rg_value_is_output(value))
+        return false;
+    if (!rg_map_get(&w->misleading, RG_KEY(value)))
+        rg_map_put(&w->misleading, RG_KEY(value), &answers[misleads_as_output(w, value)]);
+    return *(const bool *)rg_map_get(&w->misleading, RG_KEY(value));
+}
+
+static bool may_inherit_wrong_name(shape_writer *w, const rg_node *node)
 {
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i].value && may_mislead(w, node->inputs[i].value))
@@ -183,7 +194,8 @@ static size_t finish(rg_editor *editor)
                       .arena = editor->arena,
                       .unnamed = rg_target_unnamed_axis(editor->target),
                       .sizes = {editor->arena},
-                      .made_up = {editor->arena}};
+                      .made_up = {editor->arena},
+                      .misleading = {editor->arena}};
     bool is_misleading = false;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         claim_names_of_input(&w, graph->inputs.items[i]);
