@@ -153,10 +153,13 @@ static rg_gemm_status choose(const rg_cuda_device *device, const rg_gemm_plan *p
     enum { CANDIDATES = 8 };
     cublasLtMatmulHeuristicResult_t found[CANDIDATES] = {0};
     int count = 0;
-    rg_gemm_status status = outcome(
+    cublasStatus_t answer =
         cublasLtMatmulAlgoGetHeuristic(device->lt, gemm->operation, gemm->a, gemm->b, gemm->d,
-                                       gemm->d, gemm->preference, CANDIDATES, found, &count),
-        "cublasLtMatmulAlgoGetHeuristic", error);
+                                       gemm->d, gemm->preference, CANDIDATES, found, &count);
+    /* That is how it refuses some valid problems, such as a bias for a matrix of one row. */
+    if (answer == CUBLAS_STATUS_INVALID_VALUE)
+        return RG_GEMM_DECLINED;
+    rg_gemm_status status = outcome(answer, "cublasLtMatmulAlgoGetHeuristic", error);
     if (status != RG_GEMM_DONE)
         return status;
 

@@ -55,10 +55,37 @@ RG_SCALAR double rg_gelu_tanh(double x)
     return x * rg_sigmoid(M_SQRT2 * M_2_SQRTPI * (x + 0.044715 * x * x * x));
 }
 
+#ifdef __CUDA_ARCH__
+/* NaN if it had to be rounded. */
+RG_SCALAR double rg_exact_product(double x, double y)
+{
+    double product = x * y;
+    return fma(x, y, -product) == 0 ? product : NAN;
+}
+
+/* CUDA's pow may be off in the last place even where the power is exact, and then 9 ** 0.5 is 2 as
+ * an integer. So square roots and products are tried first, for as long as none rounds. */
+RG_SCALAR double rg_library_power(double x, double y)
+{
+    double base = x == 0 ? NAN : x, exponent = fabs(y), power = 1;
+    for (int roots = 0; roots < 10 && exponent != floor(exponent); roots++, exponent *= 2) {
+        double root = sqrt(base);
+        base = rg_exact_product(root, root) == base ? root : NAN;
+    }
+    if (exponent != floor(exponent) || exponent > 1024)
+        return pow(x, y);
+    for (int bits = (int)exponent; bits; bits >>= 1, base = rg_exact_product(base, base))
+        power = bits & 1 ? rg_exact_product(power, base) : power;
+    return power != power ? pow(x, y) : y < 0 ? 1 / power : power;
+}
+#else
+#define rg_library_power pow
+#endif
+
 /* Squares and cubes are most of the powers in real models. */
 RG_SCALAR double rg_power(double x, double y)
 {
-    return y == 2 ? x * x : y == 3 ? x * x * x : pow(x, y);
+    return y == 2 ? x * x : y == 3 ? x * x * x : rg_library_power(x, y);
 }
 
 /* The remainder with the sign of `y`. */

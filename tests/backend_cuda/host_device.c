@@ -90,9 +90,8 @@ static bool is_apart_or_same(const rg_launch *kernel, int operand)
     return from->data != to->data || is_same;
 }
 
-static bool launch(rg_device *device, const rg_launch *kernel, rg_error *error)
+rg_launch host_launch_opened(const rg_launch *kernel)
 {
-    (void)device, (void)error;
     REQUIRE(kernel->count > 0 && kernel->rank <= RG_LAUNCH_RANK && kernel->operands[RG_TO].data);
     REQUIRE(has_distinct_results(kernel));
     rg_launch own = *kernel;
@@ -102,6 +101,13 @@ static bool launch(rg_device *device, const rg_launch *kernel, rg_error *error)
         REQUIRE(!operand->data || (uintptr_t)operand->data % (uintptr_t)operand->size == 0);
         operand->data = operand->data ? opened(operand->data) : NULL;
     }
+    return own;
+}
+
+static bool launch(rg_device *device, const rg_launch *kernel, rg_error *error)
+{
+    (void)device, (void)error;
+    rg_launch own = host_launch_opened(kernel);
     switch (own.kernel) {
         RG_KERNELS(RUN_JOBS)
     }

@@ -11,6 +11,9 @@
 /* It has no state, so a test may copy it and replace functions. */
 extern const rg_device host_device;
 
+/* Checks a launch, and gives it with addresses that the host can use. */
+rg_launch host_launch_opened(const rg_launch *kernel);
+
 /* Computes a product that need not have been prepared. */
 void host_gemm(const rg_gemm_call *call);
 

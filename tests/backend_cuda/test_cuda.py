@@ -1,4 +1,7 @@
-"""The CUDA backend through the command, on the tests' stand-in for a GPU. No GPU is used."""
+"""The CUDA backend through the command, on the tests' stand-in for a GPU. No GPU is used.
+
+With REGRAFT_STAND_IN=ptx-device, the stand-in runs the kernels as nvcc has compiled them.
+"""
 
 import os
 import re
@@ -17,6 +20,7 @@ from support.node_cases import all_node_cases
 from support.random_graphs import random_case
 
 CUDA = ("--backend", "cuda")
+STAND_IN = COMMAND.parent / os.environ.get("REGRAFT_STAND_IN", "host-device")
 HEADER = '<ir_version: 10, opset_import: ["" : 21]>'
 LOWERED = {
     name
@@ -31,7 +35,7 @@ def install(command_folder, module_folder=None):
     command_folder.mkdir(exist_ok=True)
     if module_folder:
         module_folder.mkdir(exist_ok=True)
-        [module] = (COMMAND.parent / "host-device").glob("*.so")
+        [module] = STAND_IN.glob("*.so")
         shutil.copy(module, module_folder)
     return shutil.copy(COMMAND, command_folder)
 
@@ -177,6 +181,16 @@ def test_a_wrong_rule_is_refuted_on_the_device(gpu):
     done = gpu("optimize", model, "out.onnx", "--rules", "wrong.yaml", *CUDA)
     assert "refuted" in done.stderr and placement(done)[0] >= 3
     assert len(onnx.load(gpu.folder / "out.onnx").graph.node) == 2
+
+
+@pytest.mark.parametrize("dtype", ["float", "double", "int64"])
+def test_a_first_power_is_exact_on_the_device(gpu, dtype):
+    model = gpu.file(f"""{HEADER} g ({dtype}[50] x) => ({dtype}[50] y) <float one = {{1}}> {{
+        p = Pow (x, one)
+        y = Abs (p)
+    }}""")
+    done = gpu("optimize", model, "out.onnx", "--strict", "--only", "times-one", *CUDA)
+    assert "1 verified" in done.stdout
 
 
 # ---- Failures ----

@@ -103,6 +103,8 @@ def binary(b):
     b.add("Pow", ints(-3, -1, 2, 7)[:, None], ints(0, 1, 2, 5, 40, -1))
     b.add("Pow", b.normal(6), np.int32(3))
     b.add("Pow", np.int32([2, 9, 10]), np.float32(0.5))
+    b.add("Pow", np.arange(30)[:, None] ** 4, np.float32([0.25, 0.5, 0.75, 1, 1.5]))
+    b.add("Pow", np.arange(-30, 30)[:, None], np.arange(10.0))
     b.add("Add", b.normal(2, 1, 2, 1, 2, 1, 2, 1, 2), b.normal(2, 1, 2, 1, 2, 1, 2, 1))
 
 
@@ -317,6 +319,9 @@ def gemm(b):
         factors = {"alpha": b.pick(1.0, -0.5), "beta": b.pick(1.0, 1.0, 0.0, 3.0)}
         operands = (x.T if flip_a else x, y.T if flip_b else y, c)
         b.add("Gemm", *operands, transA=flip_a, transB=flip_b, **factors)
+    for dtype, (rows, columns) in product(FLOATS, [(1, 8), (3, 1), (1, 1)]):
+        shapes = [(rows, 4), (4, columns), (columns,)]  # cuBLASLt may refuse the bias for these
+        b.add("Gemm", *(b.normal(*shape, dtype=dtype) for shape in shapes))
     b.add("Gemm", b.normal(3, 0), b.normal(0, 5), b.normal(5), beta=2.0)
     b.add("Gemm", np.float32([[np.inf], [1]]), np.float32([[1, 2]]), alpha=0.0)
     b.add("Gemm", b.normal(1, 2), b.normal(2, 2), np.float32([np.nan, 1]), beta=0.0)

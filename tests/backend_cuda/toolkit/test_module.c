@@ -63,13 +63,15 @@ static uint64_t products_by_kernel(rg_arena *arena, simulation how, int64_t k)
 
 static void test_a_heuristic_may_find_nothing(void **state)
 {
-    simulation none = WORKING_SIMULATION, unsupported = none, spoiled = none;
+    simulation none = WORKING_SIMULATION, unsupported = none, invalid = none, spoiled = none;
     none.algorithm_count = 0;
     unsupported.heuristic_status = CUBLAS_STATUS_NOT_SUPPORTED;
+    invalid.heuristic_status = CUBLAS_STATUS_INVALID_VALUE;
     spoiled.algorithms[0].state = CUBLAS_STATUS_NOT_SUPPORTED;
     assert_int_equal(products_by_kernel(*state, WORKING_SIMULATION, 4), 0);
     assert_int_equal(products_by_kernel(*state, none, 4), 1);
     assert_int_equal(products_by_kernel(*state, unsupported, 4), 1);
+    assert_int_equal(products_by_kernel(*state, invalid, 4), 1);
     assert_int_equal(products_by_kernel(*state, spoiled, 4), 1);
 }
 
