@@ -1,6 +1,6 @@
 # The command with faults planted by the linker, so that the shipped code needs no hook for them.
 add_executable(regraft-faulty faults.c ${PROJECT_SOURCE_DIR}/cli/main.c
-  $<TARGET_OBJECTS:regraft_cli> $<TARGET_OBJECTS:regraft_api>)
+  $<FILTER:$<TARGET_OBJECTS:regraft_cli>,EXCLUDE,/base/system/> $<TARGET_OBJECTS:regraft_api>)
 target_link_libraries(regraft-faulty PRIVATE regraft_core)
 target_include_directories(regraft-faulty PRIVATE ${public_headers})
 set_target_properties(regraft-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
