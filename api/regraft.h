@@ -387,6 +387,7 @@ typedef struct rg_test_options {
     bool guards;             /* also delete each guard in turn: some example must then fail */
     const char *const *only; /* names of rules */
     const char *save; /* a folder for each example, and what the rule makes of it, as ONNX files */
+    int64_t tries;    /* the effort of the search for a counter-example; negative for no search */
 } rg_test_options;
 
 /* Runs the examples of the rules that were added to the set or, if nothing was, of the built-in

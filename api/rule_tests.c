@@ -2,6 +2,8 @@
 #include "api/watch.h"
 #include "verify/rules/suite.h"
 
+enum { DEFAULT_TRIES = 5000 };
+
 struct rg_rule_tests {
     rg_arena *arena;
     RG_VEC(rg_rule_test) tests;
@@ -40,8 +42,12 @@ static bool test(rg_call *call, void *arguments)
         return false;
 
     rg_watch watch = {"testing", options.monitor};
-    rg_suite_options running = {rg_names_of(options.only), options.guards, options.save,
-                                rg_watch_relay, &watch};
+    rg_suite_options running = {.only = rg_names_of(options.only),
+                                .tests_guards = options.guards,
+                                .save = options.save,
+                                .progress = rg_watch_relay,
+                                .context = &watch,
+                                .tries = options.tries ? rg_max(options.tries, 0) : DEFAULT_TRIES};
     rg_suite_entries entries = {0};
     if (!rg_suite_run(set, &running, call->scratch, &entries, call->error))
         return false;

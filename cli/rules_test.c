@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/dims.h"
 #include "cli/junit.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
@@ -16,6 +17,13 @@ static const cli_option guards_option = {
     .name = "--guards",
     .help = "Also delete each guard in turn, and fail for those\n"
             "that no example needs",
+};
+
+static const cli_option tries_option = {
+    .name = "--tries",
+    .value = "N",
+    .help = "How hard to search for a counter-example to each rule:\n"
+            "5000 by default, and 0 for the examples alone",
 };
 
 static const cli_option junit_option = {
@@ -96,7 +104,7 @@ static cli_exit print_results(const rg_rule_tests *tests)
     return counts[RG_TEST_FAILED] ? CLI_REFUTED : CLI_DONE;
 }
 
-static rg_error *run_tests(const cli_args *args, rg_rule_tests **tests)
+static rg_error *run_tests(const cli_args *args, int64_t tries, rg_rule_tests **tests)
 {
     rg_rules *rules;
     rg_error *error = rg_rules_new(NULL, &rules);
@@ -108,6 +116,7 @@ static rg_error *run_tests(const cli_args *args, rg_rule_tests **tests)
                                .only = cli_values(args, &only_option).items,
                                .guards = cli_has(args, &guards_option),
                                .save = cli_value(args, &save_option),
+                               .tries = tries,
                                .monitor = cli_bar_monitor(&bar)};
     if (!error)
         error = rg_rules_test(rules, &options, tests);
@@ -122,7 +131,12 @@ static cli_exit test_rules(const cli_args *args)
     const char *junit = cli_value(args, &junit_option);
     if (junit && cli_is_rule_file(junit, args->operands))
         return cli_misuse(args->command, "the results '%s' would replace a rule file", junit);
-    rg_error *error = run_tests(args, &tests);
+    int64_t tries = 0;
+    const char *effort = cli_value(args, &tries_option);
+    const char *rest = effort ? cli_parse_size(effort, &tries) : "";
+    if (!rest || *rest)
+        return cli_misuse(args->command, "--tries needs a whole number, not '%s'", effort);
+    rg_error *error = run_tests(args, effort && !tries ? -1 : tries, &tests);
     cli_exit status = error ? cli_conclude(error) : print_results(tests);
     if (!error && junit && cli_write_junit(junit, tests) != CLI_DONE)
         status = CLI_UNUSABLE;
@@ -134,8 +148,9 @@ const cli_command cli_rules_test = {
     .name = "rules test",
     .operands = "[FILE|DIR|PACK]...",
     .most_operands = SIZE_MAX,
-    .summary = "Run the examples of rules; by default, of the built-in ones",
-    .options = CLI_OPTIONS(&only_option, &guards_option, &junit_option, &save_option),
+    .summary = "Test rules, starting from their examples; by default, the built-in ones",
+    .options =
+        CLI_OPTIONS(&only_option, &guards_option, &tries_option, &junit_option, &save_option),
     .examples =
         CLI_WORDS("mine.yaml", "mine.yaml --guards --junit results.xml", "--only div-to-alpha"),
     .run = test_rules,

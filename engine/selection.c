@@ -3,23 +3,29 @@
 #include "engine/language/pattern_info.h"
 #include "engine/passes/pass.h"
 
+static bool fail_unknown(rg_arena *arena, const rg_ruleset *rules, const char *name,
+                         rg_error *error)
+{
+    rg_suggestion suggestion = {.word = name};
+    for (size_t entry = 0; entry < rg_ruleset_count(rules); entry++)
+        rg_suggestion_consider(&suggestion, rg_ruleset_at(rules, entry).name);
+    return rg_fail(error, "no rule or pass is named '%s'%s", name,
+                   rg_suggestion_text(arena, &suggestion));
+}
+
 static bool switch_named(rg_selection *selection, const rg_ruleset *rules, rg_names names, bool on,
                          rg_error *error)
 {
     for (size_t i = 0; i < names.count; i++) {
-        rg_suggestion suggestion = {.word = names.items[i]};
         bool found = false;
         for (size_t entry = 0; entry < rg_ruleset_count(rules); entry++) {
-            const char *name = rg_ruleset_at(rules, entry).name;
-            rg_suggestion_consider(&suggestion, name);
-            if (rg_streq(name, suggestion.word)) {
+            if (rg_streq(rg_ruleset_at(rules, entry).name, names.items[i])) {
                 selection->is_on[entry] = on;
                 found = true;
             }
         }
         if (!found)
-            return rg_fail(error, "no rule or pass is named '%s'%s", suggestion.word,
-                           rg_suggestion_text(selection->arena, &suggestion));
+            return fail_unknown(selection->arena, rules, names.items[i], error);
     }
     return true;
 }

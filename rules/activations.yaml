@@ -60,6 +60,7 @@
     - match: Scaled(Clamped(x + c, 0, top), alpha)
       where:
         - fits(c, x)
+        - top > 0
         - abs(alpha * top - 1) < (1e-3 if dtype(x) == f16 else 1e-6)
       emit: HardSigmoid(x, alpha=alpha, beta=scalar(c) * alpha)
   fires:
@@ -69,6 +70,7 @@
   skips:
     - Clip(f32[8] * 0.2 + const(f32[1,1], 0.5), 0, 1) because fits(c, x)
     - Clip(f32[8] + const(f32[1,1], 3), 0, 6) / 6 because fits(c, x)
+    - Clip(f32[8] + 3, 0, -6) / -6 because top > 0
     - Clip(f32[8] + 3, 0, 6) / 5 because abs(alpha * top - 1) < (1e-3 if dtype(x) == f16 else 1e-6)
 
 - rule: hard-swish

@@ -84,6 +84,7 @@
   where:
     - uses(y) == 1
     - spans_last(c, x, rank(x) - axis)
+    - prod(shape(gamma)[:axis - rank(x)]) == 1
     - beta == none or is_const(beta, c)
   emit: LayerNorm(x, gamma, beta + c if beta else c, rank(x) - axis, eps)
   fires:
@@ -92,6 +93,7 @@
   skips:
     - y = LayerNormalization(f32[2,8], f32[8]); y + f32[8], y because uses(y) == 1
     - LayerNormalization(f32[8,8], f32[8]) + f32[8,1] because spans_last(c, x, rank(x) - axis)
+    - LayerNormalization(f32[2,8], f32[N,8]) + f32[8] because prod(shape(gamma)[:axis - rank(x)]) == 1
     - LayerNormalization(f32[2,8], f32[8], f32[8]) + f32[8] because beta == none or is_const(beta, c)
 
 - rule: layer-norm-scale

@@ -92,7 +92,7 @@
       where:
         - shape(empty)[k] == 0
         - before or rank(empty) == 1 or beside(out, k) == beside(after[0], k) # if all are empty, the first gives the shape
-      emit: Concat(*before, *after, axis=k)
+      emit: Concat(*before, *after[:1], *[x for x in after[1:] if not same(shape(x)[k], 0)], axis=k)
   fires:
     - Concat(f32[2,1], Concat(f32[2,2], f32[2,3], axis=-1), axis=1) => Concat(_, _, _, axis=1)
     - Concat(f32[2,1], f32[2,0], f32[2,3], axis=1) => Concat(_, _, axis=1)

@@ -81,7 +81,13 @@ OptimizeOptions = _struct(
     last_position=Names,
 )
 TestOptions = _struct(
-    "rg_test_options", size=c_size_t, monitor=Monitor, guards=c_bool, only=Names, save=c_char_p
+    "rg_test_options",
+    size=c_size_t,
+    monitor=Monitor,
+    guards=c_bool,
+    only=Names,
+    save=c_char_p,
+    tries=c_int64,
 )
 RunOptions = _struct(
     "rg_run_options",

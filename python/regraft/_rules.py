@@ -82,14 +82,19 @@ def test_rules(
     *,
     only: str | Iterable[str] = (),
     guards: bool = False,
+    tries: int | None = None,
     progress: Progress | None = None,
 ) -> list[RuleTest]:
     """Runs the examples of the given rules or, if there are none, of the built-in ones.
 
+    `tries` is the effort of the search for a counter-example, and 0 leaves it out.
     A test that fails is a result, not an exception.
     """
     monitor = Monitor(progress)
-    options = monitor.options(_library.TestOptions, only=to_names(only), guards=guards)
+    effort = 0 if tries is None else tries or -1
+    options = monitor.options(
+        _library.TestOptions, only=to_names(only), guards=guards, tries=effort
+    )
     with Handle(library.rg_rule_tests_free) as tests:
         monitor.check(library.rg_rules_test(to_rules(rules), options, tests.out))
         return [

@@ -23,8 +23,9 @@ def blocks(page):
 
 
 def as_pattern(transcript):
-    """A line `...` stands for any lines, and a decimal for any other."""
+    """A line `...` stands for any lines, and a decimal or a count of variations for any other."""
     pattern = re.sub(r"(\\-)?\d+\\\.\d+", r"-?\\d+\\.\\d+", re.escape(transcript))
+    pattern = re.sub(r"\d+(?=\\ variations)", r"\\d+", pattern)
     return pattern.replace(re.escape("\n...\n"), r"\n(.*\n)*")
 
 

@@ -107,16 +107,16 @@ HALVING = """
 
 def test_a_rule_that_says_it_is_exact_fires_ahead_of_a_jump(regraft):
     (regraft.folder / "mine.yaml").write_text(HALVING.format(4))
-    regraft("rules", "test", "mine.yaml")
+    regraft("rules", "test", "--tries=0", "mine.yaml")
     before = model("four = Constant<value_float=4.0>() v = Div(x, four) y = Floor(v)")
     assert count_operators(regraft.optimize(before, "--rules=mine.yaml")) == {"Mul": 1, "Floor": 1}
 
 
 def test_a_rule_is_held_to_its_word(regraft):
     (regraft.folder / "mine.yaml").write_text(HALVING.format(30))
-    regraft("rules", "test", "mine.yaml", status=1)
+    regraft("rules", "test", "--tries=0", "mine.yaml", status=1)
     (regraft.folder / "mine.yaml").write_text(HALVING.format(30).replace("true", "false"))
-    regraft("rules", "test", "mine.yaml")
+    regraft("rules", "test", "--tries=0", "mine.yaml")
 
 
 def test_kept_nodes_are_spared(regraft):

@@ -128,7 +128,7 @@ def test_what_show_prints_is_a_rule_file(regraft):
     text = regraft("rules", "show", "transpose-of-matmul").stdout
     assert text.startswith("# rules/matmul.yaml:") and "- define: layout(" in text
     assert text.count("- rule:") == 1
-    report = regraft("rules", "test", write(regraft, text)).stdout
+    report = regraft("rules", "test", "--tries=0", write(regraft, text)).stdout
     assert report.startswith("transpose-of-matmul  ...")
 
 

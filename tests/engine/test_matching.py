@@ -12,7 +12,7 @@ from support.rule_files import model, rule, write
 
 def holds(regraft, match, emit, fires, skips=(), where=(), **more):
     entry = rule(match, emit, where, fires=list(fires), skips=list(skips), **more)
-    report = regraft("rules", "test", write(regraft, [entry])).stdout
+    report = regraft("rules", "test", write(regraft, [entry]), "--tries=0").stdout
     assert "unchecked" not in report
 
 

@@ -48,9 +48,9 @@ SAVED = {
 
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
 def test_every_way_of_saving_gives_the_same_rule(regraft, text):
-    expected = regraft("rules", "test", write(regraft, PLAIN), "--guards").stdout
+    expected = regraft("rules", "test", "--tries=0", write(regraft, PLAIN), "--guards").stdout
     (regraft.folder / "règles 2.yml").write_bytes(text.encode())
-    assert regraft("rules", "test", "règles 2.yml", "--guards").stdout == expected
+    assert regraft("rules", "test", "--tries=0", "règles 2.yml", "--guards").stdout == expected
 
 
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
@@ -71,7 +71,10 @@ def test_a_folder_gives_its_rule_files_in_order(regraft):
     write(regraft, PLAIN.replace("mine", "second"), "rules/b.YML")
     write(regraft, PLAIN.replace("mine", "first"), "rules/a.yaml")
     write(regraft, "not: [a rule", "rules/notes.txt")
-    assert regraft("rules", "test", "rules").stdout.split()[:4:2] == ["first", "second"]
+    assert regraft("rules", "test", "--tries=0", "rules").stdout.split()[:4:2] == [
+        "first",
+        "second",
+    ]
 
 
 def test_a_users_rule_takes_the_place_of_a_shipped_one(regraft):
@@ -173,5 +176,5 @@ def test_a_damaged_file_fails_cleanly(regraft):
         at, other = rng.choice(places), words[rng.choice(places)]
         words[at] = rng.choice(["", other, other, f"{words[at]}, {words[at]}"])
         name = write(regraft, f"{head}\n- rule:{''.join(words)}")
-        done = regraft("rules", "test", name, status=(0, 1, 2))
+        done = regraft("rules", "test", "--tries=0", name, status=(0, 1, 2))
         assert done.returncode != 2 or re.search(r"mine.yaml:\d+:\d+: ", done.stderr)

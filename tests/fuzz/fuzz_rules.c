@@ -29,7 +29,8 @@ static void use(const rg_rules *rules, bool runs_examples)
         rg_buffer_free(text);
     }
     rg_rule_tests *tests;
-    if (runs_examples && !is_refused(rg_rules_test(rules, NULL, &tests)))
+    rg_test_options options = {.size = sizeof options, .tries = 40};
+    if (runs_examples && !is_refused(rg_rules_test(rules, &options, &tests)))
         rg_rule_tests_free(tests);
 }
 

@@ -68,7 +68,9 @@ def models_and_rule_examples():
     yield from models()
     with TemporaryDirectory() as folder:
         subprocess.run(
-            [COMMAND, "rules", "test", "--save", folder], check=True, capture_output=True
+            [COMMAND, "rules", "test", "--tries=0", "--save", folder],
+            check=True,
+            capture_output=True,
         )
         for file in sorted(Path(folder).glob("*.fires-?.onnx")):
             yield file.read_bytes()

@@ -79,7 +79,7 @@ def judge(example, before, after):
 
 @pytest.mark.parametrize("operands", [[], *([pack] for pack in PACKS)], ids=["built-in", *PACKS])
 def test_examples_hold_and_need_every_guard(regraft, operands):
-    done = regraft("rules", "test", *operands, "--guards", "--save", "examples")
+    done = regraft("rules", "test", *operands, "--guards", "--tries=0", "--save", "examples")
     assert done.stdout.endswith(" 0 failed\n")
     assert "UNCHECKED" not in done.stdout
 

@@ -130,7 +130,8 @@ static rg_error *load_and_test_rules(job *j)
     rg_rules_options options = {sizeof options, .no_builtin_rules = true};
     rg_error *error = FAULTY(rg_rules_new(&options, &rules));
     error = error ? error : FAULTY(rg_rules_add(rules, "tests/fuzz/inputs/rules/mixed.yaml"));
-    error = error ? error : FAULTY(rg_rules_test(rules, NULL, &tests));
+    rg_test_options testing = {.size = sizeof testing, .tries = 40};
+    error = error ? error : FAULTY(rg_rules_test(rules, &testing, &tests));
     for (size_t i = 0; tests && rg_rule_tests_at(tests, i); i++)
         j->digest += rg_rule_tests_at(tests, i)->outcome == RG_TEST_PASSED;
     rg_rule_tests_free(tests);

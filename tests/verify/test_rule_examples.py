@@ -18,7 +18,8 @@ def relus(**more):
 
 
 def run(regraft, *entries, options=(), status=0):
-    return regraft("rules", "test", write(regraft, list(entries)), *options, status=status).stdout
+    path = write(regraft, list(entries))
+    return regraft("rules", "test", path, "--tries=0", *options, status=status).stdout
 
 
 def test_only_the_rules_that_are_named_are_tested(regraft):
@@ -138,8 +139,8 @@ GUARDED = """
 
 
 def test_guards_that_no_example_needs_are_listed(regraft):
-    regraft("rules", "test", write(regraft, GUARDED))
-    report = regraft("rules", "test", "mine.yaml", "--guards", status=1).stdout
+    regraft("rules", "test", "--tries=0", write(regraft, GUARDED))
+    report = regraft("rules", "test", "--tries=0", "mine.yaml", "--guards", status=1).stdout
     assert [line for line in report.splitlines() if line.startswith(("FAILED", "guard"))] == [
         "FAILED mine at mine.yaml:10",
         "guard: is_float(x)",
@@ -150,7 +151,7 @@ def test_guards_that_no_example_needs_are_listed(regraft):
         - Abs(i32[2] * -1) because is_float(x)
         - Abs(f32[2] * const(f32[1], -1)) because rank(c) == 0
     """
-    regraft("rules", "test", write(regraft, GUARDED + more), "--guards")
+    regraft("rules", "test", "--tries=0", write(regraft, GUARDED + more), "--guards")
 
 
 def test_examples_describe_every_kind_of_input(regraft):

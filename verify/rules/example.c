@@ -25,6 +25,7 @@ typedef struct example_run {
 
     rg_model *before, *after;
     const rg_expr *waived;
+    bool is_mutant;
     rg_reasons reasons;
     size_t fired;
     double tolerance;
@@ -52,11 +53,14 @@ static example_run start(rg_examiner *examiner, const rg_rule *rule, const rg_ex
         examiner, rule, example, arena, .reasons.arena = arena, .tolerance = rule->tolerance};
 }
 
-static bool rewrite(example_run *r, rg_variation variation, const rg_expr *waived)
+/* A mutant may have a jump that its author did not put there, so rounding must be minded. */
+static rg_exactness exactness_of(const example_run *r)
 {
-    r->before = rg_example_model(r->arena, r->example, variation, &r->error);
-    if (!r->before)
-        return false;
+    return r->is_mutant ? RG_EXACT_WHERE_SENSITIVE : RG_EXACT_NOWHERE;
+}
+
+static bool rewrite_copy(example_run *r, const rg_expr *waived)
+{
     r->after = rg_clone_model(r->arena, r->before);
     rg_model_bind(r->after);
     r->waived = waived;
@@ -64,14 +68,20 @@ static bool rewrite(example_run *r, rg_variation variation, const rg_expr *waive
     rg_engine_options options = {
         .target = r->example->target->name,
         .only = {&r->rule->name, 1},
-        .exactness = RG_EXACT_NOWHERE,
-        .watcher = &(rg_watcher){note_miss, note_firing, r, waived},
+        .exactness = exactness_of(r),
+        .watcher = &(rg_watcher){r->is_mutant ? NULL : note_miss, note_firing, r, waived},
     };
     rg_outcome outcome;
     if (!rg_engine_optimize(r->after, r->examiner->set, &options, r->arena, &outcome, &r->error))
         return false;
     r->loops = outcome.ran_out_of_fuel;
     return true;
+}
+
+static bool rewrite(example_run *r, rg_variation variation, const rg_expr *waived)
+{
+    r->before = rg_example_model(r->arena, r->example, variation, &r->error);
+    return r->before && rewrite_copy(r, waived);
 }
 
 /* ---- Marks ---- */
@@ -129,7 +139,7 @@ static const char *list_reasons(const example_run *r)
 static rg_str fingerprint(const example_run *r)
 {
     rg_text text = {.arena = r->arena};
-    rg_text_printf(&text, "%p", (const void *)r->example);
+    rg_text_printf(&text, "%p %d", (const void *)r->example, r->before->has_one_size_per_name);
     for (int side = 0; side < 2; side++) {
         const rg_graph *graph = (side ? r->after : r->before)->graph;
         rg_print_graph(&text, graph);
@@ -151,7 +161,7 @@ static const char *find_refutation(example_run *r)
     rg_checker checker = rg_checker_new(r->arena, r->arena);
     rg_engine_options options = {.target = r->example->target->name,
                                  .only = {&r->rule->name, 1},
-                                 .exactness = RG_EXACT_NOWHERE,
+                                 .exactness = exactness_of(r),
                                  .judge = rg_checker_judge(&checker),
                                  .watcher = &(rg_watcher){.waived = r->waived}};
     rg_engine_optimize(model, r->examiner->set, &options, r->arena, &(rg_outcome){0}, &r->error);
@@ -170,7 +180,15 @@ static rg_mark compare_values(example_run *r)
     if (rg_map_get(&r->examiner->compared, key))
         return (rg_mark){0};
 
-    rg_equivalence found = {find_refutation(r)}; /* first, since it shows the inputs too */
+    /* The error of a `~` constant can grow in the result, as in the tail of GELU. Among thousands
+     * of mutants, some have their few elements in such a place, and would refute a sound rule. */
+    enum { MOST_GROWTH = 32 };
+    bool is_rough_mutant = r->is_mutant && r->tolerance > r->rule->tolerance;
+    if (is_rough_mutant)
+        r->tolerance *= MOST_GROWTH;
+
+    /* This check comes first, since it shows the inputs too. */
+    rg_equivalence found = {is_rough_mutant ? NULL : find_refutation(r)};
     if (!found.difference &&
         !rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
                          r->arena, &found, &r->error))
@@ -234,6 +252,18 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
                          ? mark(&r, RG_GRADE_FAILED, "%s", r.error.message)
                      : example->expected.pattern ? mark_firing(&r)
                                                  : mark_skipping(&r);
+    rg_arena_free(r.arena);
+    return result;
+}
+
+rg_mark rg_examine_mutant(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
+                          const rg_model *mutant)
+{
+    example_run r = start(examiner, rule, example);
+    r.is_mutant = true;
+    r.before = rg_clone_model(r.arena, mutant);
+    rg_model_bind(r.before);
+    rg_mark result = rewrite_copy(&r, NULL) && r.fired ? compare_values(&r) : (rg_mark){0};
     rg_arena_free(r.arena);
     return result;
 }

@@ -11,6 +11,7 @@ typedef struct rg_mark {
     rg_grade grade;
     const char *details; /* NULL if it passed */
     size_t variations;
+    const rg_model *counter_example; /* if the search found one */
 } rg_mark;
 
 /* What the examples of one run share. `{set, arena, {arena}}` starts one. */
@@ -30,6 +31,10 @@ rg_mark rg_examine(rg_examiner *examiner, const rg_rule *rule, const rg_example 
  * default attributes written out, an example that fires must fire still. */
 rg_mark rg_examine_variations(rg_examiner *examiner, const rg_rule *rule,
                               const rg_example *example);
+
+/* A graph that stems from the example, as for a variation. */
+rg_mark rg_examine_mutant(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
+                          const rg_model *mutant);
 
 /* Writes the example as STEM.onnx and, if the rule fires, the result as STEM.after.onnx. An example
  * that cannot be built is not written. */

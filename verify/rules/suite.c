@@ -2,8 +2,10 @@
 
 #include "engine/host.h"
 #include "engine/language/pattern_info.h"
+#include "onnx_io/model_file.h"
 #include "verify/inputs/feed.h"
 #include "verify/rules/real_model.h"
+#include "verify/rules/search.h"
 
 /* An example that holds as it is written, and so can tell whether a guard is needed. */
 typedef struct seen {
@@ -18,6 +20,7 @@ typedef struct suite {
     rg_suite_entries *entries;
     rg_error *error;
     RG_VEC(seen) witnesses;
+    size_t tries;               /* for each example of the present rule */
     const rg_ruleset *builtins; /* with their examples, once one of them is tested */
 } suite;
 
@@ -50,8 +53,15 @@ static rg_mark examine(suite *s, const rg_rule *rule, const rg_example *example)
     if (mark.grade != RG_GRADE_FAILED)
         rg_vec_push(s->examiner.arena, &s->witnesses,
                     (seen){rule, example, rg_clauses_reached(s->examiner.arena, &rule->cases)});
-    return mark.grade == RG_GRADE_PASSED ? rg_examine_variations(&s->examiner, rule, example)
-                                         : mark;
+    if (mark.grade == RG_GRADE_PASSED)
+        mark = rg_examine_variations(&s->examiner, rule, example);
+    if (mark.grade != RG_GRADE_PASSED)
+        return mark;
+    rg_mark found = rg_search_from(&s->examiner, rule, example, s->tries);
+    found.variations += mark.variations;
+    if (found.grade == RG_GRADE_FAILED)
+        s->tries = 0; /* the other examples would lead to the same fault */
+    return found;
 }
 
 static bool save(suite *s, seen w, const char *kind, size_t number)
@@ -61,7 +71,11 @@ static bool save(suite *s, seen w, const char *kind, size_t number)
         *slash = '_';
     const char *stem =
         rg_sprintf(s->examiner.arena, "%s/%s.%s-%zu", s->options->save, name, kind, number);
-    return rg_example_save(&s->examiner, w.rule, w.example, stem, s->error);
+    const rg_model *found = rg_vec_last(s->entries).mark.counter_example;
+    return rg_example_save(&s->examiner, w.rule, w.example, stem, s->error) &&
+           (!found ||
+            rg_onnx_write_file(found, rg_sprintf(s->examiner.arena, "%s.found.onnx", stem),
+                               (rg_onnx_write_options){0}, NULL, s->error));
 }
 
 static bool run_examples(suite *s, const rg_rule *rule, const rg_sources *sources, bool fires)
@@ -134,6 +148,7 @@ static bool test_rule(suite *s, const rg_rule *rule)
     if (whole->fires.count == 0 && rule->models.count == 0)
         record(s, rule->name, "fires", rule->span,
                (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
+    s->tries = s->options->tries / rg_max((int64_t)(whole->fires.count + whole->skips.count), 1);
     if (!run_examples(s, rule, &whole->fires, true) || !run_examples(s, rule, &whole->skips, false))
         return false;
     for (size_t i = 0; i < rule->models.count; i++)

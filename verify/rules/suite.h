@@ -1,4 +1,5 @@
-/* Tests rules by their own examples and, on request, the examples by deleting guards. */
+/* Tests rules by their own examples and by a search from those. On request, it also tests the
+ * examples by deleting guards. */
 #ifndef RG_VERIFY_RULES_SUITE_H
 #define RG_VERIFY_RULES_SUITE_H
 
@@ -11,6 +12,7 @@ typedef struct rg_suite_options {
     const char *save; /* a folder for the examples as models, or NULL */
     bool (*progress)(void *context, size_t done, size_t total); /* false cancels */
     void *context;
+    size_t tries; /* of the search for a counter-example, for each rule */
 } rg_suite_options;
 
 typedef struct rg_suite_entry {

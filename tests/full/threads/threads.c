@@ -28,7 +28,8 @@ static void use_rules_otherwise(const rg_rules *rules, const rg_model *model)
     require(rg_explain(model, rules, "div-to-alpha", NULL, NULL, &explanation));
     rg_explanation_free(explanation);
 
-    rg_test_options options = {.size = sizeof options, .only = (const char *[]){"gelu", NULL}};
+    rg_test_options options = {
+        .size = sizeof options, .only = (const char *[]){"gelu", NULL}, .tries = 200};
     rg_rule_tests *tests;
     require(rg_rules_test(rules, &options, &tests));
     rg_rule_tests_free(tests);
