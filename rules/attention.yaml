@@ -38,7 +38,7 @@
     - MatMul(Cast(Softmax(Cast(MatMul(f16[1,2,3,4], f16[1,2,4,3]), to=f32)), to=f16), f16[1,2,3,4])
       => Transpose(View(Attention(_, _, _, **_)), **_) on onnx/23
   skips:
-    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=3)
+    - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]), axis=2), f32[1,2,3,4]) because Softmax(s, axis=-1)
     - MatMul(Softmax(MatMul(f32[2,2,3,4], f32[1,2,4,3])), f32[2,2,3,4])
       because may_all_be([shape(q)[pq[0]], shape(k)[p[0]], shape(v)[0]], batch)
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[5,1,2,3,4])
@@ -79,11 +79,11 @@
 - define: Weights(s, guarded)
   doc: The softmax of each row of s. If it is guarded, as in PyTorch's sdpa, NaN becomes 0.
   forms:
-    - is: Softmax(s, axis=3) | Cast(Softmax(Cast(s, to=f32), axis=3), to=_)
+    - is: Softmax(s, axis=-1) | Cast(Softmax(Cast(s, to=f32), axis=-1), to=_)
       where:
         - guarded = false
     - is: |
-        p = Softmax(s, axis=3)
+        p = Softmax(s, axis=-1)
         Where(IsNaN(p), 0, p)
       where:
         - guarded = true
@@ -236,6 +236,113 @@
   skips:
     - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(Where(IsNaN(p), 0, p * 2), f32[1,2,3,4])
       because Where(IsNaN(p), 0, p)
+
+# ---- Other spellings ----
+
+- rule: single-head-attention
+  doc: Attention on three axes has one head, or has its heads in the batch.
+  phase: recognize
+  match: |
+    s = Scores(q, k, pq, pk, scale)
+    out = MatMul(Weights(s | s + mask, false), v)
+  where:
+    - rank(q) == rank(k) == rank(v) == rank(out) == 3 and scale > 0
+    - may_all_be([shape(q)[pq[0]], shape(k)[pk[0]], shape(v)[0]], shape(out)[0])
+    - may_be(shape(s)[1], shape(out)[1]) and may_be(shape(s)[2], shape(v)[1])
+  emit: |
+    a, b, c, y = [Unsqueeze(x, axes=[1]) for x in [Permuted(q, pq), Permuted(k, swap_last(pk)), v, out]]
+    wide = Unsqueeze(mask, axes=[1]) if mask and rank(mask) == 3 else mask
+    FusedAttention(a, b, c, wide, NaNIfBlind(wide), scale, y)
+  fires:
+    - MatMul(Softmax(MatMul(f32[B,S,4], Transpose(f32[B,T,4], perm=[0,2,1])) / 2), f32[B,T,6])
+      => ms.MultiHeadAttention(_, _, _, scale=0.5, num_heads=1) on onnxruntime/17
+    - MatMul(Softmax(MatMul(f32[B,S,4], f32[B,4,T]) + f32[B,1,T]), f32[B,T,4]) => Attention(_, _, _, _, **_) on onnx/23
+  skips:
+    - MatMul(Softmax(MatMul(f32[2,3,4], f32[2,4,3]) * -1), f32[2,3,4])
+      because rank(q) == rank(k) == rank(v) == rank(out) == 3 and scale > 0
+    - MatMul(Softmax(MatMul(f32[1,3,4], f32[2,4,3])), f32[2,3,4])
+      because may_all_be([shape(q)[pq[0]], shape(k)[pk[0]], shape(v)[0]], shape(out)[0])
+    - MatMul(Softmax(MatMul(f32[2,1,4], f32[2,4,3]) + f32[3,3]), f32[2,3,4])
+      because may_be(shape(s)[1], shape(out)[1]) and may_be(shape(s)[2], shape(v)[1])
+
+- define: are_alike(q, k, v)
+  doc: Queries, keys and values of these shapes have four axes and one batch and number of heads, and are not empty.
+  value: len(q) == 4 and q[:2] == k[:2] == v[:2] and all(unless_empty(size) > 0 for size in q + k + v)
+
+# onnxruntime's own operator needs merged heads, and with those Transposes is slower than the two products.
+- rule: channels-first-attention
+  doc: With the tokens on the last axis, the values are multiplied by the transposed weights.
+  phase: recognize
+  match: MatMul(v, Transpose(Weights(Scores(q, k, pq, pk, scale), false), perm=[0,1,3,2]))
+  where:
+    - are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0
+  emit: |
+    y = Attention(Permuted(q, pq), Permuted(k, swap_last(pk)), Transpose(v, perm=[0,1,3,2]), scale=scale)
+    Transpose(y, perm=[0,1,3,2])
+  fires:
+    - s = MatMul(Transpose(f32[B,2,4,S], perm=[0,1,3,2]), f32[B,2,4,T]) / 2;
+      MatMul(f32[B,2,6,T], Transpose(Softmax(s), perm=[0,1,3,2])) => Transpose(Attention(_, _, _, scale=0.5), **_) on onnx/23
+  skips:
+    - MatMul(f32[1,2,6,3], Transpose(Softmax(MatMul(f32[2,2,3,4], f32[2,2,4,3])), perm=[0,1,3,2]))
+      because are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0 on onnx/23
+
+- rule: capped-attention
+  doc: A soft cap bounds the scores by cap * tanh(scores / cap), before the mask is added.
+  phase: recognize
+  match: |
+    s = Scaled(Tanh(Scores(q, k, pq, pk, scale)), cap)
+    MatMul(Weights(s | s + mask, false), v)
+  where:
+    - are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0 and cap > 0
+    - mask == none or fits(mask, s)
+  emit: |
+    a, b = Permuted(q, pq), Permuted(k, swap_last(pk))
+    Attention(a, b, v, mask and FullMask(AboveLowest(NaNIfBlind(mask)), a, b), scale=scale * cap, softcap=cap)
+  fires:
+    - MatMul(Softmax(Tanh(MatMul(f32[B,2,S,4], f32[B,2,4,T]) / 8) * 2 + f32[B,1,S,T]), f32[B,2,T,4])
+      => Attention(_, _, _, _, scale=0.25, softcap=2) on onnx@1.27/23
+  skips:
+    - MatMul(Softmax(Tanh(MatMul(f32[1,2,3,4], f32[1,2,4,3])) * -2), f32[1,2,3,4])
+      because are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0 and cap > 0 on onnx/23
+    - MatMul(Softmax(Tanh(MatMul(f32[1,2,3,4], f32[1,2,4,3])) * 2 + f32[2,1,3,3]), f32[1,2,3,4])
+      because mask == none or fits(mask, s) on onnx/23
+    - MatMul(Softmax(Tanh(MatMul(f32[1,2,3,4], f32[1,2,4,3])) * 2), f32[1,2,3,4]) because target on onnxruntime@1.27/23
+    - MatMul(Softmax(Tanh(MatMul(f32[1,2,3,4], f32[1,2,4,3])) * 2 + f32[3,3]), f32[1,2,3,4]) because target on onnx/23
+
+- rule: windowed-attention
+  doc: Swin adds a mask for each window to scores that it regroups by image. The mask can be repeated for each image instead.
+  phase: recognize
+  match: |
+    s = Scores(q, k, pq, pk, scale)
+    by_image = View(s | s + bias)
+    masked = View(by_image + mask)
+    out = MatMul(Weights(masked, false), v)
+  where:
+    - are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0
+    - shape(masked) == shape(s) and shape(by_image)[2:] == shape(s)[1:]
+    - windows = shape(by_image)[1]
+    - shape(mask) == [1, windows, 1, *shape(s)[2:]] and (bias == none or fits(bias, s))
+  emit: |
+    repeats = Concat(SizeOf(v, 0), [1, 1, 1], axis=0) / [windows, 1, 1, 1]
+    tiled = Tile(Squeeze(mask, axes=[0]), repeats)
+    both = tiled + bias if bias else tiled
+    y = FusedAttention(Permuted(q, pq), Permuted(k, swap_last(pk)), v, both, NaNIfBlind(both), scale, out)
+    SplitHeads(y, shape(v)[1])
+  fires:
+    - q, k = Reshape(f32[B,6,3,4], [-1,2,3,4]), Reshape(f32[B,6,4,3], [-1,2,4,3]);
+      s = Reshape(MatMul(q, k) + f32[1,2,3,3], [-1,3,2,3,3]) + f32[1,3,1,3,3];
+      MatMul(Softmax(Reshape(s, [-1,2,3,3])), q)
+      => Transpose(View(ms.MultiHeadAttention(_, _, _, none, none, Tile(_, _) + _, **_)), **_) on onnxruntime/17
+  skips:
+    - s = Reshape(MatMul(f32[4,1,3,3], f32[4,1,3,3]), [2,2,1,3,3]) + f32[1,2,1,3,3];
+      MatMul(Softmax(Reshape(s, [4,1,3,3])), f32[1,1,3,3])
+      because are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0
+    - s = Reshape(MatMul(f32[4,2,3,3], f32[4,2,3,3]), [2,4,1,3,3]) + f32[1,4,1,3,3];
+      MatMul(Softmax(Reshape(s, [4,2,3,3])), f32[4,2,3,3])
+      because shape(masked) == shape(s) and shape(by_image)[2:] == shape(s)[1:]
+    - s = Reshape(MatMul(f32[4,1,3,3], f32[4,1,3,3]), [2,2,1,3,3]) + f32[2,2,1,3,3];
+      MatMul(Softmax(Reshape(s, [4,1,3,3])), f32[4,1,3,3])
+      because shape(mask) == [1, windows, 1, *shape(s)[2:]] and (bias == none or fits(bias, s))
 
 # ---- Broadcasting ----
 #

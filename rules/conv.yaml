@@ -80,6 +80,27 @@
     - Conv(f32[1,2,4], f32[3,2,2]) + f32[3,1] because is_const(b, c)
     - Conv(f32[1,2,4], f32[3,2,2]) + const(f32[3]) because varies_along(c, y, 1)
 
+- rule: channels-before-squeeze
+  doc: TensorFlow runs a 1-D convolution in 2-D. Its channels can be shifted or scaled before the extra axis goes.
+  match: |
+    y = Conv(*_, **_) | ConvTranspose(*_, **_)
+    line = Squeeze(y, axes=gone)
+    Op(name, *before, line, *after)
+  where:
+    - name in ["Add", "Sub", "Mul", "Div"] and min(gone) > 1
+    - all(is_const(c) and varies_along(c, line, 1) for c in before + after)
+  emit: |
+    sizes = [-1, *[1 for size in shape(y)[2:]]]
+    left, right = [[Reshape(c, shape=sizes) for c in side] for side in [before, after]]
+    Squeeze(Op(name, *left, y, *right), axes=gone)
+  fires:
+    - Squeeze(Conv(f32[N,2,6,1], f32[3,2,3,1]), axes=[3]) + const(f32[1,3,1]) => Squeeze(Conv(_, _) + _, axes=[3])
+  skips:
+    - Squeeze(Conv(f32[1,2,3], f32[3,2,1]), axes=[0]) + const(f32[3])
+      because name in ["Add", "Sub", "Mul", "Div"] and min(gone) > 1
+    - Squeeze(Conv(f32[N,2,5,1], f32[3,2,3,1]), axes=[3]) + const(f32[3])
+      because all(is_const(c) and varies_along(c, line, 1) for c in before + after)
+
 - rule: conv-input-scale
   doc: A factor on an input channel scales the weights that read it, and leaves the padding zero.
   match: Convolution(Times(x, c, power), w, b, out, group, rest)

@@ -182,28 +182,43 @@
     - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 1)
       because part in parts_at(parts, k, scalar(i), 1)
 
+- define: Pick(x, i, k)
+  doc: Place i of axis k of x, without that axis.
+  forms:
+    - is: Gather(x, i, axis=k) | Squeeze(Part(x, k, i, 1), axes=[k])
+
 - rule: gathers-to-split
   doc: Taking each place of a short axis in turn is one Split of the axis that follows it.
   phase: clean
   cases:
     - match: |
         t = Permuted(x, p)
-        Gather(t, 0, axis=k), Gather(t, 1, axis=k)
+        Pick(t, 0, k), Pick(t, 1, k)
       where:
         - shape(t)[k] == 2
         - n, axis = shape(x)[p[k] + 1], inverse(dropping(p, p[k]))[p[k]]
       emit: a, b = Split(Unpacked(x, p, k), split=[n, n], axis=axis)
     - match: |
         t = Permuted(x, p)
-        Gather(t, 0, axis=k), Gather(t, 1, axis=k), Gather(t, 2, axis=k)
+        Pick(t, 0, k), Pick(t, 1, k), Pick(t, 2, k)
       where:
         - shape(t)[k] == 3
+        - n, axis = shape(x)[p[k] + 1], inverse(dropping(p, p[k]))[p[k]]
+      emit: a, b, c = Split(Unpacked(x, p, k), split=[n, n, n], axis=axis)
+    - match: |
+        first, second, third = Split(Permuted(x, p), axis=k, split=[1, 1, 1], num_outputs=_)
+        Squeeze(first, axes=[k]), Squeeze(second, axes=[k]), Squeeze(third, axes=[k])
+      where:
         - n, axis = shape(x)[p[k] + 1], inverse(dropping(p, p[k]))[p[k]]
       emit: a, b, c = Split(Unpacked(x, p, k), split=[n, n, n], axis=axis)
   fires:
     - t = Transpose(f32[B,5,3,2,4], perm=[2,0,3,1,4]); Gather(t, 0), Gather(t, 1), Gather(t, 2)
       => a, b, c = Split(Transpose(Reshape(_, shape=[0,5,6,4]), perm=[0,2,1,3]), split=[2,2,2], axis=1)
     - x = f32[B,2,4]; Gather(x, 1, axis=1) - Gather(x, 0, axis=1) => a, b = Split(_, split=[4,4], axis=1); b - a
+    - x = f32[B,2,4]; Squeeze(Slice(x, [1], [2], [1]), axes=[1]) - Gather(x, 0, axis=1)
+      => a, b = Split(_, split=[4,4], axis=1); b - a
+    - q, k, v = Split(f32[B,3,4], axis=1, split=[1,1,1]); Squeeze(q, axes=[1]), Squeeze(k, axes=[1]), Squeeze(v, axes=[1])
+      => a, b, c = Split(_, split=[4,4,4], axis=1)
   skips:
     - x = f32[B,N,4]; Gather(x, 0, axis=1), Gather(x, 1, axis=1) because shape(t)[k] == 2
     - x = f32[4,2]; Gather(x, 0), Gather(x, 1), Gather(x, 2) because shape(t)[k] == 3

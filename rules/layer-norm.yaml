@@ -21,17 +21,12 @@
   doc: Layer normalization standardizes the last axes and scales them.
   phase: recognize
   cases:
-    - match: |
-        Standardized(x, over, eps) * gamma
-        | Centered(x, over) * Deviation(x, over, eps, -1) * gamma
-        | Centered(x, over) * gamma / Deviation(x, over, eps, 1)
+    - match: ScaledStandard(x, over, eps, gamma)
       where:
         - can_layer_norm(x, over, eps)
         - spans_last(gamma, x, len(over))
       emit: LayerNorm(x, gamma, none, len(over), scalar(eps))
-    - match: |
-        k = Deviation(x, over, eps, -1) * gamma
-        x * k + (beta - ReduceMean(x, axes=over) * k | -ReduceMean(x, axes=over) * k + beta)
+    - match: ShiftedStandard(x, over, eps, gamma, beta)
       where:
         - can_layer_norm(x, over, eps)
         - spans_last(gamma, x, len(over)) and spans_last(beta, x, len(over))
@@ -46,6 +41,11 @@
       (x - m) * (Reciprocal(Sqrt(v + 1e-5)) * f32[8]) => LayerNormalization(_, _)
     - x = f32[2,8]; m = ReduceMean(x, axes=[1]); d = x - m; k = 1 / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[8];
       x * k + (f32[8] - m * k) => LayerNormalization(_, _, _)
+    - x = f32[N,T,4]; d = x - GlobalAveragePool(x); d * (f32[4] / Sqrt(GlobalAveragePool(d * d) + 1e-3))
+      => LayerNormalization(_, _, epsilon=_)
+    - x = f32[N,8]; m = ReduceMean(x, axes=[1], keepdims=0); v = ReduceMean(x * x, axes=[1], keepdims=0) - m * m;
+      (x - Unsqueeze(m, axes=[1])) * (Unsqueeze(Reciprocal(Sqrt(Max(0, v) + 1e-5)), axes=[1]) * const(f32[1,8]))
+      => LayerNormalization(_, _)
   skips:
     - x = f32[4,4]; d = x - ReduceMean(x, axes=[0]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5) * f32[4]
       because can_layer_norm(x, over, eps)
@@ -57,6 +57,25 @@
       x * k + (f32[4] - m * k) because can_layer_norm(x, over, eps)
     - x = f32[4,4]; m = ReduceMean(x, axes=[1]); d = x - m; k = 1 / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[4];
       x * k + (f32[4,1] - m * k) because spans_last(gamma, x, len(over)) and spans_last(beta, x, len(over))
+
+- rule: layer-norm-of-inner-axis
+  doc: Another axis is normalized by making it the last, which is quicker than the steps are.
+  phase: recognize
+  match: ScaledStandard(x, [k], eps, gamma)
+  where:
+    - k < rank(x) - 1 and can_layer_norm(x, [rank(x) - 1], eps)
+    - varies_along(gamma, x, k) and prod(shape(gamma)) == shape(x)[k]
+  emit: |
+    p = move(axes(x), k, -1)
+    Transpose(LayerNorm(Transpose(x, perm=p), Reshape(gamma, shape=[-1]), none, 1, scalar(eps)), perm=inverse(p))
+  fires:
+    - x = f32[N,3,H,W]; d = x - ReduceMean(x, axes=[1]); const(f32[3,1,1]) * (d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5))
+      => Transpose(LayerNormalization(Transpose(_, perm=[0,2,3,1]), _), perm=[0,3,1,2])
+  skips:
+    - x = f32[N,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[3]
+      because k < rank(x) - 1 and can_layer_norm(x, [rank(x) - 1], eps)
+    - x = f32[N,3,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[3]
+      because varies_along(gamma, x, k) and prod(shape(gamma)) == shape(x)[k]
 
 # A phase later than layer-norm, which needs no tensor of ones.
 - rule: layer-norm-unscaled

@@ -8,9 +8,10 @@
         - not zero or all_equal(zero, 0)
 
 - define: ZeroState(zero)
-  doc: Zeros, or one layer's share of them.
+  doc: Zeros, one layer's share of them, or those of one or both directions, stacked.
   forms:
     - is: Zeros(zero) | Slice(Zeros(zero), **_)
+    - is: View(Zeros(zero)) | Concat(View(Zeros(zero)), View(Zeros(_)), axis=_)
 
 - rule: zero-initial-state
   doc: A recurrent layer starts from zeros when it is given no state.
@@ -42,6 +43,9 @@
     - start = ConstantOfShape(Shape(f32[1,B,2]), value=const(f32[1], 0));
       LSTM(f32[S,B,3], f32[1,8,3], f32[1,8,2], none, none, start, start, hidden_size=2)
       => LSTM(_, _, _, hidden_size=2)
+    - half = Unsqueeze(Expand(0.0, Shape(f32[B,2])), axes=[0]);
+      GRU(f32[S,B,3], f32[2,6,3], f32[2,6,2], initial_h=Concat(half, half, axis=0), direction="bidirectional", hidden_size=2)
+      => GRU(_, _, _, direction="bidirectional", hidden_size=2)
   skips:
     - start = Expand(0.5, Shape(f32[1,B,2]));
       y, h = GRU(f32[S,B,3], f32[1,6,3], f32[1,6,2], initial_h=start, hidden_size=2); y, h

@@ -16,6 +16,35 @@
   doc: The shape that a reduction leaves.
   value: "[1 if k in over else dims[k] for k in range(len(dims)) if keep or k not in over]"
 
+- rule: idle-noop
+  doc: A reduction that is given axes has no use for what it would do without any.
+  phase: clean
+  exact: true
+  match: Op(name, x, axes=over, keepdims=keep, noop_with_empty_axes=1)
+  where:
+    - len(over) > 0
+  emit: Op(name, x, axes=over, keepdims=keep)
+  fires:
+    - ReduceSum(f32[2,3], axes=[1], noop_with_empty_axes=1) => ReduceSum(_, axes=[1])
+  skips:
+    - ReduceSum(f32[2,3], axes=[], noop_with_empty_axes=1) because len(over) > 0
+
+- define: is_share(k, x, over)
+  doc: k is one over the number of elements on those axes of x, to within its rounding.
+  value: len(over) > 0 and abs(k * prod(shape(x)[over]) - 1) < (1e-7 if dtype(x) == f32 else 1e-15)
+
+- rule: sum-to-mean
+  doc: A sum over its number of terms is their mean.
+  phase: clean
+  match: Scaled(ReduceSum(x, axes=over, keepdims=keep), k)
+  where:
+    - is_share(k, x, over)
+  emit: ReduceMean(x, axes=over, keepdims=keep)
+  fires:
+    - ReduceSum(f32[N,3,4], axes=[1,2], keepdims=0) / 12 => ReduceMean(_, axes=[1,2], keepdims=0)
+  skips:
+    - ReduceSum(f32[N,4], axes=[1]) / 3 because is_share(k, x, over)
+
 - rule: reduce-nothing
   doc: The sum, mean, product or extreme of one element is that element.
   phase: clean
@@ -33,8 +62,11 @@
 
 - rule: reshape-into-keepdims
   doc: A reduction can itself keep or drop the axes that it reduces.
-  match: out = View(Reduction(name, x, over, _))
+  match: |
+    y = Reduction(name, x, over, _)
+    out = View(y)
   where:
+    - uses(y) == 1 # or x would be reduced twice
     - keep in [0, 1]
     - shape(out) == reduced(shape(x), over, keep)
   emit: Reduction(name, x, over, keep)
@@ -42,6 +74,7 @@
     - Unsqueeze(ReduceSum(f32[B,3,4], axes=[1], keepdims=0), axes=[1]) => ReduceSum(_, axes=[1])
     - Flatten(ReduceMean(f32[B,3,4,4], axes=[2,3])) => ReduceMean(_, axes=[2,3], keepdims=0)
   skips:
+    - y = ReduceSum(f32[B,3], axes=[1], keepdims=0); Unsqueeze(y, axes=[1]), y because uses(y) == 1
     - Unsqueeze(ReduceSum(f32[B,3,N], axes=[1], keepdims=0), axes=[0]) because shape(out) == reduced(shape(x), over, keep)
 
 - rule: merge-reductions

@@ -34,6 +34,22 @@
     - Reshape(Flatten(f32[B,S,6], axis=2), Shape(f32[B,S,2,3])) because states_sizes(target, out)
     - Reshape(Flatten(f32[B,2,S,3], axis=2), Shape(f32[B,S,6])) because target on onnx/13
 
+- rule: squeeze-computed
+  doc: A computed target can do without the last axes of size 1, if they are squeezed at once.
+  phase: clean
+  match: |
+    y = Reshape(x, Concat(*sizes, tail, axis=0), allowzero=literal)
+    Squeeze(y, axes=gone)
+  where:
+    - kept = elements(tail)[:-len(gone)]
+    - sorted(gone) == axes(y)[-len(gone):] and elements(tail) == kept + [1 for axis in gone]
+  emit: Reshape(x, Concat(*sizes, *([kept] if kept else []), axis=0), allowzero=literal)
+  fires:
+    - Squeeze(Reshape(f32[N,3], Concat(Shape(f32[B,S]), [3,1], axis=0)), axes=[3]) => Reshape(_, Concat(_, [3], axis=0))
+  skips:
+    - Squeeze(Reshape(f32[N,3], Concat(Shape(f32[B]), [1,3], axis=0)), axes=[1])
+      because sorted(gone) == axes(y)[-len(gone):] and elements(tail) == kept + [1 for axis in gone]
+
 - rule: constant-reshape
   doc: A computed target that only repeats sizes of the input need not be computed.
   phase: clean
@@ -102,7 +118,7 @@
     product = Gemm(rows, w, c, transB=t)
     out = View(product)
   where:
-    - shape(out)[-1] == shape(product)[1] and rank(out) > 2
+    - shape(out)[-1] == shape(product)[1] and 2 < rank(out) <= 4
     - c == none or rank(c) < 2 or shape(c)[0] == 1
     - c == none or shape(x)[:-1] == shape(out)[:-1] # or an Add only takes the place of a Reshape
   emit: |
@@ -114,11 +130,48 @@
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[5,4]), transB=1), shape=[2,3,5]) => MatMul(_, _)
   skips:
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,6])), shape=[3,6,2])
-      because shape(out)[-1] == shape(product)[1] and rank(out) > 2
+      because shape(out)[-1] == shape(product)[1] and 2 < rank(out) <= 4
     - Reshape(Gemm(Flatten(f32[2,3,4], axis=2), const(f32[4,5]), f32[6,5]), shape=[2,3,5])
       because c == none or rank(c) < 2 or shape(c)[0] == 1
     - Reshape(Gemm(Flatten(f32[2,3,2,2], axis=2), const(f32[4,5]), f32[5]), shape=[2,3,5])
       because c == none or shape(x)[:-1] == shape(out)[:-1]
+
+- rule: unflatten-computed
+  doc: A product on the axes that its operands had needs no shapes to be computed, as an exported Einsum does.
+  phase: clean
+  cases:
+    - match: |
+        rows = View(x)
+        out = Reshape(Product(rows, w, 1, [0, 1], pw), target, allowzero=_)
+      where:
+        - not is_const(target) and is_const(w) and rank(w) == 2
+        - n in [2, 3]
+        - shape(out)[:n] == shape(x)[:n] and prod(shape(x)[n:]) == shape(rows)[1]
+      emit: Reshaped(MatMul(Reshaped(x, [*shape(x)[:n], shape(rows)[1]]), Permuted(w, pw)), shape(out))
+    - match: |
+        left = View(a); right = View(b)
+        out = Reshape(MatMul(left, Permuted(right, p)), target, allowzero=_)
+      where:
+        - not is_const(target) and p[0] == 0
+        - batch = shape(out)[:2]
+        - shape(left)[:-2] == shape(right)[:-2] == [prod(batch)]
+      emit: |
+        first, second = Reshaped(a, batch + shape(left)[1:]), Reshaped(b, batch + shape(right)[1:])
+        Reshaped(MatMul(first, Permuted(second, [0, *[axis + 1 for axis in p]])), shape(out))
+  fires:
+    - x = f32[B,S,4]; Reshape(Gemm(Reshape(x, [-1,4]), const(f32[6,4]), transB=1), Shape(f32[B,S,2,3,1]), allowzero=1)
+      => Reshape(MatMul(_, _), [0,0,2,3,1])
+    - a = Reshape(f32[B,2,1,3,4], [-1,3,4]); b = Reshape(f32[B,2,5,1,4], [-1,5,4]);
+      Reshape(MatMul(a, Transpose(b, perm=[0,2,1])), Shape(f32[B,2,3,5,1]), allowzero=1)
+      => Unsqueeze(MatMul(Squeeze(_, axes=[2]), Transpose(Squeeze(_, axes=[3]), perm=[0,1,3,2])), axes=[4])
+  skips:
+    - Reshape(MatMul(Reshape(f32[2,3,4], [6,4]), const(f32[4,6])), [2,3,2,3])
+      because not is_const(target) and is_const(w) and rank(w) == 2
+    - Reshape(MatMul(Reshape(f32[B,3,4], [-1,6]), const(f32[6,6])), Shape(f32[B,3,2,2]), allowzero=1)
+      because shape(out)[:n] == shape(x)[:n] and prod(shape(x)[n:]) == shape(rows)[1]
+    - a = Reshape(f32[2,2,3,3], [4,3,3]); Reshape(MatMul(a, a), [2,2,3,3]) because not is_const(target) and p[0] == 0
+    - Reshape(MatMul(Reshape(f32[B,2,3,3], [-1,3,3]), Reshape(f32[9], [1,3,3])), Shape(f32[B,2,3,3]), allowzero=1)
+      because shape(left)[:-2] == shape(right)[:-2] == [prod(batch)]
 
 - define: is_rebatched(x, view, out)
   doc: x holds the matrices of `view` under the batch axes of `out`.

@@ -24,12 +24,17 @@
   value: rank(angles) == 3 and may_be(shape(angles)[1], shape(x)[2]) and shape(angles)[2] == shape(x)[3] // 2
 
 - define: BroadcastRotating(x, angles, k)
-  doc: Each pair of x's elements, half a row apart, turned by its angle and scaled by k. The angles may broadcast.
+  doc: Each pair of x's elements, half a row apart, turned by its angle and scaled by k. Either may broadcast.
   forms:
-    - is: out = x * Table("Cos", angles, k) + HalvesSwapped(x) * Table("Sin", angles, k)
+    - is: x * Table("Cos", angles, k) + HalvesSwapped(x) * Table("Sin", angles, k)
       where:
         - has_angle_per_pair(angles, x)
-        - shape(out) == shape(x)
+    - is: | # x is a part itself, and merge-slices has cut its halves from the whole
+        x = Part(whole, 3, start, length)
+        swapped = Concat(-Part(whole, 3, middle, half), Part(whole, 3, start, half), axis=3)
+        x * Table("Cos", angles, k) + swapped * Table("Sin", angles, k)
+      where:
+        - middle == start + half and length == 2 * half and has_angle_per_pair(angles, x)
 
 - define: Rotating(x, angles, k)
   doc: BroadcastRotating, with angles for each token, and for each entry of the batch or certainly for all.
@@ -47,28 +52,48 @@
     angles if has_batch and has_tokens else (
       Expand(angles, Concat([1] if has_batch else SizeOf(x, 0), [1] if has_tokens else SizeOf(x, 2), [1], axis=0)))
 
+- define: TokensFor(x, angles)
+  doc: x, broadcast along its batch and its tokens if the angles may have more, as when a caller gives the positions.
+  emit: |
+    batch, tokens, _ = shape(angles)
+    x if same(broadcast(shape(x), [batch, 1, tokens, 1]), shape(x)) else (
+      SplitHeads(Expand(MergeHeads(x), Concat(SizeOf(angles, 0), SizeOf(angles, 1), [1], axis=0)), shape(x)[1]))
+
+- define: StandardRotary(x, cos, sin, interleaved)
+  doc: The standard operator, for tables of AnglesFor. It works on merged heads where their number is known.
+  emit: |
+    rows = Concat(SizeOf(x, 0), [1, 1], axis=0)
+    c, s = [t if same(shape(t)[0], shape(x)[0]) else Expand(t, rows) for t in [cos, sin]]
+    SplitHeads(RotaryEmbedding(MergeHeads(x), c, s, interleaved=interleaved, num_heads=shape(x)[1]), shape(x)[1])
+    | RotaryEmbedding(x, c, s, interleaved=interleaved)
+
+- define: RuntimeRotary(x, cos, sin, interleaved, batch)
+  doc: The same with onnxruntime's operator, which looks up each token's row. The angles were for that batch.
+  emit: |
+    c, s = [Reshape(t, shape=[-1, shape(x)[3] // 2]) for t in [cos, sin]]
+    places, sizes = Range(0, Gather(Shape(c), 0), 1), Gather(Shape(x), [0, 2])
+    tokens = Gather(Shape(x), 2)
+    counted = Unsqueeze(Range(0, Gather(Shape(x), 0), 1) * tokens, axes=[1]) + Range(0, tokens, 1)
+    rows = [0] if same(batch, 1) else Reshape(places, sizes, allowzero=1) | counted
+    SplitHeads(ms.RotaryEmbedding(MergeHeads(x), rows, c, s, interleaved=interleaved), shape(x)[1])
+    | ms.RotaryEmbedding(x, rows, c, s, interleaved=interleaved)
+
+- define: Rotary(x, cos, sin, interleaved, batch)
+  doc: Either operator. onnxruntime's fails on tables that are shorter than a sequence, as those of an empty batch are.
+  emit: |
+    has_rows = same(batch, 1) or ((unless_empty(shape(x)[0]) > 0) | false)
+    StandardRotary(x, cos, sin, interleaved) if not has_rows else (
+      StandardRotary(x, cos, sin, interleaved) | RuntimeRotary(x, cos, sin, interleaved, batch))
+
 - rule: rotary-embedding
   doc: A rotary embedding turns pairs of elements by angles that depend on the token's position.
   phase: recognize
   enabling: true
-  cases:
-    - match: BroadcastRotating(x, angles, k)
-      emit: |
-        rows = Concat(SizeOf(x, 0), [1, 1], axis=0)
-        cos, sin = [HalfTable(wave, AnglesFor(angles, x), k, x) for wave in ["Cos", "Sin"]]
-        cos, sin = [t if same(shape(t)[0], shape(x)[0]) else Expand(t, rows) for t in [cos, sin]]
-        SplitHeads(RotaryEmbedding(MergeHeads(x), cos, sin, num_heads=shape(x)[1]), shape(x)[1])
-    - match: BroadcastRotating(x, angles, k)
-      where:
-        - batch, _, pairs = shape(angles)
-        - same(batch, 1) or unless_empty(shape(x)[0]) > 0 # or it fails, on tables that are shorter than a sequence
-      emit: |
-        cos, sin = [Reshape(HalfTable(wave, AnglesFor(angles, x), k, x), shape=[-1, pairs]) for wave in ["Cos", "Sin"]]
-        places, sizes = Range(0, Gather(Shape(cos), 0), 1), Gather(Shape(x), [0, 2])
-        tokens = Gather(Shape(x), 2)
-        counted = Unsqueeze(Range(0, Gather(Shape(x), 0), 1) * tokens, axes=[1]) + Range(0, tokens, 1)
-        rows = [0] if same(batch, 1) else Reshape(places, sizes, allowzero=1) | counted
-        SplitHeads(ms.RotaryEmbedding(MergeHeads(x), rows, cos, sin), shape(x)[1])
+  match: BroadcastRotating(x, angles, k)
+  emit: |
+    y = TokensFor(x, angles)
+    cos, sin = [HalfTable(wave, AnglesFor(angles, y), k, y) for wave in ["Cos", "Sin"]]
+    Rotary(y, cos, sin, none, shape(angles)[0])
   fires:
     - x = f32[B,3,S,4]; a = f32[1,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
@@ -83,20 +108,133 @@
       cos, sin = [Unsqueeze(Cast(w * 1.5, to=f16), axes=[1]) for w in [Cos(t), Sin(t)]];
       x * cos + Concat(-Slice(x, [2], [4], [3]), Slice(x, [0], [2], [3]), axis=3) * sin
       => Transpose(View(ms.RotaryEmbedding(_, [0], _, _)), **_)
+    - w = f32[B,3,S,12]; a = f32[1,S,2]; t = Concat(a, a, axis=2);
+      x, l, r = [Slice(w, [i], [j], [3]) for i, j in [[6,10], [6,8], [8,10]]];
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      => Transpose(View(ms.RotaryEmbedding(_, [0], _, _)), **_)
+    - x = f32[2,H,S,4]; a = f32[1,S,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      => ms.RotaryEmbedding(_, [0], _, _)
+    - x = f32[B,3,S,4]; a = f32[N,T,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      => Transpose(View(RotaryEmbedding(*_, **_)), **_) on onnx/23
+    - x = f32[1,3,5,4]; a = f32[2,5,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      => Transpose(View(ms.RotaryEmbedding(*_, **_)), **_)
   skips:
+    - w = f32[B,3,S,8]; a = f32[1,S,2]; t = Concat(a, a, axis=2);
+      x, l, r = [Slice(w, [i], [j], [3]) for i, j in [[0,4], [0,2], [4,6]]];
+      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
+      because middle == start + half and length == 2 * half and has_angle_per_pair(angles, x)
     - x = f32[2,3,5,4]; a = f32[1,1,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
       because has_angle_per_pair(angles, x)
-    - x = f32[1,3,5,4]; a = f32[2,5,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
-      x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      because shape(out) == shape(x)
     - x = Compress(f32[2,3,5,4], bool[2], axis=0); a = ReduceSum(Slice(x, [0], [2], [3]), axes=[1], keepdims=0);
       t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
-      because same(batch, 1) or unless_empty(shape(x)[0]) > 0
+      because target
     - x = f32[2,3,5,4]; a = f32[1,5,2]; t = Concat(a, -a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(-r, l, axis=3) * Unsqueeze(Sin(t), axes=[1])
       because angles
     - x = f32[2,3,5,4]; a = f32[1,5,2]; t = Concat(a, a, axis=2); l, r = Split(x, axis=3, split=[2,2]);
       x * Unsqueeze(Cos(t), axes=[1]) + Concat(r, -l, axis=3) * Unsqueeze(Sin(t), axes=[1])
       because -second
+
+# ---- Pairs of neighbours ----
+
+- define: NeighboursSwapped(x)
+  doc: The second element of each pair of neighbours in x's rows, negated, and then the first.
+  forms:
+    - is: |
+        odd = Slice(x, starts=[1], ends=_, axes=[3], steps=[2]); even = Slice(x, starts=[0], ends=_, axes=[3], steps=[2])
+        out = View(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4))
+      where:
+        - shape(out) == shape(x) and 2 * shape(odd)[3] == shape(x)[3]
+
+- define: Doubled(half)
+  doc: Each element of `half`, whose last axis has size 1, twice in a row, under some shape.
+  forms:
+    - is: |
+        twice = Tile(half, _) | Expand(half, _) | Concat(half, half, axis=-1)
+        View(twice)
+      where:
+        - shape(half)[-1] == 1 and shape(twice) == [*shape(half)[:-1], 2]
+
+- rule: interleaved-rotary-embedding
+  doc: The pairs that are turned may be neighbours, and the heads may stand before the tokens or after them.
+  phase: recognize
+  enabling: true
+  match: |
+    cosines = Doubled(c); sines = Doubled(s)
+    out = x * cosines + NeighboursSwapped(x) * sines
+  where:
+    - p in [[0,1,2,3], [0,2,1,3]]
+    - batch, heads, tokens, size = shape(cosines)[p]
+    - heads == 1 and may_be(tokens, shape(x)[p[2]]) and size == shape(x)[3]
+    - shape(sines) == shape(cosines) and shape(out) == shape(x)
+  emit: |
+    y = Permuted(x, p)
+    cos, sin = [AnglesFor(Reshaped(half, [batch, tokens, size // 2]), y) for half in [c, s]]
+    Permuted(Rotary(y, cos, sin, 1, batch), p)
+  fires:
+    - x = f32[B,S,3,4]; cos, sin = [Reshape(Tile(f32[1,S,1,2,1], [1,1,1,1,2]), [1,0,1,4]) for i in range(2)];
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * cos + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [0,0,3,4]) * sin
+      => Transpose(Transpose(View(ms.RotaryEmbedding(_, [0], _, _, interleaved=1)), **_), **_)
+    - x = f32[B,3,S,4]; cos, sin = [Reshape(Expand(f32[B,1,S,2,1], [2]), [0,1,0,4]) for i in range(2)];
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * cos + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [0,3,0,4]) * sin
+      => Transpose(View(RotaryEmbedding(_, _, _, interleaved=1, num_heads=3)), **_) on onnx/23
+  skips:
+    - x = f32[1,3,3,4]; t = Reshape(Expand(f32[1,3,3,2,1], [2]), [1,3,3,4]);
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * t + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [1,3,3,4]) * t
+      because heads == 1 and may_be(tokens, shape(x)[p[2]]) and size == shape(x)[3]
+    - x = f32[1,3,3,4]; t = Reshape(Expand(f32[2,1,3,2,1], [2]), [2,1,3,4]);
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * t + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [1,3,3,4]) * t
+      because shape(sines) == shape(cosines) and shape(out) == shape(x)
+    - x = f32[1,3,3,4]; t = Reshape(Expand(f32[1,3,1,2], [2,1]), [1,1,3,4]);
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * t + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [1,3,3,4]) * t
+      because shape(half)[-1] == 1 and shape(twice) == [*shape(half)[:-1], 2]
+    - x = f32[1,3,3,4]; t = Reshape(Expand(f32[1,3,2,1], [2]), [1,1,3,4]);
+      even, odd = [Slice(x, [i], [4], [3], [2]) for i in range(2)];
+      x * t + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [3,1,3,4]) * t
+      because shape(out) == shape(x) and 2 * shape(odd)[3] == shape(x)[3]
+
+# ---- A part of each head ----
+
+- rule: partial-rotary-embedding
+  doc: The operators can turn the first elements of each head alone, and copy the others.
+  phase: recognize
+  match: |
+    part = Part(x, 3, start, length)
+    merged = View(Permuted(part, p))
+    turned = Permuted(View(Op(name, merged, *tables, interleaved=interleaved, num_heads=_)), p)
+    Concat(turned, Part(x, 3, start + length, rest), axis=3)
+  where:
+    - name in ["RotaryEmbedding", "ms.RotaryEmbedding"] and p in [[0,1,2,3], [0,2,1,3]]
+    - batch, tokens, heads, _ = shape(part)[p]
+    - shape(merged) == [batch, tokens, heads * length] and 2 * shape(tables[1])[-1] == length
+  emit: |
+    whole = Permuted(Slice(x, [start], [start + length + rest], [3]), p)
+    y = Op(name, Reshape(whole, shape=[0, 0, heads * (length + rest)]), *tables,
+           interleaved=interleaved, num_heads=heads, rotary_embedding_dim=length)
+    Permuted(Reshape(y, shape=[0, 0, heads, length + rest]), p)
+  fires:
+    - x = f32[B,3,S,6]; merged = Reshape(Transpose(Slice(x, [0], [4], [3]), perm=[0,2,1,3]), [0,0,12]);
+      y = Reshape(RotaryEmbedding(merged, f32[B,S,2], f32[B,S,2], num_heads=3), [0,0,3,4]);
+      Concat(Transpose(y, perm=[0,2,1,3]), Slice(x, [4], [6], [3]), axis=3)
+      => Transpose(View(RotaryEmbedding(_, _, _, num_heads=3, rotary_embedding_dim=4)), **_) on onnx/23
+    - x = f32[B,5,3,8]; y = ms.RotaryEmbedding(Reshape(Slice(x, [2], [6], [3]), [0,0,12]), [0], f32[5,2], f32[5,2], interleaved=1);
+      Concat(Reshape(y, [0,0,3,4]), Slice(x, [6], [8], [3]), axis=3)
+      => View(ms.RotaryEmbedding(*_, interleaved=1, num_heads=3, rotary_embedding_dim=4))
+  skips:
+    - x = f32[1,5,3,6]; y = RotaryEmbedding(Reshape(Slice(x, [0], [4], [3]), [1,5,12]), f32[1,5,3], f32[1,5,3], num_heads=2);
+      Concat(Reshape(y, [1,5,3,4]), Slice(x, [4], [6], [3]), axis=3)
+      because shape(merged) == [batch, tokens, heads * length] and 2 * shape(tables[1])[-1] == length on onnx/23
+    - x = f32[1,4,4,6]; merged = Reshape(Transpose(Slice(x, [0], [4], [3]), perm=[0,1,3,2]), [1,4,16]);
+      y = Reshape(RotaryEmbedding(merged, f32[1,4,2], f32[1,4,2], num_heads=4), [1,4,4,4]);
+      Concat(Transpose(y, perm=[0,1,3,2]), Slice(x, [4], [6], [3]), axis=3)
+      because name in ["RotaryEmbedding", "ms.RotaryEmbedding"] and p in [[0,1,2,3], [0,2,1,3]] on onnx/23

@@ -5,14 +5,14 @@
 - define: BelowPeak(x, axis)
   doc: x minus its maximum along one axis.
   forms:
-    - is: x - ReduceMax(x, axes=[axis])
+    - is: x - (ReduceMax(x, axes=[axis]) | Unsqueeze(ReduceMax(x, axes=[axis], keepdims=0), axes=[axis]))
 
 - define: SpelledSoftmax(x, axis)
   doc: The exponentials of x, divided by their sum along one axis.
   forms:
     - is: |
         e = Exp(BelowPeak(x, axis))
-        total = ReduceSum(e, axes=[axis])
+        total = ReduceSum(e, axes=[axis]) | Unsqueeze(ReduceSum(e, axes=[axis], keepdims=0), axes=[axis])
         e / total | e * (Reciprocal(total) | 1 / total)
 
 - rule: softmax
@@ -23,6 +23,8 @@
   fires:
     - x = f32[2,3,4]; e = Exp(x - ReduceMax(x, axes=[-1])); e / ReduceSum(e, axes=[2]) => Softmax(_)
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e * Reciprocal(ReduceSum(e, axes=[0])) => Softmax(_, axis=0)
+    - x = f32[2,3]; e = Exp(x - Unsqueeze(ReduceMax(x, axes=[1], keepdims=0), axes=[1]));
+      e / Unsqueeze(ReduceSum(e, axes=[1], keepdims=0), axes=[1]) => Softmax(_)
   skips:
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[1]) because axis
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[0]) because target on onnx/11

@@ -24,7 +24,9 @@
     Asinh: *floats
     Atan: *floats
     Atanh: *floats
-    Attention: *floats
+    Attention:
+      types: *floats
+      if: softcap == 0 or attn_mask == none # before 1.27, the mask is added first and capped too
     AveragePool: *floats
     BatchNormalization: *reals
     Bernoulli: { types: *floats, up-to-opset: 21 }
@@ -250,6 +252,9 @@
       operators:
         MatMul: *products
         TopK: [f16, f32, f64, i8, i16, i32, i64, u8]
+    1.27:
+      operators:
+        Attention: *floats
     1.28:
       operators:
         SpaceToDepth: [f16, f32, f64, i8, u8]
@@ -272,6 +277,9 @@
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
+    # These two run, but slower than their parts.
+    Attention: { types: *floats, if: softcap == 0 }
+    GroupNormalization: { types: *floats, if: "false" }
     ms.Attention: &biased-by-head
       types: *floats
       # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
@@ -301,9 +309,14 @@
   doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
   extends: onnxruntime
   operators:
+    GroupNormalization: *floats
     ms.BiasGelu: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats
+  releases:
+    1.27:
+      operators:
+        Attention: *floats
 
 - target: onnxruntime-cuda
   doc: Also the com.microsoft operators of onnxruntime's CUDA provider.

@@ -79,6 +79,14 @@
     - Transpose(Unsqueeze(f32[3,3], axes=[0]), perm=[2,1,0]) because moved == sorted(moved)
     - Flatten(Transpose(f32[2,3,3], perm=[0,2,1])) because moved == sorted(moved)
 
+- rule: needless-units
+  doc: Axes of size 1 that a reshape takes away again need not be added for a transpose.
+  match: out = View(Transpose(Unsqueeze(x, axes=added), perm=p))
+  emit: Reshaped(Permuted(x, inverse(argsort(without(p, added)))), shape(out))
+  fires:
+    - Reshape(Transpose(Unsqueeze(f32[B,2,S,4], axes=[1]), perm=[0,3,1,2,4]), [0,0,8])
+      => Reshape(Transpose(_, perm=[0,2,1,3]), _)
+
 # ---- Other operators ----
 
 - define: is_thin(c, n)

@@ -123,6 +123,15 @@ static void grow(layout_region *r, rg_value *start)
 
 /* ---- What each choice costs ---- */
 
+/* A product reads a matrix either way round, so such a Transpose is as good as gone. */
+static bool is_product_flag(const rg_node *node, rg_ints perm)
+{
+    const rg_value *output = node->outputs[0];
+    const rg_node *reader = output->use_count == 1 ? output->uses->user : NULL;
+    return reader && rg_node_is(reader, "MatMul") && perm.count >= 2 &&
+           rg_perm_is_identity((rg_ints){perm.items, perm.count - 2});
+}
+
 /* The order of a Transpose that would merge with the new ones beside it; empty for other nodes. One
  * that lies inside the region, or next to another, counts as any node that stays. */
 static rg_ints merging_perm(const layout_region *r, const rg_node *node)
@@ -134,7 +143,9 @@ static rg_ints merging_perm(const layout_region *r, const rg_node *node)
     bool is_inside = rg_map_get(&r->has_value, RG_KEY(input)) &&
                      rg_map_get(&r->has_value, RG_KEY(node->outputs[0]));
     bool is_chained = input->producer && rg_node_is(input->producer, "Transpose");
-    return is_inside || is_chained || input->fact.constant ? (rg_ints){0} : perm;
+    return is_inside || is_chained || input->fact.constant || is_product_flag(node, perm)
+               ? (rg_ints){0}
+               : perm;
 }
 
 /* A symbolic size is taken to be a modest one. */

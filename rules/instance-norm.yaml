@@ -1,0 +1,115 @@
+# Instance and group normalization that are spelled out become one operator.
+
+- define: channel_axis(x, over)
+  doc: The only axis of x that is neither its first nor among those that it is standardized over.
+  value: |
+    others = without(axes(x), over)
+    others[1] if len(others) == 2 and others[0] == 0 else none
+
+- define: is_per_channel(c, x, k)
+  doc: c holds one value for each index of axis k of x, and there are several.
+  value: varies_along(c, x, k) and prod(shape(c)) == shape(x)[k] > 1
+
+- define: InstanceNorm(x, k, gamma, beta, epsilon)
+  doc: InstanceNormalization for channels on axis k. Without gamma or beta, it scales by 1 and adds 0.
+  emit: |
+    p, channels = move(axes(x), k, 1), [shape(x)[k]]
+    scale = Reshape(gamma, shape=[-1]) if gamma else Filled(1, dtype(x), channels)
+    bias = Reshape(beta, shape=[-1]) if beta else Filled(0, dtype(x), channels)
+    Permuted(InstanceNormalization(Permuted(x, p), scale, bias, epsilon=epsilon), inverse(p))
+
+- rule: instance-norm
+  doc: Instance normalization standardizes each channel of each entry of the batch, and scales it.
+  phase: recognize
+  cases:
+    - match: ScaledStandard(x, over, eps, gamma)
+      where:
+        - k = channel_axis(x, over)
+        - is_per_channel(gamma, x, k) and fits(eps, x)
+      emit: InstanceNorm(x, k, gamma, none, scalar(eps))
+    - match: ShiftedStandard(x, over, eps, gamma, beta)
+      where:
+        - k = channel_axis(x, over)
+        - is_per_channel(gamma, x, k) and is_per_channel(beta, x, k) and fits(eps, x)
+      emit: InstanceNorm(x, k, gamma, beta, scalar(eps))
+  fires:
+    - x = f32[N,3,H,W]; d = x - ReduceMean(x, axes=[2,3]);
+      d / Sqrt(ReduceMean(d * d, axes=[2,3]) + 0.25) * const(f32[3,1,1]) => InstanceNormalization(_, _, _, epsilon=0.25)
+    - x = f32[N,H,W,3]; m = ReduceMean(x, axes=[1,2]); d = x - m;
+      k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[1,2]) + 1e-5)) * f32[3]; x * k + (f32[3] - m * k)
+      => Transpose(InstanceNormalization(Transpose(_, perm=[0,3,1,2]), _, _), perm=[0,2,3,1])
+  skips:
+    - x = f32[N,3,3]; d = x - ReduceMean(x, axes=[2]); d / Sqrt(ReduceMean(d * d, axes=[2]) + 0.25) * f32[3]
+      because is_per_channel(gamma, x, k) and fits(eps, x)
+    - x = f32[N,3,3]; m = ReduceMean(x, axes=[1]); d = x - m;
+      k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5)) * f32[3]; x * k + (f32[3,1] - m * k)
+      because is_per_channel(gamma, x, k) and is_per_channel(beta, x, k) and fits(eps, x)
+
+- define: may_be_layer_norm(x, over)
+  doc: x is standardized over its last axis alone, whose size is known. Runtimes fuse that themselves.
+  value: over == [rank(x) - 1] and is_const(shape(x)[-1])
+
+# A phase later than instance-norm and layer-norm, which need no tensor of ones.
+- rule: instance-norm-unscaled
+  doc: Standardizing each channel is instance normalization with a scale of ones.
+  match: Standardized(x, over, eps)
+  where:
+    - channel_axis(x, over) == 1 and fits(eps, x)
+    - not may_be_layer_norm(x, over)
+  emit: InstanceNorm(x, 1, none, none, scalar(eps))
+  fires:
+    - x = f32[N,3,T]; d = x - ReduceMean(x, axes=[2]); d / Sqrt(ReduceMean(d * d, axes=[2]) + 1e-5)
+      => InstanceNormalization(_, _, _)
+  skips:
+    - x = f32[3,3,T]; d = x - ReduceMean(x, axes=[0,2]); d / Sqrt(ReduceMean(d * d, axes=[0,2]) + 1e-5)
+      because channel_axis(x, over) == 1 and fits(eps, x)
+    - x = f32[N,3,4]; d = x - ReduceMean(x, axes=[2]); d / Sqrt(ReduceMean(d * d, axes=[2]) + 1e-5)
+      because not may_be_layer_norm(x, over)
+
+# Before opset 17 there is no LayerNormalization. The spellings that onnxruntime fuses on loading are kept.
+- rule: rows-as-instances
+  doc: Standardizing one axis is instance normalization of rows that have one channel each.
+  match: ScaledStandard(x, [k], eps, gamma)
+  where:
+    - is_per_channel(gamma, x, k) and fits(eps, x)
+  emit: |
+    p = move(axes(x), k, -1)
+    moved = Permuted(x, p)
+    y = InstanceNorm(Reshaped(moved, [prod(beside(x, k)), 1, shape(x)[k]]), 1, none, none, scalar(eps))
+    Permuted(Reshaped(y, shape(moved)) | Reshape(y, Shape(moved), allowzero=1), inverse(p)) * gamma
+  fires:
+    - x = f32[N,T,4]; d = x - GlobalAveragePool(x); d * (f32[4] / Sqrt(GlobalAveragePool(d * d) + 1e-3))
+      => View(InstanceNormalization(_, _, _, epsilon=_)) * _ on onnx/15
+    - x = f32[N,4,3]; d = x - ReduceMean(x, axes=[1]); d * Pow(ReduceMean(d * d, axes=[1]) + 1e-5, -0.5) * f32[4,1]
+      => Transpose(View(InstanceNormalization(_, _, _)), perm=[0,2,1]) * _ on onnx/13
+  skips:
+    - x = f32[N,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[N,1]
+      because is_per_channel(gamma, x, k) and fits(eps, x)
+
+- rule: group-norm
+  doc: Group normalization standardizes groups of channels as if each were one, and then scales each channel.
+  phase: recognize
+  match: |
+    grouped = View(x)
+    y = View(InstanceNormalization(grouped, one, zero, epsilon=eps))
+    y * gamma + beta
+  where:
+    - all_equal(one, 1) and all_equal(zero, 0)
+    - groups = shape(grouped)[1]
+    - shape(y) == shape(x) and shape(grouped)[0] == shape(x)[0] and shape(x)[1] % groups == 0
+    - is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1)
+  emit: GroupNormalization(x, Reshape(gamma, shape=[-1]), Reshape(beta, shape=[-1]), num_groups=groups, epsilon=eps)
+  fires:
+    - x = f32[N,4,3,2]; y = InstanceNormalization(Reshape(x, [0,2,12]), const(f32[2], 1), const(f32[2], 0));
+      Reshape(y, [0,4,3,2]) * const(f32[4,1,1]) + const(f32[4,1,1]) => GroupNormalization(_, _, _, num_groups=2) on onnx/21
+  skips:
+    - y = InstanceNormalization(Reshape(f32[1,4,3], [1,2,6]), const(f32[2], [1,2]), const(f32[2], 0));
+      Reshape(y, [1,4,3]) * f32[4,1] + f32[4,1] because all_equal(one, 1) and all_equal(zero, 0) on onnx/21
+    - y = InstanceNormalization(Reshape(f32[2,4,3], [1,4,6]), const(f32[4], 1), const(f32[4], 0));
+      Reshape(y, [2,4,3]) * f32[4,1] + f32[4,1]
+      because shape(y) == shape(x) and shape(grouped)[0] == shape(x)[0] and shape(x)[1] % groups == 0 on onnx/21
+    - y = InstanceNormalization(Reshape(f32[1,4,4], [1,2,8]), const(f32[2], 1), const(f32[2], 0));
+      Reshape(y, [1,4,4]) * f32[4] + f32[4,1]
+      because is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1) on onnx/21
+    - y = InstanceNormalization(Reshape(f32[1,4,3], [1,2,6]), const(f32[2], 1), const(f32[2], 0));
+      Reshape(y, [1,4,3]) * f32[4,1] + f32[4,1] because target on onnxruntime/21
