@@ -213,6 +213,53 @@ def norm(g, x):
     return followed(g, y, bias, bias, scaled, affine)
 
 
+def averaged(g, x, axes):
+    if axes == list(range(2, x.rank)) and g.maybe():
+        return g.op("GlobalAveragePool", x)
+    if g.maybe(0.7):
+        return g.op("ReduceMean", x, axes=axes)
+    sizes = [x.shape[axis] for axis in axes]
+    require(all(isinstance(size, int) for size in sizes))
+    total = g.op("ReduceSum", x, axes=axes, keepdims=0) / (np.prod(sizes) + g.near(0, 1))
+    return g.op("Unsqueeze", total, axes=axes)
+
+
+@frequent_motif
+def channel_norm(g, x):
+    """Instance normalization, or layer normalization of any axis, in several spellings."""
+    require(x.rank >= 2)
+    axis = g.pick(1, x.rank - 1)
+    axes = g.pick([axis], [k for k in range(1, x.rank) if k != axis] or [axis])
+    shape = g.near([x.shape[axis], *[1] * (x.rank - 1 - axis)], x.shape[-1:])
+    gamma, beta, mean = g.weights(shape, x.dtype), g.weights(shape, x.dtype), averaged(g, x, axes)
+    centred = x - mean
+    root = g.op("Sqrt", averaged(g, centred * centred, axes) + 0.1)
+    if g.maybe(0.3):
+        factor = g.op("Reciprocal", root) * gamma
+        return x * factor + (beta - mean * factor)
+    return g.pick(lambda: centred / root * gamma, lambda: centred * (gamma / root))() + beta
+
+
+@motif
+def group_norm(g, x):
+    x = x if x.rank > 2 and g.maybe() else g.input(["B", 4, g.pick("S", "Z", 3), 2], x.dtype)
+    scale, shift = (g.constant([g.near(value, 2), value], x.dtype) for value in (1, 0))
+    y = g.op("InstanceNormalization", g.op("Reshape", x, shape=[0, 2, -1]), scale, shift)
+    shape = [x.shape[1], *[1] * (x.rank - 2)]
+    y = g.op("Reshape", y, g.op("Shape", x))
+    return y * g.weights(shape, x.dtype) + g.weights(shape, x.dtype)
+
+
+@motif
+def line_conv(g, x):
+    """A 1-D convolution as TensorFlow exports it."""
+    require(x.rank == 3)
+    axis = g.pick(2, 3)
+    w = g.weights([3, x.shape[1], 1, 1], x.dtype)
+    y = g.op("Squeeze", g.op("Conv", g.op("Unsqueeze", x, axes=[axis]), w), axes=[axis])
+    return followed(g, y, per_channel, per_channel, activation)
+
+
 @motif
 def biased_gelu(g, x):
     x = bias(g, x) if g.maybe(0.8) else x + operand(g, x)

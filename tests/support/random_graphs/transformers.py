@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support.random_graphs.builder import JITTER, frequent_motif, require
+from support.random_graphs.builder import JITTER, frequent_motif, motif, require
 from support.random_graphs.layers import bias, swap_last
 from support.random_graphs.shapes import END, shape_from
 
@@ -51,20 +51,42 @@ def repeated(g, x, times):
     return g.op("Reshape", wide, shape_from(g, x, [[0], x.shape[1] * times, [2], HEAD]))
 
 
-def rotated(g, x, cos, sin):
-    half = g.near(HEAD // 2, 1)
+def halves_swapped(g, x, size):
+    half = g.near(size // 2, 1)
     front = g.op("Slice", x, starts=[0], ends=[half], axes=[3])
-    back = g.op("Slice", x, starts=[half], ends=[g.pick(HEAD, END)], axes=[3])
+    back = g.op("Slice", x, starts=[half], ends=[g.pick(size, END)], axes=[3])
     parts = [g.op("Neg", back), front]
-    return x * cos + g.op("Concat", *g.near(parts, parts[::-1]), axis=3) * sin
+    return g.op("Concat", *g.near(parts, parts[::-1]), axis=3)
+
+
+def neighbours_swapped(g, x, size):
+    even, odd = (g.op("Slice", x, starts=[i], ends=[END], axes=[3], steps=[2]) for i in (0, 1))
+    parts = [g.op("Unsqueeze", part, axes=[4]) for part in (g.op("Neg", odd), even)]
+    pairs = g.op("Concat", *g.near(parts, parts[::-1]), axis=4)
+    return g.op("Reshape", pairs, shape=[0, 0, 0, size])
+
+
+def rotated(g, x, swapped, cos, sin):
+    """The tables may be for the first part of each head alone."""
+    size = cos.shape[3]
+    part = x if size == HEAD else g.op("Slice", x, starts=[0], ends=[size], axes=[3])
+    y = part * cos + swapped(g, part, size) * sin
+    if size == HEAD:
+        return y
+    return g.op("Concat", y, g.op("Slice", x, starts=[size], ends=[END], axes=[3]), axis=3)
 
 
 def rotary_tables(g, x):
-    shape = [g.pick(1, x.shape[0]), x.shape[2]]
-    angles = g.input([*shape, HEAD // 2], x.dtype)
-    other = g.input([*shape, HEAD // 2], x.dtype) if g.maybe(0.2) else angles
+    size = g.pick(HEAD, HEAD // 2)
+    shape = [g.pick(1, x.shape[0]), x.shape[2], size // 2]
+    if g.maybe(0.4):
+        halves = (g.input([shape[0], 1, *shape[1:], 1], x.dtype) for _ in "cs")
+        twice = (g.op("Tile", half, repeats=[1, 1, 1, 1, 2]) for half in halves)
+        return [neighbours_swapped, *(g.op("Reshape", t, shape=[0, 0, 0, size]) for t in twice)]
+    angles = g.input(shape, x.dtype)
+    other = g.input(shape, x.dtype) if g.maybe(0.2) else angles
     angles = g.op("Concat", angles, other, axis=2)
-    return [g.op("Unsqueeze", g.op(op, angles), axes=[1]) for op in ("Cos", "Sin")]
+    return [halves_swapped, *(g.op("Unsqueeze", g.op(f, angles), axes=[1]) for f in ("Cos", "Sin"))]
 
 
 def masked(g, scores):
@@ -106,6 +128,8 @@ def attention(g, x):
         scores = g.op("MatMul", q * scale**0.5, k * scale**0.5)
     else:
         scores = g.op("MatMul", q, k) * scale
+    if g.maybe(0.1):
+        scores = g.op("Tanh", scores) * g.near(3.0, -3.0)
     for _ in range(g.pick(0, 1, 1, 1, 2)):
         scores = masked(g, scores)
     weights = g.op("Softmax", scores, axis=g.near(3, 2))
@@ -116,3 +140,26 @@ def attention(g, x):
         return y
     y = g.op("Transpose", y, perm=g.near([0, 2, 1, 3], [0, 2, 3, 1]))
     return g.op("Reshape", y, shape_from(g, y, g.pick([0, 0, -1], [[0], [1], [2, 3]])))
+
+
+@motif
+def other_attention(g, x):
+    """On three axes, with the tokens last, or in windows."""
+    require(x.dtype in JITTER)
+    kind = g.pick("flat", "channels", "windows")
+    leading = {"flat": [g.pick("B", "Z")], "channels": ["B", 2], "windows": [4, 2]}[kind]
+    tokens = 3 if kind == "windows" else g.pick("S", 3)
+    q = g.input([*leading, tokens, 4], x.dtype)
+    k, v = (g.pick(g.like, lambda y: g.op("Tanh", y))(q) for _ in "kv")
+    scores = g.op("MatMul", q, swap_last(g, k)) * g.near(0.5, -0.5)
+    if kind == "flat" and g.maybe():
+        scores = scores + g.input(g.pick([leading[0], 1, tokens], [tokens, tokens]), x.dtype)
+    if kind == "windows":
+        scores = scores + g.weights([1, 2, 3, 3], x.dtype) if g.maybe() else scores
+        mask = g.weights([g.near(1, 2), 2, g.near(1, 2), 3, 3], x.dtype)
+        by_image = g.op("Reshape", scores, shape=[-1, 2, 2, 3, 3])
+        scores = g.op("Reshape", by_image + mask, shape=[-1, 2, 3, 3])
+    weights = g.op("Softmax", scores, axis=scores.rank - g.near(1, 2))
+    if kind == "channels":
+        return g.op("MatMul", swap_last(g, v), swap_last(g, weights))
+    return g.op("MatMul", weights, v)
