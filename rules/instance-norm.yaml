@@ -16,7 +16,17 @@
     p, channels = move(axes(x), k, 1), [shape(x)[k]]
     scale = Reshape(gamma, shape=[-1]) if gamma else Filled(1, dtype(x), channels)
     bias = Reshape(beta, shape=[-1]) if beta else Filled(0, dtype(x), channels)
-    Permuted(InstanceNormalization(Permuted(x, p), scale, bias, epsilon=epsilon), inverse(p))
+    moved = Permuted(x, p)
+    has_places = all(size > 0 for size in shape(moved)[2:]) | false
+    y = InstanceNormalization(moved if has_places else AsPlaces(moved), scale, bias, epsilon=epsilon)
+    Permuted(y if has_places else Reshape(y, Shape(moved), allowzero=1), inverse(p))
+
+- define: AsPlaces(x)
+  doc: x as [batch, channels, places], with no batch if it has no places. onnxruntime crashes on a channel without any.
+  emit: |
+    sizes = Shape(x, start=2)
+    places = sizes if rank(x) == 3 else ReduceProd(sizes, axes=[0])
+    Reshape(x, Concat([-1, shape(x)[1]], Max(places, [1]), axis=0))
 
 - rule: instance-norm
   doc: Instance normalization standardizes each channel of each entry of the batch, and scales it.
@@ -33,11 +43,11 @@
         - is_per_channel(gamma, x, k) and is_per_channel(beta, x, k) and fits(eps, x)
       emit: InstanceNorm(x, k, gamma, beta, scalar(eps))
   fires:
-    - x = f32[N,3,H,W]; d = x - ReduceMean(x, axes=[2,3]);
+    - x = f32[N,3,4,5]; d = x - ReduceMean(x, axes=[2,3]);
       d / Sqrt(ReduceMean(d * d, axes=[2,3]) + 0.25) * const(f32[3,1,1]) => InstanceNormalization(_, _, _, epsilon=0.25)
     - x = f32[N,H,W,3]; m = ReduceMean(x, axes=[1,2]); d = x - m;
       k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[1,2]) + 1e-5)) * f32[3]; x * k + (f32[3] - m * k)
-      => Transpose(InstanceNormalization(Transpose(_, perm=[0,3,1,2]), _, _), perm=[0,2,3,1])
+      => Transpose(View(InstanceNormalization(View(Transpose(_, perm=[0,3,1,2])), _, _)), perm=[0,2,3,1])
   skips:
     - x = f32[N,3,3]; d = x - ReduceMean(x, axes=[2]); d / Sqrt(ReduceMean(d * d, axes=[2]) + 0.25) * f32[3]
       because is_per_channel(gamma, x, k) and fits(eps, x)
@@ -59,7 +69,7 @@
   emit: InstanceNorm(x, 1, none, none, scalar(eps))
   fires:
     - x = f32[N,3,T]; d = x - ReduceMean(x, axes=[2]); d / Sqrt(ReduceMean(d * d, axes=[2]) + 1e-5)
-      => InstanceNormalization(_, _, _)
+      => View(InstanceNormalization(_, _, _))
   skips:
     - x = f32[3,3,T]; d = x - ReduceMean(x, axes=[0,2]); d / Sqrt(ReduceMean(d * d, axes=[0,2]) + 1e-5)
       because channel_axis(x, over) == 1 and fits(eps, x)
@@ -98,6 +108,7 @@
     - groups = shape(grouped)[1]
     - shape(y) == shape(x) and shape(grouped)[0] == shape(x)[0] and shape(x)[1] % groups == 0
     - is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1)
+    - all(unless_empty(size) > 0 for size in shape(x)) # onnxruntime's fails on an empty image
   emit: GroupNormalization(x, Reshape(gamma, shape=[-1]), Reshape(beta, shape=[-1]), num_groups=groups, epsilon=eps)
   fires:
     - x = f32[N,4,3,2]; y = InstanceNormalization(Reshape(x, [0,2,12]), const(f32[2], 1), const(f32[2], 0));
@@ -111,5 +122,8 @@
     - y = InstanceNormalization(Reshape(f32[1,4,4], [1,2,8]), const(f32[2], 1), const(f32[2], 0));
       Reshape(y, [1,4,4]) * f32[4] + f32[4,1]
       because is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1) on onnx/21
+    - x = Compress(f32[1,4,3], bool[3], axis=2);
+      y = InstanceNormalization(Reshape(x, [1,2,-1]), const(f32[2], 1), const(f32[2], 0));
+      Reshape(y, [1,4,-1]) * f32[4,1] + f32[4,1] because all(unless_empty(size) > 0 for size in shape(x)) on onnx/21
     - y = InstanceNormalization(Reshape(f32[1,4,3], [1,2,6]), const(f32[2], 1), const(f32[2], 0));
       Reshape(y, [1,4,3]) * f32[4,1] + f32[4,1] because target on onnxruntime/21

@@ -242,7 +242,8 @@ def channel_norm(g, x):
 
 @motif
 def group_norm(g, x):
-    x = x if x.rank > 2 and g.maybe() else g.input(["B", 4, g.pick("S", "Z", 3), 2], x.dtype)
+    x = x if x.rank > 2 and g.maybe() else g.input(["B", 4, g.pick("S", 3), 2], x.dtype)
+    require(all(array.size for array in x.arrays))  # or onnxruntime crashes on the original
     scale, shift = (g.constant([g.near(value, 2), value], x.dtype) for value in (1, 0))
     y = g.op("InstanceNormalization", g.op("Reshape", x, shape=[0, 2, -1]), scale, shift)
     shape = [x.shape[1], *[1] * (x.rank - 2)]
