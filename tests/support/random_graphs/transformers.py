@@ -147,7 +147,8 @@ def other_attention(g, x):
     """On three axes, with the tokens last, or in windows."""
     require(x.dtype in JITTER)
     kind = g.pick("flat", "channels", "windows")
-    leading = {"flat": [g.pick("B", "Z")], "channels": ["B", 2], "windows": [4, 2]}[kind]
+    batch = g.pick("B", "Z") if g.opset < 23 else "B"  # the standard operator takes no empty input
+    leading = {"flat": [batch], "channels": ["B", 2], "windows": [4, 2]}[kind]
     tokens = 3 if kind == "windows" else g.pick("S", 3)
     q = g.input([*leading, tokens, 4], x.dtype)
     k, v = (g.pick(g.like, lambda y: g.op("Tanh", y))(q) for _ in "kv")
