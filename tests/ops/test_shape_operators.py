@@ -284,6 +284,7 @@ INVALID = [
     ("Slice", [X, [0], [1], [0], [0]], {}, "a step is 0"),
     ("Split", [X, [1, 2]], {"outputs": 2}, "sum of the parts"),
     ("Concat", [X, X.T], {"axis": 0}, "not joined"),
+    ("Concat", [X[:, :0], X[:0]], {"axis": 1}, "leaves a part of the result undefined"),
     ("Expand", [X, [3, 3]], {}, "do not broadcast"),
     ("Tile", [X, [1, -1]], {}, "negative"),
     ("Tile", [X, [1, INT64_MAX]], {}, "too large"),
