@@ -7,6 +7,7 @@ Exits 1 if the first catches less than 99%.
 
 import argparse
 import copy
+import json
 import random
 import re
 import subprocess
@@ -29,6 +30,7 @@ from judge import open_session
 ROOT = Path(__file__).resolve().parents[1]
 Entry = dict[str, Any]
 TOLERANCE_BY_WIDTH = {2: 2e-2, 4: 1e-3, 8: 1e-3}
+OPINIONS: dict[tuple[bytes, bytes], bool] = {}
 LOOSER = {"==": ">=", "<=": ">=", ">=": "<=", "<": "<=", ">": ">=", "!=": "==", "and": "or"}
 
 # For each kind of mutant: the keys that it is made in, what it finds there, and what that becomes.
@@ -72,7 +74,7 @@ def changed_cases(case: Entry) -> Iterator[tuple[str, str, Entry]]:
 
 def all_mutants() -> Iterator[Mutant]:
     for path in sorted(ROOT.glob("rules/*.yaml")):
-        entries = yaml.load(path.read_text(), yaml.BaseLoader)
+        entries = yaml.load(path.read_text(), yaml.CBaseLoader)
         definitions = [entry for entry in entries if "define" in entry]
         for rule in (entry for entry in entries if "fires" in entry):
             for index, case in enumerate(cases_of(rule)):
@@ -122,8 +124,16 @@ def outputs_of(session: ort.InferenceSession, feed: dict[str, np.ndarray]) -> li
 
 
 def differs(result: Path) -> bool:
-    """A model that does not load shows nothing, since onnxruntime may only lack a kernel."""
+    """Most mutants leave most results as they were, so each is judged once."""
     example = result.with_name(result.name.replace(".after", ""))
+    key = example.read_bytes(), result.read_bytes()
+    if key not in OPINIONS:
+        OPINIONS[key] = gives_other_outputs(example, result)
+    return OPINIONS[key]
+
+
+def gives_other_outputs(example: Path, result: Path) -> bool:
+    """A model that does not load shows nothing, since onnxruntime may only lack a kernel."""
     try:
         sessions = open_session(example), open_session(result)
     except Exception:
@@ -141,7 +151,7 @@ def differs(result: Path) -> bool:
 def test(
     command: Path, mutant: Mutant, rule: Entry, folder: Path, *options: str | Path
 ) -> subprocess.CompletedProcess[str]:
-    (folder / "mutant.yaml").write_text(yaml.dump([*mutant.definitions, rule], sort_keys=False))
+    (folder / "mutant.yaml").write_text(json.dumps([*mutant.definitions, rule]))
     arguments = [command, "rules", "test", folder / "mutant.yaml", *options]
     return subprocess.run(arguments, capture_output=True, text=True, check=False)
 

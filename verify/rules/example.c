@@ -153,8 +153,8 @@ static rg_str fingerprint(const example_run *r)
     return rg_text_str(&text);
 }
 
-/* `optimize` checks each rewrite on inputs of its own. NULL unless that would refute one. */
-static const char *find_refutation(example_run *r)
+/* The worst verdict that `optimize` would give one of the rewrites. */
+static rg_check_result check_rewrites(example_run *r)
 {
     rg_model *model = rg_clone_model(r->arena, r->before);
     rg_model_bind(model);
@@ -165,10 +165,11 @@ static const char *find_refutation(example_run *r)
                                  .judge = rg_checker_judge(&checker),
                                  .watcher = &(rg_watcher){.waived = r->waived}};
     rg_engine_optimize(model, r->examiner->set, &options, r->arena, &(rg_outcome){0}, &r->error);
-    for (size_t i = 0; i < checker.log.count; i++)
-        if (checker.log.items[i].result.verdict == RG_REFUTED)
-            return checker.log.items[i].result.detail;
-    return NULL;
+    rg_check_result worst = {RG_VERIFIED};
+    for (size_t i = 0; i < checker.log.count && worst.verdict != RG_REFUTED; i++)
+        if (checker.log.items[i].result.verdict != RG_VERIFIED)
+            worst = checker.log.items[i].result;
+    return worst;
 }
 
 /* Counts a variation if this rewrite had not been compared before. */
@@ -187,9 +188,11 @@ static rg_mark compare_values(example_run *r)
     if (is_rough_mutant)
         r->tolerance *= MOST_GROWTH;
 
-    /* This check comes first, since it shows the inputs too. */
-    rg_equivalence found = {is_rough_mutant ? NULL : find_refutation(r)};
-    if (!found.difference &&
+    /* This check comes first, since it shows the inputs too. It is also far cheaper than that of
+     * the whole models, which a mutant gets only as a last resort. */
+    rg_check_result each = is_rough_mutant ? (rg_check_result){RG_UNCHECKED} : check_rewrites(r);
+    rg_equivalence found = {each.verdict == RG_REFUTED ? each.detail : NULL};
+    if (!found.difference && !(r->is_mutant && each.verdict == RG_VERIFIED) &&
         !rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
                          r->arena, &found, &r->error))
         return mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", r->error.message);
