@@ -10,7 +10,7 @@
 #include "verify/inputs/feed.h"
 
 /* A check may cost this many usual runs and, for long axes, some seconds of work more. */
-static const double usual_runs = 16, spare_work = 0x1p30;
+static const double usual_runs = 6, spare_work = 0x1p30;
 
 typedef struct model_checker {
     const rg_check_options *options;
@@ -173,7 +173,10 @@ static void note_gaps(model_checker *c)
     add_note(&notes, "Taken for unknown functions, the same in both", c->unknowns);
     add_note(&notes, "Never ran, but the same in both", gaps.shared);
     add_note(&notes, "Never ran, and not compared", gaps.different);
-    add_note(&notes, "Too costly to try unless you ask for it", e->left_out);
+    add_note(&notes, "Too costly to try", e->left_out);
+    if (e->sets_left_out)
+        add_note(&notes, "Too costly to try",
+                 rg_sprintf(c->scratch, "%zu more of the usual sets", e->sets_left_out));
     c->result->notes = notes.length ? rg_text_string(&notes) : NULL;
     c->result->unreached = keep(c, gaps.different);
 }

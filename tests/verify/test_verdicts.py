@@ -135,7 +135,7 @@ def test_the_one_row_that_differs_in_a_large_table_is_looked_up(regraft):
 def test_a_size_that_is_too_costly_is_named(verify):
     graph = """(float[n,n] x) => (float[n,n] y) <int64 k = {-90000}> { y = Trilu(x, k) }"""
     said = verify(graph, "-90000", "-90001", status=0)
-    assert "Too costly to try unless you ask for it: n=900" in said
+    assert "Too costly to try: n=900" in said
 
 
 def test_shape_fixes_an_input(verify):

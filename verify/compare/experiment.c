@@ -154,8 +154,13 @@ static bool can_afford(search *s, const rg_sizes *sizes, double work)
 static bool try_sizes(search *s, const rg_input_set *set, const rg_sizes *sizes)
 {
     double work = rg_sizes_work(sizes);
-    if (!rg_sizes_are_plausible(sizes) || !can_afford(s, sizes, work))
+    if (!rg_sizes_are_plausible(sizes))
         return false;
+    if (!can_afford(s, sizes, work)) {
+        s->e->sets_left_out += s->e->trials && set->sizing != RG_SIZES_LANDMARK &&
+                               sizes->rung.attempt == s->attempt && !sizes->rung.retry;
+        return false;
+    }
     rg_draw_order order = {.set = set, .sizes = sizes, .turn = s->turn};
     if (!try_feed(s, order, work)) {
         order.is_tame = true;

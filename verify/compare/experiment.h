@@ -31,6 +31,7 @@ typedef struct rg_experiment {
     rg_output_record *outputs; /* one for each of the old model's */
     const char *rejection;     /* of the first feed that it did not */
     const char *left_out;      /* the largest sizes that were worth trying, but too costly */
+    size_t sets_left_out;      /* the other sets that were too costly */
     rg_trial difference;       /* has a reason if the models differ */
     rg_inputs witness;         /* the feed on which they do */
 

@@ -11,7 +11,7 @@ enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128 };
 /* What an attempt does with its unit. An axis that it leaves out stays small. */
 typedef enum placement {
     INNER_MULTIPLES, /* distinct ones, for the axes that come first in no input */
-    EQUAL_MULTIPLES,
+    INNER_EQUALS,    /* one multiple for all of those */
     INNER_UNITS,
     ALL_MULTIPLES,
     ALL_UNITS,
@@ -106,8 +106,7 @@ static int64_t unit_of(const rg_sizes *sizes, const rg_axis *axis, size_t place)
     if (index < FIRST_LISTED_UNIT)
         return index && axis ? axis->scale : 1;
     bool is_left_out = how >= SINGLE_UNIT ? place != (size_t)(how - SINGLE_UNIT)
-                                          : (how == INNER_MULTIPLES || how == INNER_UNITS) &&
-                                                axis && axis->is_first;
+                                          : how <= INNER_UNITS && axis && axis->is_first;
     return is_left_out ? 1 : sizes->ladder->units.items[index - FIRST_LISTED_UNIT];
 }
 
@@ -124,7 +123,7 @@ static int64_t free_size(const rg_sizes *sizes, const rg_axis *axis, size_t plac
         return axis && axis->is_cache ? 0 : unit;
     if (how == INNER_MULTIPLES || how == ALL_MULTIPLES)
         return unit * small_size(rung, place);
-    return how == EQUAL_MULTIPLES || unit == 1 ? unit * small_size(rung, 1) : unit;
+    return how == INNER_EQUALS || unit == 1 ? unit * small_size(rung, 1) : unit;
 }
 
 static int64_t landmark_size(const rg_sizes *sizes, const rg_axis *axis, size_t place)
@@ -227,8 +226,8 @@ rg_ints rg_sizes_of_input(const rg_sizes *sizes, const rg_value *input)
     rg_rung rung = sizes->rung;
     if (input->initializer)
         return rg_tensor_dims(input->initializer);
-    rg_shape shape = rung.attempt % PLACEMENTS == EQUAL_MULTIPLES ? first_known_shape(input)
-                                                                  : input->fact.type.shape;
+    rg_shape shape = rung.attempt % PLACEMENTS == INNER_EQUALS ? first_known_shape(input)
+                                                               : input->fact.type.shape;
     if (!rg_shape_has_rank(shape)) {
         int rank = ranks[(rung.attempt + (rung.sizing == RG_SIZES_FALLING)) % RG_COUNT(ranks)];
         shape = rg_shape_new(sizes->arena, (int)rg_max(rank, input->fact.least_rank));
