@@ -1,6 +1,7 @@
 #include "api/optimize.h"
 
 #include "api/arrays.h"
+#include "api/conversion.h"
 #include "api/report.h"
 #include "api/rules.h"
 #include "api/surgery.h"
@@ -92,7 +93,8 @@ static bool optimize_declared(rg_call *call, void *arguments)
         return rg_fail(call->error, "inputs are given for checks that are off");
     options.verify = has_inputs ? RG_VERIFY_MODEL : options.verify;
     rg_open_backend backend;
-    if (!rg_backend_open(call, options.backend, &backend))
+    if (!rg_check_conversion(call, job->model, &options) ||
+        !rg_backend_open(call, options.backend, &backend))
         return false;
     rg_model *original =
         options.verify == RG_VERIFY_MODEL ? rg_clone_model(call->scratch, job->model) : NULL;
@@ -126,6 +128,8 @@ static bool optimize_declared(rg_call *call, void *arguments)
     if (options.strict && !rg_require_verified(&record.checker, call->scratch, call->error))
         return false;
     if (original && !verify_result(call, original, job->model, &options, &backend, report))
+        return false;
+    if (!job->watcher && !rg_convert(call, job->model, rules, &options, report))
         return false;
     report->placement = rg_backend_placement(call, &backend);
     rg_report_finish(report, job->model, &record);

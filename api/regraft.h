@@ -252,11 +252,16 @@ typedef struct rg_optimize_options {
     const rg_axis_label *labels;
     bool freeze_defaults; /* every input that has an initializer becomes a constant */
 
-    /* Inputs for RG_VERIFY_MODEL, as rg_run takes them. Giving either asks for that check. */
+    /* Inputs for RG_VERIFY_MODEL and `dtype`, as for rg_run. Giving either asks for that check. */
     const rg_array *check_inputs;
     const char *check_input_folder;
 
     const char *const *last_position; /* outputs that keep only their last token */
+
+    /* These convert it from f32 afterwards. Missing the tolerance is RG_STATUS_REFUTED. */
+    const char *dtype; /* "f16" or "bf16" */
+    bool convert_io;   /* also the inputs and outputs */
+    double tolerance;  /* for each rg_output_error's `bound`; 0.05 for f16 and 0.2 for bf16 */
 } rg_optimize_options;
 
 /* Rewrites the model in place. Wrong options leave it untouched; after any other failure it can
@@ -349,6 +354,40 @@ RG_API const rg_replay *rg_report_replay(const rg_report *report);
 
 /* Of all checks together; NULL for the CPU backend. */
 RG_API const rg_placement *rg_report_placement(const rg_report *report);
+
+typedef struct rg_conversion {
+    const char *dtype;
+    double tolerance;
+    size_t trials; /* the sets of inputs that it was measured on */
+    bool inputs_are_generated;
+    size_t converted, casts;                          /* nodes, and Casts that were added */
+    uint64_t weight_bytes_before, weight_bytes_after; /* of those that were f32 */
+} rg_conversion;
+
+/* NULL unless the options had a `dtype`. */
+RG_API const rg_conversion *rg_report_conversion(const rg_report *report);
+
+/* What the conversion did to one output. */
+typedef struct rg_output_error {
+    const char *name;
+    double absolute; /* the largest difference between two floats */
+    double
+        relative; /* over the larger of the element and a typical one; or the share that differ */
+    double bound; /* on the relative error in another runtime: the same, with a margin */
+} rg_output_error;
+
+/* In the model's order. */
+RG_API const rg_output_error *rg_report_output_error(const rg_report *report, size_t index);
+
+/* A node that the conversion left in f32. */
+typedef struct rg_kept_node {
+    const char *node, *op;
+    const char *reason; /* one word, such as "overflow" */
+    const char *detail; /* the same, as it would follow "because" */
+    double magnitude;   /* that overflows or vanishes; otherwise 0 */
+} rg_kept_node;
+
+RG_API const rg_kept_node *rg_report_kept(const rg_report *report, size_t index);
 
 /* ---- Explaining ---- */
 

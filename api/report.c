@@ -6,7 +6,8 @@
 #include "ir/print.h"
 #include "onnx_io/model_file.h"
 
-const char *const rg_timing_names[] = {"reading", "rewriting", "checking", "verifying", "writing"};
+const char *const rg_timing_names[] = {"reading",   "rewriting",  "checking",
+                                       "verifying", "converting", "writing"};
 
 const char *const rg_verdict_names[] = {[RG_VERDICT_UNCHECKED] = "unchecked",
                                         [RG_VERDICT_VERIFIED] = "verified",

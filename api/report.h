@@ -13,6 +13,7 @@ typedef enum rg_timing {
     RG_TIME_REWRITING,
     RG_TIME_CHECKING,  /* of each rewrite, and the replay */
     RG_TIME_VERIFYING, /* of the whole model */
+    RG_TIME_CONVERTING,
     RG_TIME_WRITING,
     RG_TIME_COUNT
 } rg_timing;
@@ -55,6 +56,9 @@ struct rg_report {
     const rg_verification *verification; /* in the arena; or NULL */
     const rg_placement *placement;       /* likewise */
     const rg_replay *replay;             /* likewise */
+    const rg_conversion *conversion;     /* likewise */
+    RG_VEC(rg_output_error) output_errors;
+    RG_VEC(rg_kept_node) kept;
 };
 
 /* Notes what a model is like that is about to be optimized. */

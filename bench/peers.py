@@ -46,6 +46,15 @@ def onnxruntime(level: str, source: str, output: str) -> None:
     ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
+def onnxruntime_float16(source: str, output: str) -> None:
+    import onnx
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    model = OnnxModel(onnx.load(source))
+    model.convert_float_to_float16(keep_io_types=True)
+    model.save_model_to_file(output)
+
+
 PEERS: dict[str, Callable[[str, str], None]] = {
     "onnxsim": onnxsim,
     "onnxslim": onnxslim,
@@ -57,4 +66,4 @@ PEERS: dict[str, Callable[[str, str], None]] = {
 
 if __name__ == "__main__":
     name, *paths = sys.argv[1:]
-    PEERS[name](*paths)
+    (PEERS | {"ort-float16": onnxruntime_float16})[name](*paths)

@@ -4,6 +4,7 @@
 #include "base/system/process.h"
 #include "base/system/terminal.h"
 #include "cli/backend.h"
+#include "cli/conversion.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -44,7 +45,8 @@ static const cli_option verify_option = {
 static const cli_option inputs_option = {
     .name = "--inputs",
     .value = "PATH",
-    .help = "Compare the whole result with the input on these:\n"
+    .help = "Compare the whole result with the input on these,\n"
+            "and run --dtype on them:\n"
             "a .npz file, or a folder as for `regraft run`",
 };
 
@@ -141,12 +143,13 @@ static cli_exit optimize(const cli_args *args)
     if (!cli_check_reports(args, input, output))
         return CLI_UNUSABLE;
     /* Short of running the whole model, a thread for each core costs more than it saves. */
-    if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL && !cli_has(args, &inputs_option))
+    if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL && !cli_has(args, &inputs_option) &&
+        !cli_has(args, &cli_dtype_option))
         rg_default_variable("OPENBLAS_NUM_THREADS", "1");
 
     rg_optimize_options options;
     cli_exit status = CLI_UNUSABLE;
-    if (cli_options_read(args, &options))
+    if (cli_options_read(args, &options) && cli_conversion_read(args, &options))
         status = optimize_file(args, &options, input, output);
     cli_options_free(&options);
     return status;
@@ -158,9 +161,9 @@ const cli_command cli_optimize = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Write a simpler model that computes the same thing",
-    .options =
-        CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, &verify_option, &inputs_option,
-                    &cli_backend_option, &strict_option, &weights_option, &cli_report_option),
+    .options = CLI_OPTIONS(&output_option, CLI_SELECTION_OPTIONS, CLI_CONVERSION_OPTIONS,
+                           &verify_option, &inputs_option, &cli_backend_option, &strict_option,
+                           &weights_option, &cli_report_option),
     .examples =
         CLI_WORDS("model.onnx -o optimized.onnx", "model.onnx optimized.onnx --target onnxruntime",
                   "model.onnx out.onnx --rules mine.yaml --skip div-to-alpha"),

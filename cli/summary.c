@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/conversion.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
 
@@ -167,8 +168,12 @@ void cli_print_summary(const cli_summary *summary)
     const rg_verification *verification = rg_report_verification(summary->report);
     if (verification) {
         putchar('\n');
-        cli_print_agreement("The result agrees with the input", verification);
+        cli_print_agreement(rg_report_conversion(summary->report)
+                                ? "Before it is converted, the result agrees with the input"
+                                : "The result agrees with the input",
+                            verification);
     }
+    cli_print_conversion(summary->report);
     print_default_hints(summary->report);
     print_hints(summary->report);
     fputs("\nWrote ", stdout);

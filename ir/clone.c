@@ -151,7 +151,7 @@ static rg_opsets clone_opsets(rg_arena *arena, rg_opsets opsets)
     return (rg_opsets){items, opsets.count, opsets.count};
 }
 
-rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
+rg_model *rg_clone_model_by(rg_cloner *cloner, rg_arena *arena, const rg_model *source)
 {
     rg_model *model = rg_model_create(arena, source->ir_version);
     model->origin = source->origin;
@@ -160,8 +160,7 @@ rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
     model->has_one_size_per_name = source->has_one_size_per_name;
     model->opsets = clone_opsets(arena, source->opsets);
 
-    rg_cloner cloner = {.values = {.arena = rg_arena_child(arena)}};
-    rg_clone_graph(&cloner, source->graph, model->graph);
+    rg_clone_graph(cloner, source->graph, model->graph);
     for (size_t i = 0; i < source->functions.count; i++) {
         const rg_function *function = source->functions.items[i];
         rg_function *copy =
@@ -169,8 +168,15 @@ rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
         copy->opsets = clone_opsets(arena, function->opsets);
         copy->defaults = function->defaults;
         copy->origin = function->origin;
-        rg_clone_graph(&cloner, function->body, copy->body);
+        rg_clone_graph(cloner, function->body, copy->body);
     }
+    return model;
+}
+
+rg_model *rg_clone_model(rg_arena *arena, const rg_model *source)
+{
+    rg_cloner cloner = {.values = {.arena = rg_arena_child(arena)}};
+    rg_model *model = rg_clone_model_by(&cloner, arena, source);
     rg_arena_free(cloner.values.arena);
     return model;
 }

@@ -25,7 +25,8 @@ void rg_clone_graph(rg_cloner *cloner, const rg_graph *source, rg_graph *into);
 void rg_clone_body(rg_cloner *cloner, const rg_graph *source, rg_graph *into, rg_node *next,
                    rg_nodes *added);
 
-/* A whole model, alive as long as `arena`. */
+/* A whole model, alive as long as `arena`. The second leaves the map of its values in `cloner`. */
 rg_model *rg_clone_model(rg_arena *arena, const rg_model *source);
+rg_model *rg_clone_model_by(rg_cloner *cloner, rg_arena *arena, const rg_model *source);
 
 #endif

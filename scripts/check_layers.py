@@ -29,8 +29,18 @@ LEVELS = {
 # Inside these layers, a folder may include only itself and those before it. "." is the loose files.
 INNER_ORDER = {
     "ops": [".", "kernels", "geometry", "interpreter", "families"],
-    "engine": ["analysis", "edit", "language", "surgery", "match", "rewrite", "passes", "."],
-    "verify": ["inputs", "compare", "rewrites", "replay", ".", "rules"],
+    "engine": [
+        "analysis",
+        "edit",
+        "language",
+        "surgery",
+        "narrow",
+        "match",
+        "rewrite",
+        "passes",
+        ".",
+    ],
+    "verify": ["inputs", "compare", "rewrites", "replay", "narrow", ".", "rules"],
 }
 CLIENTS = {"cli", "python"}
 PUBLIC_HEADER = "api/regraft.h"

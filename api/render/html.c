@@ -205,6 +205,28 @@ static void add_hints(rg_text *page, const rg_report *report)
     rg_text_add(page, "</section>\n");
 }
 
+static void add_conversion(rg_text *page, const rg_report *report)
+{
+    if (!report->conversion)
+        return;
+    rg_text_printf(page, "<section id=\"conversion\"><h2>Converted to %s</h2>\n",
+                   report->conversion->dtype);
+    for (size_t i = 0; i < report->output_errors.count; i++) {
+        rg_output_error output = report->output_errors.items[i];
+        rg_text_add(page, "<p>");
+        rg_text_add_element(page, "code", output.name);
+        rg_text_printf(page, " has a relative error of %.2g; expect up to %.2g</p>\n",
+                       output.relative, output.bound);
+    }
+    rg_text_printf(page, "<details><summary>Kept in f32: %zu</summary>\n", report->kept.count);
+    for (size_t i = 0; i < report->kept.count; i++) {
+        rg_text_add(page, "<p>");
+        rg_text_add_element(page, "code", report->kept.items[i].node);
+        rg_text_printf(page, ", because %s</p>\n", report->kept.items[i].detail);
+    }
+    rg_text_add(page, "</details></section>\n");
+}
+
 void rg_render_html(rg_text *page, const rg_report *report)
 {
     add_head(page, report);
@@ -217,6 +239,7 @@ void rg_render_html(rg_text *page, const rg_report *report)
     add_times(page, report);
     rg_text_add(page, "</section>\n<main>\n<aside>\n");
     add_chart(page, report);
+    add_conversion(page, report);
     add_hints(page, report);
     rg_text_add(page, "</aside>\n<section id=\"rules\">\n");
     rg_add_cards(page, report);

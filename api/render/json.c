@@ -175,6 +175,44 @@ static json_t *placement(rg_arena *arena, const rg_placement *where)
                      strings(arena, where->cpu_operators));
 }
 
+static json_t *output_error(rg_arena *arena, const rg_output_error *output)
+{
+    return json_pack("{so sf sf sf}", "name", string(arena, output->name), "absolute",
+                     output->absolute, "relative", output->relative, "bound", output->bound);
+}
+
+static json_t *kept_node(rg_arena *arena, const rg_kept_node *kept)
+{
+    return json_pack("{so so ss ss so}", "node", string(arena, kept->node), "op",
+                     string(arena, kept->op), "reason", kept->reason, "detail", kept->detail,
+                     "magnitude", kept->magnitude > 0 ? json_real(kept->magnitude) : json_null());
+}
+
+static json_t *conversion(rg_arena *arena, const rg_report *report)
+{
+    const rg_conversion *done = report->conversion;
+    if (!done)
+        return json_null();
+    json_t *outputs = json_array(), *kept = json_array();
+    for (size_t i = 0; i < report->output_errors.count; i++)
+        outputs = append(outputs, output_error(arena, &report->output_errors.items[i]));
+    for (size_t i = 0; i < report->kept.count; i++)
+        kept = append(kept, kept_node(arena, &report->kept.items[i]));
+    // clang-format off
+    return json_pack("{ss sf so sb so so so so so so}",
+        "dtype", done->dtype,
+        "tolerance", done->tolerance,
+        "trials", integer(done->trials),
+        "inputs_are_generated", done->inputs_are_generated,
+        "converted", integer(done->converted),
+        "casts", integer(done->casts),
+        "weight_bytes_before", integer(done->weight_bytes_before),
+        "weight_bytes_after", integer(done->weight_bytes_after),
+        "outputs", outputs,
+        "kept", kept);
+    // clang-format on
+}
+
 static json_t *document(rg_arena *arena, const rg_report *report)
 {
     json_t *rules = json_array(), *rewrites = json_array();
@@ -185,7 +223,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
 
     const rg_totals *totals = &report->totals;
     // clang-format off
-    return json_pack("{si ss so so so so so so so so so so so so}",
+    return json_pack("{si ss so so so so so so so so so so so so so}",
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
@@ -196,6 +234,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "seconds", seconds(report),
         "replay", replay(report->replay),
         "verification", verification(arena, report->verification),
+        "conversion", conversion(arena, report),
         "placement", placement(arena, report->placement),
         "operators", operators(arena, report),
         "rules", rules,

@@ -79,6 +79,9 @@ OptimizeOptions = _struct(
     check_inputs=POINTER(Array),
     check_input_folder=c_char_p,
     last_position=Names,
+    dtype=c_char_p,
+    convert_io=c_bool,
+    tolerance=c_double,
 )
 TestOptions = _struct(
     "rg_test_options",

@@ -130,6 +130,9 @@ def optimize(
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
+    dtype: Literal["f16", "bf16"] | None = None,
+    convert_io: bool = False,
+    tolerance: float | None = None,
     verify: Literal["rewrites", "off", "model"] = "rewrites",
     check_inputs: Mapping[str, "ArrayLike"] | PathLike | None = None,
     strict: bool = False,
@@ -145,8 +148,15 @@ def optimize(
     `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
     """
     monitor = Monitor(progress)
-    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position)
+    surgery = to_surgery(
+        dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position
+    )
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
+    if tolerance is not None and not tolerance > 0:
+        raise InvalidError("the tolerance must be a number above 0")
+    options.dtype = None if dtype is None else to_string(dtype)
+    options.convert_io = convert_io
+    options.tolerance = tolerance or 0
     options.verify = to_enum("VERIFY", verify)
     options.strict = strict
     if isinstance(check_inputs, Mapping):
@@ -208,7 +218,9 @@ def explain(
     With `at`, the name of a node or of its output, only the attempts that reach it are told.
     """
     monitor = Monitor(progress)
-    surgery = to_surgery(dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position)
+    surgery = to_surgery(
+        dims, shapes, constants, freeze_defaults, inputs, outputs, rename, last_position
+    )
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     names = to_string(rule), None if at is None else to_string(at)
     with LoadedModel(model) as loaded, Handle(library.rg_explanation_free) as found:

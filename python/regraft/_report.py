@@ -73,6 +73,31 @@ class ModelCheck(TypedDict):
     notes: str | None
 
 
+class OutputError(Output):
+    bound: float
+
+
+class KeptNode(TypedDict):
+    node: str
+    op: str
+    reason: str
+    detail: str
+    magnitude: float | None
+
+
+class Conversion(TypedDict):
+    dtype: Literal["f16", "bf16"]
+    tolerance: float
+    trials: int
+    inputs_are_generated: bool
+    converted: int
+    casts: int
+    weight_bytes_before: int
+    weight_bytes_after: int
+    outputs: list[OutputError]
+    kept: list[KeptNode]
+
+
 class Placement(TypedDict):
     device: str
     on_device: int
@@ -89,6 +114,7 @@ class Report(TypedDict):
     seconds: dict[str, float]
     replay: Replay | None
     verification: ModelCheck | None
+    conversion: Conversion | None
     placement: Placement | None
     operators: list[OperatorCount]
     rules: list[RuleCount]

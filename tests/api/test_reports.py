@@ -48,6 +48,7 @@ def test_counts_and_sizes_are_those_of_the_files(regraft):
         assert report[side]["nodes"] == counts.total()
         assert report[side]["bytes"] == path.stat().st_size
     assert (report["before"]["path"], report["after"]["path"]) == (str(EXAMPLE), "out.onnx")
+    assert report["seconds"].pop("converting") == 0
     assert [*report["seconds"]] == ["reading", "rewriting", "checking", "verifying", "writing"]
     assert all(seconds > 0 for seconds in report["seconds"].values())
 
@@ -136,10 +137,10 @@ def check_fields(value, kind):
 
 
 def test_the_report_its_types_and_its_page_have_the_same_fields(regraft):
-    report = report_on(regraft, EXAMPLE, "--verify", "model")
+    report = report_on(regraft, EXAMPLE, "--verify", "model", "--dtype", "f16")
     check_fields(report, Report)
     assert report["schema"] == 1
-    assert all(report[field] for field in ("verification", "hints", "rewrites"))
+    assert all(report[field] for field in ("verification", "conversion", "hints", "rewrites"))
 
     page = (ROOT / "docs/reports.md").read_text()
     sections = re.split(r"^### (\w+)$", page, flags=re.M)

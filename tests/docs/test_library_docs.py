@@ -8,7 +8,9 @@ from support import ROOT
 from support.manual import code_blocks, run_examples
 
 
-@pytest.mark.parametrize("page", ["python.md", "reports.md", "migrating.md", "deploying.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "reports.md", "migrating.md", "deploying.md", "float16.md"]
+)
 def test_the_examples_run(page, tmp_path):
     run_examples(page, tmp_path)
 

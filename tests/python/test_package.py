@@ -74,6 +74,8 @@ def test_every_form_of_a_model_gives_what_the_command_gives(form, tmp_path):
         ({"dims": {"batch": np.int64(2)}}, "--dim batch=2"),
         ({"shapes": {"input_ids": (1, 8)}}, "--shape input_ids=1x8"),
         ({"opset": 20}, "--opset 20"),
+        ({"dtype": "f16", "convert_io": True}, "--dtype f16 --convert-io"),
+        ({"dtype": "f16", "tolerance": 0.5}, "--dtype f16 --tolerance 0.5"),
         ({"rules": "primitive-math"}, "--rules primitive-math"),
         ({"rules": ["rank3-matmul"]}, "--rules rank3-matmul"),
     ],
@@ -82,6 +84,16 @@ def test_keywords_are_the_commands_options(keywords, options, tmp_path):
     result = regraft.optimize(EXAMPLE, **keywords)
     assert result.model == Regraft(tmp_path).optimize(EXAMPLE, *options.split())
     assert result.data != regraft.optimize(EXAMPLE).data
+
+
+def test_a_conversion_runs_on_the_feed():
+    result = regraft.optimize(EXAMPLE, dtype="f16", check_inputs=FEED, verify="model")
+    conversion = result.report["conversion"]
+    assert (conversion["trials"], conversion["inputs_are_generated"]) == (1, False)
+    assert result.report["verification"]["trials"] == 1
+    assert "Converted to f16" in result.html
+    with pytest.raises(regraft.RefutedError, match="tolerance"):
+        regraft.optimize(EXAMPLE, dtype="f16", check_inputs=FEED, tolerance=1e-9, convert_io=True)
 
 
 def test_a_growth_limit_of_zero_is_not_the_default():

@@ -119,7 +119,8 @@ static bool try_feed(search *s, rg_draw_order order, double work)
     rg_trial trial = {RG_TRIAL_REJECTED};
     bool is_telling = !pairing.only_overflow && order.set->sizing != RG_SIZES_EMPTY;
     bool is_usual = order.set->aim == RG_AIM_ANYTHING && rg_sizing_is_usual(order.set->sizing);
-    if (rg_trial_run(&pairing, inputs.feed, arena, &trial, s->error)) {
+    if ((e->sampler ? e->sampler->run : rg_trial_run)(&pairing, inputs.feed, arena, &trial,
+                                                      s->error)) {
         note_trial(e, &trial, inputs, is_telling);
     } else {
         s->has_failed = is_usual || !e->trials || s->error->fault != RG_FAULT_UNSUPPORTED;
@@ -216,7 +217,8 @@ static void try_set(search *s, const rg_input_set *set, int variant)
     rg_map tried = {arena};
     bool is_first = !s->e->trials;
     const rg_ladder *ladder = s->generator->survey.ladder;
-    rg_rung rung = {.sizing = set->sizing, .attempt = s->attempt, .variant = variant};
+    rg_rung rung = {
+        .sizing = set->sizing, .attempt = s->attempt, .variant = variant, .stretch = set->stretch};
     do {
         rg_sizes sizes = rg_sizes_choose(arena, ladder, rung);
         if ((rung.attempt == s->attempt || is_new(&tried, &sizes)) && try_sizes(s, set, &sizes)) {
@@ -228,6 +230,11 @@ static void try_set(search *s, const rg_input_set *set, int variant)
     rg_arena_free(arena);
 }
 
+static const rg_input_set *set_at(const rg_experiment *e, size_t index)
+{
+    return e->sampler ? e->sampler->sets[index] : &rg_input_sets[index];
+}
+
 bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error *error)
 {
     rg_sizes usual = rg_sizes_usual(e->arena, generator->survey.ladder);
@@ -237,13 +244,14 @@ bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error
                 .budget = e->usual_runs * rg_sizes_work(&usual) + e->spare_work};
     begin(e);
     bool has_switch = generator->survey.branches && generator->flag_count;
-    int *variants = RG_NEW_ARRAY(e->arena, int, rg_input_set_count);
-    for (size_t i = 0; i < rg_input_set_count; i++) {
-        variants[i] = rg_generator_variants(generator, &rg_input_sets[i]);
+    size_t set_count = e->sampler ? e->sampler->set_count : rg_input_set_count;
+    int *variants = RG_NEW_ARRAY(e->arena, int, set_count);
+    for (size_t i = 0; i < set_count; i++) {
+        variants[i] = rg_generator_variants(generator, set_at(e, i));
         e->step_count += (size_t)variants[i];
     }
-    for (size_t i = 0; i < rg_input_set_count; i++) {
-        const rg_input_set *set = &rg_input_sets[i];
+    for (size_t i = 0; i < set_count; i++) {
+        const rg_input_set *set = set_at(e, i);
         for (int variant = 0; variant < variants[i] && !is_over(&s); variant++, e->step++) {
             try_set(&s, set, variant);
             if (has_switch && set->sizing == RG_SIZES_LANDMARK && !is_over(&s))

@@ -17,10 +17,21 @@ typedef struct rg_output_record {
     bool is_clear;    /* and on such a feed, rounding could not have hidden a large error */
 } rg_output_record;
 
+/* For an experiment that only wants feeds which the old model accepts, and compares nothing. */
+typedef struct rg_sampler {
+    const rg_input_set *const *sets; /* in place of rg_input_sets */
+    size_t set_count;
+
+    /* Takes the place of rg_trial_run. The feed is freed with `arena`. */
+    bool (*run)(const rg_pairing *pairing, const rg_datum *feed, rg_arena *arena, rg_trial *trial,
+                rg_error *error);
+} rg_sampler;
+
 typedef struct rg_experiment {
     const rg_pairing *pairing;
     rg_arena *arena;
-    rg_coverage *coverage; /* optional; the pairing's runs must report to it */
+    rg_coverage *coverage;     /* optional; the pairing's runs must report to it */
+    const rg_sampler *sampler; /* optional */
 
     /* It may cost this many usual runs, and this much more work (verify/inputs/sizes.h). */
     double usual_runs, spare_work;

@@ -43,6 +43,8 @@ static int64_t draw_integer(rg_drawer *d, rg_use_kind use, rg_dtype dtype, int64
     int64_t limit = bits < 63 ? ((int64_t)1 << bits) - 1 : INT64_MAX;
     if (dtype == RG_BOOL)
         return between(d, 0, 1);
+    if (d->style.limits_indices)
+        bound = rg_min(bound, d->style.largest_integer);
     if (use == RG_USE_INDEX)
         return rg_random_below(&d->random, rg_min(bound, limit));
     if (use == RG_USE_TARGET)

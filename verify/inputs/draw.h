@@ -14,6 +14,7 @@ typedef struct rg_style {
     int64_t largest_integer;
     rg_mask_side padding;
     bool is_positive;
+    bool limits_indices; /* they too stay below the largest integer */
 } rg_style;
 
 typedef struct rg_drawer {

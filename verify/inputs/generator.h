@@ -15,6 +15,7 @@ typedef struct rg_input_set {
     rg_style style;
     const char *words; /* what is special about its numbers, or NULL */
     bool overrides;    /* the initializers that are also inputs */
+    int stretch;       /* see rg_rung */
 } rg_input_set;
 
 extern const rg_input_set rg_input_sets[];

@@ -121,6 +121,8 @@ static int64_t free_size(const rg_sizes *sizes, const rg_axis *axis, size_t plac
         return 0;
     if (rung.sizing == RG_SIZES_ONE)
         return axis && axis->is_cache ? 0 : unit;
+    if (rung.stretch && unit == 1 && axis && !axis->is_first)
+        return rung.stretch * small_size(rung, place);
     if (how == INNER_MULTIPLES || how == ALL_MULTIPLES)
         return unit * small_size(rung, place);
     return how == INNER_EQUALS || unit == 1 ? unit * small_size(rung, 1) : unit;

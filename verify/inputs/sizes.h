@@ -55,7 +55,8 @@ int rg_ladder_variants(const rg_ladder *ladder, rg_sizing sizing);
 typedef struct rg_rung {
     rg_sizing sizing;
     int attempt, variant;
-    int retry; /* of RG_SIZES_EMPTY: how many places further on a second axis is empty too */
+    int retry;   /* of RG_SIZES_EMPTY: how many places further on a second axis is empty too */
+    int stretch; /* unless 0, a factor for the small axes that are not a batch */
 } rg_rung;
 
 /* Moves on to what to try when the sizes are rejected, up to attempt `last`. False at the end. */
