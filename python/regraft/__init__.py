@@ -10,8 +10,9 @@ where their objects are asked for.
 from regraft._errors import Error, InvalidError, RefutedError, UnsupportedError
 from regraft._evaluate import OutputComparison, Verification, run, verify
 from regraft._library import library as _c
-from regraft._optimize import Finding, Result, explain, optimize
+from regraft._optimize import Finding, explain, optimize
 from regraft._report import Report
+from regraft._result import Result
 from regraft._rules import Rule, Rules, RuleTest, test_rules
 from regraft._show import show
 

@@ -1,5 +1,7 @@
 """Between NumPy's arrays and rg_array. Importing this imports numpy."""
 
+from __future__ import annotations
+
 import ctypes
 import importlib
 import math
@@ -24,7 +26,7 @@ _STRING, _BFLOAT16 = _TYPES.index("object"), _TYPES.index("bfloat16")
 
 
 def _to_buffer(name: str, item: object) -> Any:
-    if not isinstance(item, str | bytes):
+    if not isinstance(item, (str, bytes)):
         raise InvalidError(f"{name!r} holds a {type(item).__name__}, not a number or a string")
     string = item.encode(errors="surrogateescape") if isinstance(item, str) else bytes(item)
     return _library.Buffer(ctypes.cast(ctypes.c_char_p(string), ctypes.c_void_p), len(string))

@@ -1,14 +1,19 @@
 """Calling the library: who frees what, errors as exceptions, and callbacks that may raise."""
 
+from __future__ import annotations
+
 import ctypes
 import weakref
 from collections.abc import Callable, Generator, Iterator
 from itertools import count
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from regraft import _library
 from regraft._errors import Error, InvalidError, RefutedError, UnsupportedError
 from regraft._library import ENUMS, library
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Progress = Callable[[str, int, int], object]
 
@@ -42,7 +47,7 @@ class Handle:
     def view(self, struct: Any) -> Any:
         return struct.from_address(self.address)
 
-    def items(self, at: Callable[["Handle", int], Any]) -> Iterator[Any]:
+    def items(self, at: Callable[[Handle, int], Any]) -> Iterator[Any]:
         """What `at` gives for 0, 1, 2 and so on, up to the first NULL."""
         for index in count():
             if not (item := at(self, index)):

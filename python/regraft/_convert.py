@@ -1,22 +1,19 @@
 """Python's arguments in the forms that the library takes. ctypes keeps their parts alive."""
 
+from __future__ import annotations
+
 import ctypes
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, takewhile
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Union
 
 from regraft import _library
-from regraft._calls import Handle, check
 from regraft._errors import InvalidError
-from regraft._library import ENUMS, library
+from regraft._library import ENUMS
 
-if TYPE_CHECKING:
-    import onnx
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Model: TypeAlias = "PathLike | bytes | bytearray | memoryview | onnx.ModelProto"
+PathLike = Union[str, "os.PathLike[str]"]
 
 
 def _without_nul(string: bytes) -> bytes:
@@ -77,24 +74,3 @@ def to_sizes(sizes: Sequence[int]) -> Any:
 def to_dims(dims: Mapping[str, int] | None) -> Any:
     pairs = (dims or {}).items()
     return to_list(_library.AxisSize, ((to_string(name), to_integer(size)) for name, size in pairs))
-
-
-class LoadedModel(Handle):
-    """`source` is a path as a str, or bytes, which the model goes on pointing into."""
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(library.rg_model_free)
-        self.source: str | bytes
-        if isinstance(model, str | os.PathLike):
-            self.source = os.fsdecode(model)
-            check(library.rg_model_load(to_path(model), self.out))
-            return
-        if isinstance(model, bytes | bytearray | memoryview):
-            self.source = bytes(model)
-        elif hasattr(model, "SerializeToString"):
-            self.source = model.SerializeToString()
-        else:
-            raise TypeError(
-                f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}"
-            )
-        check(library.rg_model_load_memory(self.source, len(self.source), None, self.out))

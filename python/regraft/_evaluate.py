@@ -1,14 +1,17 @@
 """Running a model, and comparing two."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from regraft import _library
 from regraft._calls import Handle, Monitor, Progress
-from regraft._convert import LoadedModel, Model, from_names, from_string, to_dims, to_enum
+from regraft._convert import PathLike, from_names, from_string, to_dims, to_enum
 from regraft._errors import UnsupportedError
 from regraft._library import library
+from regraft._models import LoadedModel, Model
 from regraft._report import Placement
 from regraft._rules import RuleSources, to_rules
 from regraft._surgery import Shapes, to_shapes
@@ -19,12 +22,13 @@ if TYPE_CHECKING:
 
 def run(
     model: Model,
-    inputs: Mapping[str, "ArrayLike"],
+    inputs: Mapping[str, ArrayLike],
     *,
     rules: RuleSources = (),
     backend: Literal["cpu", "cuda"] = "cpu",
+    base_dir: PathLike | None = None,
     progress: Progress | None = None,
-) -> dict[str, "NDArray[Any]"]:
+) -> dict[str, NDArray[Any]]:
     """Computes a model's outputs, by name and in its order, with regraft's own evaluator.
 
     `rules` may declare operators that the model uses.
@@ -39,12 +43,12 @@ def run(
         backend=to_enum("BACKEND", backend),
         rules=declaring and declaring.address,
     )
-    with LoadedModel(model) as loaded, Handle(library.rg_outputs_free) as outputs:
+    with LoadedModel(model, base_dir) as loaded, Handle(library.rg_outputs_free) as outputs:
         monitor.check(library.rg_run(loaded, options, outputs.out))
         return from_arrays(outputs.items(library.rg_outputs_at))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class OutputComparison:
     """The largest difference between two elements of one output, over all trials."""
 
@@ -54,7 +58,7 @@ class OutputComparison:
     agrees: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Verification:
     """True if the models agree. Otherwise `difference` says how they differ.
 
@@ -74,12 +78,13 @@ class Verification:
 def verify(
     first: Model,
     second: Model,
-    inputs: Mapping[str, "ArrayLike"] | None = None,
+    inputs: Mapping[str, ArrayLike] | None = None,
     *,
     dims: Mapping[str, int] | None = None,
     shapes: Shapes | None = None,
     rules: RuleSources = (),
     backend: Literal["cpu", "cuda", "onnxruntime"] = "cpu",
+    base_dir: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Verification:
     """Runs two models and compares their outputs: a numeric test, not a proof.
@@ -101,7 +106,7 @@ def verify(
         from regraft._arrays import to_arrays
 
         options.inputs = to_arrays(inputs)
-    with LoadedModel(first) as one, LoadedModel(second) as other:
+    with LoadedModel(first, base_dir) as one, LoadedModel(second, base_dir) as other:
         if backend == "onnxruntime":
             options.run = _onnxruntime_runner(monitor, one, other)
         with Handle(library.rg_verification_free) as result:

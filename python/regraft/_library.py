@@ -1,6 +1,7 @@
 """regraft.h for ctypes. A test has the C compiler confirm each struct, enum and function here."""
 
 import ctypes
+import sys
 from ctypes import (
     CFUNCTYPE,
     POINTER,
@@ -191,7 +192,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rg_verification_free": (None, _P),
 }
 
-library = ctypes.CDLL(str(Path(__file__).with_name("libregraft.so")))
+_ENDING = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+
+library = ctypes.CDLL(str(Path(__file__).with_name(f"libregraft.{_ENDING}")))
 for _name, (_result, *_parameters) in FUNCTIONS.items():
     getattr(library, _name).restype = _result
     getattr(library, _name).argtypes = _parameters

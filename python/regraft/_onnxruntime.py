@@ -1,6 +1,9 @@
 """onnxruntime as the one that runs the models. The library still makes the inputs and judges."""
 
+from __future__ import annotations
+
 import ctypes
+import os
 from typing import Any
 
 import numpy as np
@@ -9,8 +12,9 @@ import onnxruntime
 from regraft import _library
 from regraft._arrays import from_arrays, to_arrays
 from regraft._calls import Monitor
-from regraft._convert import LoadedModel, from_list
+from regraft._convert import from_list
 from regraft._errors import UnsupportedError
+from regraft._models import LoadedModel
 
 
 def _open(model: LoadedModel, which: str) -> Any:
@@ -18,6 +22,9 @@ def _open(model: LoadedModel, which: str) -> Any:
     # Its own rewrites could hide a difference, or make one.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4  # inputs that a model rejects are to be expected
+    if isinstance(model.source, bytes) and model.base_dir is not None:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, os.fspath(model.base_dir) or ".")
     try:
         return onnxruntime.InferenceSession(model.source, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors share no narrower base
@@ -45,7 +52,7 @@ class Runtime:
     def _answer_with(self, session: Any, feed: dict[str, Any], outputs: Any) -> int | None:
         names = [output.name for output in session.get_outputs()]
         try:
-            results = dict(zip(names, session.run(None, feed), strict=True))
+            results = dict(zip(names, session.run(None, feed)))
         except Exception as rejection:
             self._answer = ctypes.create_string_buffer(str(rejection).encode(errors="replace"))
             return ctypes.addressof(self._answer)

@@ -1,18 +1,16 @@
 """Optimizing, and asking what one rule did meanwhile."""
 
-import json
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from regraft import _library
-from regraft._calls import Handle, Monitor, Progress, check, take_bytes
+from regraft._calls import Handle, Monitor, Progress, take_bytes
 from regraft._convert import (
-    LoadedModel,
-    Model,
     PathLike,
     from_names,
     from_string,
@@ -24,58 +22,13 @@ from regraft._convert import (
 )
 from regraft._errors import InvalidError
 from regraft._library import library
-from regraft._report import Report
+from regraft._models import LoadedModel, Model
+from regraft._result import Result
 from regraft._rules import RuleSources, to_rules
 from regraft._surgery import Shapes, to_surgery
 
 if TYPE_CHECKING:
-    import onnx
     from numpy.typing import ArrayLike
-
-
-class Result:
-    """An optimized model and its report. Each attribute is worked out when it is first read."""
-
-    def __init__(self, output: Path | bytes, report: Handle) -> None:
-        self._output = output
-        self._report = report
-
-    @property
-    def path(self) -> Path | None:
-        """Where the model was written, if anywhere."""
-        return self._output if isinstance(self._output, Path) else None
-
-    @cached_property
-    def data(self) -> bytes:
-        """The serialized model. If it was written, this is the file without its external data."""
-        return self._output.read_bytes() if isinstance(self._output, Path) else self._output
-
-    @cached_property
-    def model(self) -> "onnx.ModelProto":
-        """The model with all its weights. This needs the onnx package."""
-        import onnx
-
-        return onnx.load(self.path, "protobuf") if self.path else onnx.load_from_string(self.data)
-
-    @cached_property
-    def report(self) -> Report:
-        """The JSON report, parsed."""
-        report: Report = json.loads(self._render("json"))
-        return report
-
-    @cached_property
-    def html(self) -> str:
-        """The report as a page."""
-        return self._render("html")
-
-    def _render(self, form: str) -> str:
-        number = to_enum("REPORT", form)
-        text = take_bytes(lambda out: check(library.rg_report_render(self._report, number, out)))
-        return text.decode()
-
-    def __repr__(self) -> str:
-        before, after = self.report["before"], self.report["after"]
-        return f"<regraft.Result: {before['nodes']} -> {after['nodes']} nodes>"
 
 
 def _to_options(
@@ -138,14 +91,18 @@ def optimize(
     strict: bool = False,
     backend: Literal["cpu", "cuda"] = "cpu",
     weights: Literal["auto", "inline", "external", "keep"] = "auto",
+    base_dir: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Makes a simpler model that computes the same thing, in memory or in the file `output`.
 
-    `model` is a path, bytes or an onnx.ModelProto, and is not changed. The options are those of
-    the command `regraft optimize`, with `inputs`, `outputs` and `constants` for --from, --to and
-    --set, and `check_inputs`, which may also be arrays by name, for --inputs.
-    `progress(phase, done, total)` is called now and then, and may raise to cancel the work.
+    `model` is a path, bytes, an onnx.ModelProto, an onnx_ir.Model, torch's ONNXProgram or a Result,
+    and is not changed. If it is in memory, `base_dir` has the external data that it has not loaded.
+
+    The other options are those of the command `regraft optimize`, with `inputs`, `outputs` and
+    `constants` for --from, --to and --set, and `check_inputs`, which may also be arrays by name,
+    for --inputs. `progress(phase, done, total)` is called now and then, and may raise to cancel
+    the work.
     """
     monitor = Monitor(progress)
     surgery = to_surgery(
@@ -168,13 +125,13 @@ def optimize(
     options.backend = to_enum("BACKEND", backend)
     saving = monitor.options(_library.SaveOptions, weights=to_enum("WEIGHTS", weights))
     report = Handle(library.rg_report_free)
-    with LoadedModel(model) as loaded:
+    with LoadedModel(model, base_dir) as loaded:
         monitor.check(library.rg_optimize(loaded, to_rules(rules), options, report.out))
         saving.report = report.address
         return Result(_save(loaded, output, saving, monitor), report)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Finding:
     """The same thing, which happened to a rule at each of `nodes`.
 
@@ -211,6 +168,7 @@ def explain(
     opset: int | None = None,
     growth_limit: int | None = None,
     exact: bool = False,
+    base_dir: PathLike | None = None,
     progress: Progress | None = None,
 ) -> list[Finding]:
     """Tells where a rule fires when the model is optimized, and then where it comes nearest.
@@ -223,7 +181,7 @@ def explain(
     )
     options = _to_options(monitor, target, only, skip, surgery, opset, growth_limit, exact)
     names = to_string(rule), None if at is None else to_string(at)
-    with LoadedModel(model) as loaded, Handle(library.rg_explanation_free) as found:
+    with LoadedModel(model, base_dir) as loaded, Handle(library.rg_explanation_free) as found:
         monitor.check(library.rg_explain(loaded, to_rules(rules), *names, options, found.out))
         return [_from_finding(item) for item in found.items(library.rg_explanation_at)]
 

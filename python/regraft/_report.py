@@ -1,5 +1,7 @@
 """The types of the JSON report. docs/reports.md explains each field."""
 
+from __future__ import annotations
+
 from typing import Literal, TypedDict
 
 

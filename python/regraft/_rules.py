@@ -1,11 +1,14 @@
 """Rule sets, and the tests of their examples."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal, TypeAlias, cast
+from functools import cache, partial
+from pathlib import Path
+from typing import Literal, Union, cast
 
 from regraft import _library
 from regraft._calls import Handle, Monitor, Progress, check
@@ -13,7 +16,7 @@ from regraft._convert import PathLike, from_string, to_names, to_path, to_string
 from regraft._library import ENUMS, library
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Rule:
     """A rule or, without a file and a line, one of the engine's own passes."""
 
@@ -27,6 +30,7 @@ class Rules:
     """A rule set that is loaded once. It never changes, so threads may share it.
 
     Each source is a YAML file, a folder of them or a shipped pack, and `text` is YAML itself.
+    Unpickling a rule set reads its files again.
     """
 
     def __init__(self, *sources: PathLike, text: str | None = None, builtin: bool = True) -> None:
@@ -37,6 +41,11 @@ class Rules:
             check(library.rg_rules_add(self._handle, to_path(source)))
         if text is not None:
             check(library.rg_rules_add_text(self._handle, b"<text>", to_string(text)))
+        located = [Path(item).absolute() if Path(item).exists() else item for item in sources]
+        self._recipe = partial(type(self), *located, text=text, builtin=builtin)
+
+    def __reduce__(self) -> tuple[partial[Rules], tuple[()]]:
+        return self._recipe, ()
 
     def __iter__(self) -> Iterator[Rule]:
         for info in self._handle.items(library.rg_rules_at):
@@ -48,7 +57,7 @@ class Rules:
             )
 
 
-RuleSources: TypeAlias = Rules | PathLike | Iterable[PathLike]
+RuleSources = Union[Rules, PathLike, Iterable[PathLike]]
 
 
 _builtin_rules = cache(Rules)
@@ -57,14 +66,14 @@ _builtin_rules = cache(Rules)
 def to_rules(rules: RuleSources) -> Handle:
     if isinstance(rules, Rules):
         return rules._handle
-    sources = [rules] if isinstance(rules, str | os.PathLike) else list(rules)
+    sources = [rules] if isinstance(rules, (str, os.PathLike)) else list(rules)
     return (Rules(*sources) if sources else _builtin_rules())._handle
 
 
-Outcome: TypeAlias = Literal["passed", "failed", "unchecked"]
+Outcome = Literal["passed", "failed", "unchecked"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class RuleTest:
     """One example or guard of a rule. `detail` says why it has not passed."""
 

@@ -1,15 +1,17 @@
 """The options that change a model on purpose before it is optimized."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Union
 
 from regraft import _library
 from regraft._convert import to_dims, to_list, to_names, to_path, to_sizes, to_string
 from regraft._errors import InvalidError
 
-Shape: TypeAlias = Sequence[int | str | None]
-Shapes: TypeAlias = Mapping[str, Shape] | Shape
+Shape = Sequence[Union[int, str, None]]
+Shapes = Union[Mapping[str, Shape], Shape]
 
 
 def to_shapes(shapes: Shapes) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def _to_constants(constants: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in constants.items():
         if isinstance(value, os.PathLike):
             literals.append((to_string(name), to_path(os.fsdecode(value))))
-        elif isinstance(value, int | float | str):
+        elif isinstance(value, (int, float, str)):
             literals.append((to_string(name), to_string(str(value))))
         else:
             arrays[name] = value
