@@ -19,6 +19,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers;-fno-math-errno;-fno-trapping-math;-fopenmp-simd>")
+# So that every platform computes the same as GCC does on x86-64.
+if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fsigned-char>")
+endif()
+if(WIN32)
+  add_compile_definitions(NTDDI_VERSION=0x0A000006 WIN32_LEAN_AND_MEAN
+    _USE_MATH_DEFINES __USE_MINGW_ANSI_STDIO=1)
+  add_link_options(LINKER:--stack,8388608) # as elsewhere
+endif()
 if(REGRAFT_WARNINGS_AS_ERRORS)
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
 endif()
@@ -34,6 +43,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Blas.cmake)
 include(cmake/Generated.cmake)
 
 # The command needs the platform layer too, and has its own copy, since the library hides it.
@@ -59,12 +69,12 @@ include(cmake/Cuda.cmake)
 # The implementation of api/regraft.h.
 file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS api/*.c)
 add_library(regraft_api OBJECT ${api_sources})
-target_compile_definitions(regraft_api PRIVATE RG_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(regraft_api PRIVATE RG_EXPORTING RG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(regraft_api PUBLIC regraft_core)
 
 include(cmake/Libraries.cmake)
 include(cmake/Command.cmake)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Python.cmake)
 endif()
 if(SKBUILD)

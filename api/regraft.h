@@ -26,7 +26,13 @@
 extern "C" {
 #endif
 
+#if !defined(_WIN32)
 #define RG_API __attribute__((visibility("default")))
+#elif defined(RG_EXPORTING)
+#define RG_API __declspec(dllexport)
+#else
+#define RG_API
+#endif
 
 /* Such as "1.2.3". */
 RG_API const char *rg_version(void);

@@ -4,8 +4,16 @@
 #ifndef RG_BASE_SIMD_H
 #define RG_BASE_SIMD_H
 
-/* The loader's choice would run before ThreadSanitizer has started. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#include <limits.h> /* for __GLIBC__ */
+
+/* A loop that cannot be vectorized for some processor is still right. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
+/* Only glibc's loader chooses, and it would do so before ThreadSanitizer has started. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && \
+    (!defined(__clang__) || __clang_major__ >= 19)
 #define RG_WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
 #else
 #define RG_WIDE_LOOPS

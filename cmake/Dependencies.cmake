@@ -1,13 +1,17 @@
 # Finds what the build needs, or names the package that is missing.
 
-find_package(PkgConfig QUIET)
-if(NOT PKG_CONFIG_FOUND)
-  message(FATAL_ERROR "pkg-config is missing: install pkg-config, or run scripts/build")
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
+  message(FATAL_ERROR "GCC or Clang is missing: regraft cannot be built with ${CMAKE_C_COMPILER}")
 endif()
 
-# A wheel must work where our dependencies are missing, so it takes their archives.
+if(NOT CMAKE_CROSSCOMPILING OR NOT SKBUILD)
+  find_package(PkgConfig QUIET)
+endif()
 if(SKBUILD)
-  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+  set(notices_dir ${SKBUILD_METADATA_DIR}/licenses)
+  include(cmake/Sources.cmake)
+elseif(NOT PKG_CONFIG_FOUND)
+  message(FATAL_ERROR "pkg-config is missing: install pkg-config, or run scripts/build")
 endif()
 
 # Defines PkgConfig::regraft_<name>.
@@ -18,40 +22,65 @@ macro(require_library name module package)
   endif()
 endmacro()
 
-# The same, for one that users of the static library must link too.
-macro(link_library name module package)
-  require_library(${name} ${module} ${package})
-  list(APPEND core_libraries PkgConfig::regraft_${name})
-  list(APPEND core_link_flags ${regraft_${name}_LDFLAGS})
+# A wheel must work where our libraries are missing. So it takes the system's archive where the
+# notice that must go along is there too, and builds what the system lacks.
+macro(link_into_wheel name module package)
+  set(notice /usr/share/doc/${package}/copyright)
+  if(PKG_CONFIG_FOUND AND NOT REGRAFT_SOURCES)
+    if(EXISTS ${notice})
+      set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+    endif()
+    pkg_check_modules(regraft_${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+  endif()
+  if(regraft_${name}_FOUND)
+    list(APPEND core_libraries PkgConfig::regraft_${name})
+    install(FILES ${notice} RENAME ${name}.txt DESTINATION ${notices_dir} OPTIONAL)
+  else()
+    unpack(${name} ${package} ${${name}_archive})
+    if(folder)
+      cmake_language(CALL bundle_${name})
+      list(APPEND core_libraries regraft_${name})
+    endif()
+  endif()
 endmacro()
 
-set(core_libraries m pthread ${CMAKE_DL_LIBS})
+# One that goes into the library, so that users of the static one must link it too.
+macro(link_library name module package)
+  if(SKBUILD)
+    link_into_wheel(${name} ${module} ${package})
+  else()
+    require_library(${name} ${module} ${package})
+    list(APPEND core_libraries PkgConfig::regraft_${name})
+    list(APPEND core_link_flags ${regraft_${name}_LDFLAGS})
+  endif()
+endmacro()
+
+if(WIN32)
+  set(system_libraries ntdll advapi32 shell32)
+else()
+  set(system_libraries m pthread ${CMAKE_DL_LIBS})
+endif()
+set(core_libraries ${system_libraries})
 list(TRANSFORM core_libraries PREPEND -l OUTPUT_VARIABLE core_link_flags)
-link_library(protobuf_c "libprotobuf-c>=1.4.0" libprotobuf-c-dev)
+link_library(protobuf-c "libprotobuf-c>=1.4.0" libprotobuf-c-dev)
 link_library(yaml yaml-0.1 libyaml-dev)
 link_library(xxhash libxxhash libxxhash-dev)
-link_library(json jansson libjansson-dev)
+link_library(jansson jansson libjansson-dev)
 link_library(zlib zlib zlib1g-dev)
-
-# Opened at the first product: see ops/kernels/blas.h.
-require_library(blas openblas libopenblas-dev)
-if(SKBUILD)
-  set(blas_library libregraft_blas.so)
-else()
-  set(blas_library libopenblas.so.0)
-endif()
-
-find_program(PROTOC_C protoc-c)
-if(NOT PROTOC_C)
-  message(FATAL_ERROR "protoc-c is missing: install protobuf-c-compiler, or run scripts/build")
+if(NOT SKBUILD)
+  require_library(blas openblas libopenblas-dev)
 endif()
 
 if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
   set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 endif()
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 COMPONENTS Interpreter)
+if(NOT Python3_FOUND)
+  message(FATAL_ERROR "Python 3.11 or newer is missing. It is needed only to build: "
+                      "a wheel that it has built installs on Python 3.9 and 3.10 too.")
+endif()
 execute_process(
-  COMMAND ${Python3_EXECUTABLE} -c "import onnx; print(onnx.__path__[0], end='')"
+  COMMAND ${Python3_EXECUTABLE} -c "import onnx; print(onnx.__path__[0].replace(chr(92), '/'), end='')"
   OUTPUT_VARIABLE onnx_package RESULT_VARIABLE onnx_missing ERROR_QUIET)
 if(onnx_missing)
   message(FATAL_ERROR "${Python3_EXECUTABLE} lacks the onnx package: "

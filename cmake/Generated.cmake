@@ -5,13 +5,13 @@ file(MAKE_DIRECTORY ${generated_dir})
 
 add_custom_command(
   OUTPUT ${generated_dir}/onnx-ml.pb-c.c ${generated_dir}/onnx-ml.pb-c.h
-  COMMAND ${PROTOC_C} --proto_path=${onnx_package} --c_out=${generated_dir} onnx-ml.proto
-  DEPENDS ${onnx_package}/onnx-ml.proto
+  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/onnx_io/generate_messages.py ${generated_dir}
+  DEPENDS onnx_io/generate_messages.py ${onnx_package}/onnx-ml.proto
   VERBATIM)
 
 add_custom_command(
   OUTPUT ${generated_dir}/schemas.c
-  COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/ops/generate_schemas.py
+  COMMAND ${Python3_EXECUTABLE} -X utf8 ${PROJECT_SOURCE_DIR}/ops/generate_schemas.py
           ${PROJECT_SOURCE_DIR}/ops/contrib.toml ${generated_dir}/schemas.c
   DEPENDS ops/generate_schemas.py ops/contrib.toml ${onnx_package}/onnx-ml.proto
   VERBATIM)

@@ -5,14 +5,22 @@ set(library_objects $<TARGET_OBJECTS:regraft_api> $<TARGET_OBJECTS:regraft_core>
 
 # The number in the soname. It changes only if a released function or struct does.
 set(abi_version 0)
-set(version_script ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
 add_library(regraft_shared SHARED ${library_objects})
 set_target_properties(regraft_shared PROPERTIES
-  EXPORT_NAME regraft VERSION ${PROJECT_VERSION} SOVERSION ${abi_version}
-  LINK_DEPENDS ${version_script})
+  OUTPUT_NAME regraft EXPORT_NAME regraft VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
 target_link_libraries(regraft_shared PRIVATE ${core_libraries})
-target_link_options(regraft_shared PRIVATE LINKER:--version-script=${version_script})
+add_library(regraft::regraft ALIAS regraft_shared)
+if(NOT WIN32 AND NOT APPLE)
+  set(version_script ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  set_property(TARGET regraft_shared PROPERTY LINK_DEPENDS ${version_script})
+  target_link_options(regraft_shared PRIVATE LINKER:--version-script=${version_script})
+endif()
+
+# A wheel needs no more. What follows needs the tools of Linux.
+if(SKBUILD)
+  return()
+endif()
 
 # An archive has no visibility of its own, so its objects become one whose hidden names are local.
 set(merged_object ${PROJECT_BINARY_DIR}/regraft.o)
@@ -23,7 +31,8 @@ add_custom_command(
   DEPENDS regraft_api regraft_core ${library_objects}
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(regraft_static STATIC ${merged_object})
-set_target_properties(regraft_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
+set_target_properties(regraft_static PROPERTIES
+  OUTPUT_NAME regraft EXPORT_NAME static LINKER_LANGUAGE C)
 target_link_libraries(regraft_static INTERFACE
   "$<BUILD_INTERFACE:${core_libraries}>" "$<INSTALL_INTERFACE:${core_link_flags}>")
 
@@ -33,8 +42,6 @@ file(MAKE_DIRECTORY ${public_headers})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/api/regraft.h ${public_headers}/regraft.h SYMBOLIC)
 
 foreach(library regraft_shared regraft_static)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME regraft)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${public_headers}>)
 endforeach()
-add_library(regraft::regraft ALIAS regraft_shared)
 add_library(regraft::static ALIAS regraft_static)

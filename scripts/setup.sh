@@ -64,21 +64,21 @@ install_requirements() {
     cat "$root"/requirements/*.txt >"$stamp"
 }
 
-# set_up build|test|full|lint: the last two need all that test does, and test all that build does.
+# set_up build|wheels|test|full|platforms|lint: the last three need all that test does, and each
+# needs all that build does.
 set_up() {
     need build-essential has_program cc
     need cmake has_program cmake
     need ninja-build has_program ninja
     need pkg-config has_program pkg-config
     need python3 has_program python3
-    need protobuf-c-compiler has_program protoc-c
     need libprotobuf-c-dev has_library libprotobuf-c
     need libyaml-dev has_library yaml-0.1
     need libxxhash-dev has_library libxxhash
     need libjansson-dev has_library jansson
     need zlib1g-dev has_library zlib
     need libopenblas-dev has_library openblas
-    if [[ $1 != build ]]; then
+    if [[ $1 != build && $1 != wheels ]]; then
         need libcmocka-dev has_library cmocka
         need graphviz has_program dot
     fi
@@ -89,6 +89,14 @@ set_up() {
         need mandoc has_program mandoc
         need zsh has_program zsh
         need fish has_program fish
+    fi
+    if [[ $1 == platforms ]]; then
+        has_program micromamba || fail "install micromamba, which fetches Python for Windows"
+        need wine has_program wine
+        need wine64 test -e /usr/lib/wine/wine64
+        need qemu-user has_program qemu-aarch64
+        need libc6-arm64-cross test -e /usr/aarch64-linux-gnu/lib/libc.so.6
+        need libgcc-s1-arm64-cross test -e /usr/aarch64-linux-gnu/lib/libgcc_s.so.1
     fi
     if [[ $1 == lint ]]; then
         need git has_program git

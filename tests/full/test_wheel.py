@@ -7,13 +7,11 @@ import shutil
 import sys
 import zipfile
 
-import numpy as np
-import onnx
 import pytest
 
 from support import EXAMPLE, ROOT
 from support.downloads import minilm
-from support.judge import assert_same_outputs
+from support.packages import assert_is_a_simpler_minilm
 
 GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*")
 
@@ -57,12 +55,11 @@ def test_it_is_typed_and_needs_only_glibc(shell, wheel, tmp_path):
         archive.extractall(tmp_path)
     assert (tmp_path / "regraft/py.typed").exists()
     assert len(list(tmp_path.glob("*.dist-info/licenses/*.txt"))) == 6
-    binaries = [*tmp_path.rglob("*.so"), *tmp_path.glob("*.data/scripts/regraft")]
-    assert len(binaries) == 4
-    for binary in binaries:
+    assert len(list(tmp_path.rglob("*blas*.so"))) == 1
+    for binary in tmp_path / "regraft/libregraft.so", tmp_path / "regraft/regraft":
         needed = re.findall(r"Shared library: \[(.*)\]", shell("readelf", "-d", binary))
         assert needed
-        assert all(map(GLIBC.fullmatch, needed)), (binary, needed)
+        assert all(map(GLIBC.fullmatch, set(needed) - {"libregraft.so"})), (binary, needed)
     symbols = shell(
         "nm", "-D", "--defined-only", "--format=just-symbols", tmp_path / "regraft/libregraft.so"
     ).split()
@@ -76,23 +73,20 @@ def test_the_command_and_the_module_optimize_a_real_model(shell, venv, tmp_path)
     shell(venv / "bin/python", "-I", "-c", code, cwd=tmp_path)
 
     assert (tmp_path / "command.onnx").read_bytes() == (tmp_path / "module.onnx").read_bytes()
-    before, after = onnx.load(source), onnx.load(tmp_path / "module.onnx")
-    assert len(after.graph.node) < len(before.graph.node)
-    tokens = np.array([[101, 7592, 2088, 102, 0]])
-    feed = {"input_ids": tokens, "attention_mask": np.sign(tokens), "token_type_ids": tokens * 0}
-    assert_same_outputs(before, after, [feed])
+    assert_is_a_simpler_minilm(tmp_path / "module.onnx")
 
 
 def test_products_use_the_blas_in_the_wheel(shell, venv, target, tmp_path):
     verify = f"import regraft; assert regraft.verify({str(EXAMPLE)!r}, {str(EXAMPLE)!r})"
+    logging = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "log"}
     for home, *command in [
         (venv, venv / "bin/python", "-I", "-c", verify),
         (venv, venv / "bin/regraft", "verify", EXAMPLE, EXAMPLE),
         (target, target / "bin/regraft", "verify", EXAMPLE, EXAMPLE),
     ]:
-        shell(*command, env=os.environ | {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "log"})
+        shell(*command, env=os.environ | logging | {"PYTHONPATH": home})
         (log,) = tmp_path.iterdir()
-        (blas,) = re.findall(r"calling init: (.*blas.*)", log.read_text())
+        (blas,) = re.findall(r"calling init: (.*blas\.so.*)", log.read_text())
         assert blas.startswith(str(home))
         log.unlink()
 

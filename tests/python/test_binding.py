@@ -53,4 +53,4 @@ def test_functions():
 def test_a_wheel_is_built_with_the_pinned_onnx():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     pinned = (ROOT / "requirements/build.txt").read_text().split()
-    assert {*pinned} <= {*project["build-system"]["requires"]}
+    assert {*pinned} <= {line.split(";")[0] for line in project["build-system"]["requires"]}
