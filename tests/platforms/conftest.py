@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import zipfile
 
+import pip
 import pytest
 
 from support import ROOT
@@ -33,10 +34,10 @@ def wine():
 
 @pytest.fixture(scope="session")
 def windows_python(wine):
-    """The folder of Python for Windows, in which its own pip has installed the wheel."""
-    home = conda_python("3.12", "win-64")
-    pip = [*wine, home / "python.exe", "-m", "pip", "--isolated", "install", "--no-index"]
-    shell(*pip, "--force-reinstall", wheel_for("win_amd64"), input="")
+    """The folder of Python for Windows, which has run our pip to install the wheel."""
+    home = conda_python("3.11", "win-64")  # from 3.12, it asks for more than Wine 8 has
+    install = [*wine, home / "python.exe", *pip.__path__, "--isolated", "install", "--no-index"]
+    shell(*install, "--force-reinstall", wheel_for("win_amd64"), input="")
     return home
 
 

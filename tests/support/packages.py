@@ -29,7 +29,7 @@ def conda_python(version, platform):
     home = ROOT / f".cache/platforms/python{version}-{platform}"
     if not (home / "conda-meta/history").exists():
         create = ["env", "CONDA_OVERRIDE_WIN=10", "micromamba", "create", "-qy", "-p", home]
-        shell(*create, "-c", "conda-forge", "--platform", platform, f"python={version}", "pip")
+        shell(*create, "-c", "conda-forge", "--platform", platform, f"python={version}")
     return home
 
 
