@@ -87,7 +87,7 @@ def optimize(
     convert_io: bool = False,
     tolerance: float | None = None,
     verify: Literal["rewrites", "off", "model"] = "rewrites",
-    check_inputs: Mapping[str, "ArrayLike"] | PathLike | None = None,
+    check_inputs: Mapping[str, ArrayLike] | PathLike | None = None,
     strict: bool = False,
     backend: Literal["cpu", "cuda"] = "cpu",
     weights: Literal["auto", "inline", "external", "keep"] = "auto",
