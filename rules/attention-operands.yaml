@@ -163,7 +163,7 @@
   emit: |
     batch, heads, _, size = shape(x)
     past if same(shape(past)[:2] + shape(past)[3:], [batch, heads, size]) else (
-      Reshape(past, Concat(SizeOf(x, 0), [heads, -1, size], axis=0)))
+      Reshape(past, Concat(SizeOf(x, 0), [heads, 0, size], axis=0)))
 
 - rule: attention-cache
   doc: Attention appends its keys and values to a cache itself.

@@ -115,6 +115,10 @@ static void add_checks(rg_text *page, const rg_report *report)
     if (report->verification)
         rg_text_printf(&note, "; the whole model agrees on %zu set%s of inputs",
                        report->verification->trials, report->verification->trials == 1 ? "" : "s");
+    if (report->verification && report->verification->notes) {
+        rg_text_add(&note, ". ");
+        rg_text_add_html(&note, report->verification->notes);
+    }
     add_total(page, "Rewrites by rules",
               rg_sprintf(page->arena, "%zu <span>verified</span>", counts[RG_VERDICT_VERIFIED]),
               rg_text_string(&note));
