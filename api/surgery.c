@@ -68,7 +68,7 @@ bool rg_surgery_of_options(rg_call *call, const rg_optimize_options *options, rg
     *surgery = (rg_surgery){.from = rg_names_of(options->inputs),
                             .to = rg_names_of(options->outputs),
                             .freezes_defaults = options->freeze_defaults,
-.last_positions = rg_names_of(options->last_position)};
+                            .last_positions = rg_names_of(options->last_position)};
     for (const rg_assignment *pair = options->rename; pair && pair->name; pair++)
         rg_vec_push(call->scratch, &surgery->renamings,
                     (rg_renaming){pair->name, pair->value ? pair->value : ""});

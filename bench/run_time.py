@@ -30,7 +30,12 @@ VARIANTS = REGRAFT_OPTIONS | {
     "regraft-ort-last": ["--target", "onnxruntime", "--last-position", "logits"],
 }
 # New tokens, and cached ones.
-STEPS = {"cache-128": (1, 128), "cache-2048": (1, 2048), "cache-6000": (1, 6000), "prompt": (512, 0)}
+STEPS = {
+    "cache-128": (1, 128),
+    "cache-2048": (1, 2048),
+    "cache-6000": (1, 6000),
+    "prompt": (512, 0),
+}
 TOLERANCE = 1e-4
 
 Run = Callable[[Arrays], list[Any]]
@@ -119,7 +124,9 @@ def measure(args: argparse.Namespace, source: Path, paths: dict[str, Path]) -> I
             sys.exit(f"error: {source} and an output differ")
         jobs = {name: partial(run, feed) for name, run in runs.items()}
         found = compare(jobs, args.seconds, time.process_time).values()
-        yield " | ".join([f"{source.stem}, {step}", *(f"{x.ratio:.2f} ± {x.noise:.2f}" for x in found)])
+        yield " | ".join(
+            [f"{source.stem}, {step}", *(f"{x.ratio:.2f} ± {x.noise:.2f}" for x in found)]
+        )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -127,7 +134,12 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("action", choices=["time", "check", "count"], help="check takes decoders")
     add("models", nargs="+", type=Path, metavar="MODEL.onnx")
-    add("--tools", nargs="+", choices=[*VARIANTS, "ort-transformers"], default=["regraft", "regraft-ort"])
+    add(
+        "--tools",
+        nargs="+",
+        choices=[*VARIANTS, "ort-transformers"],
+        default=["regraft", "regraft-ort"],
+    )
     add("--beside", nargs="+", type=Path, default=[], metavar="OTHER.onnx", help="built otherwise")
     add("--steps", nargs="+", choices=STEPS, default=list(STEPS))
     add("--runtime", choices=RUNTIMES, default="onnxruntime")
@@ -148,7 +160,9 @@ def main() -> None:
                 counts = (str(sum(census(path)[0].values())) for path in paths.values())
                 print("|", " | ".join([source.stem, *counts]), "|")
                 continue
-            for row in check(source, paths) if args.action == "check" else measure(args, source, paths):
+            for row in (
+                check(source, paths) if args.action == "check" else measure(args, source, paths)
+            ):
                 print("|", row, "|", flush=True)
 
 

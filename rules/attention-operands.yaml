@@ -104,6 +104,18 @@
     - ReduceSum(Reshape(Transpose(f32[2,2,3,4], perm=[0,2,1,3]), shape=[2,6,4]) * 0, axes=[1])
       because shape(y) == [shape(x)[0], shape(x)[2], shape(x)[1] * shape(x)[3]]
 
+- rule: guard-as-product
+  doc: A product with zeros reads a cache once, where scaling and summing it take three passes.
+  phase: finish
+  match: TimesZero(v, 2)
+  where:
+    - rank(v) == 4
+  emit: MatMul(Expand(Filled(0, dtype(v), [1, 1]), SizeOf(v, 2)), v)
+  fires:
+    - ReduceSum(f32[B,2,T,8] * 0, axes=[2]) => MatMul(Expand(_, _), _)
+  skips:
+    - ReduceSum(f32[B,2,T] * 0, axes=[2]) because rank(v) == 4
+
 # ---- Keys and values ----
 
 - rule: grouped-attention

@@ -42,7 +42,7 @@ static bool tile_matches(const rg_tensor *a, const rg_tensor *b, int64_t row, in
         rg_tensor_read(b, (column + j) * b->dims[1] + row, rows, line);
         for (int64_t i = 0; i < rows; i++) {
             const unsigned char *x = tile + (i * TILE + j) * size, *y = line + i * size;
-            if (size == sizeof(float) ? memcmp(x, y, sizeof(float)) : memcmp(x, y, 2))
+            if (size == sizeof(float) ? memcmp(x, y, sizeof(float)) != 0 : memcmp(x, y, 2) != 0)
                 return false;
         }
     }

@@ -25,10 +25,13 @@ static bool require_tokens(const rg_surgeon *s, const rg_value *value)
     if (!rg_value_is_output(value) || !value->producer)
         return rg_fail(s->error, "'%s' is not an output that the model computes", name);
     if (value->fact.type.kind != RG_KIND_TENSOR || value->fact.type.shape.rank < LEAST_RANK)
-        return rg_fail(s->error, "output '%s' is %s, and has no last position: that takes [batch, tokens, width]",
-                       name, rg_type_string(s->arena, value->fact.type));
+        return rg_fail(
+            s->error,
+            "output '%s' is %s, and has no last position: that takes [batch, tokens, width]", name,
+            rg_type_string(s->arena, value->fact.type));
     return rg_graph_opset(value->graph, "") >= OPSET_OF_NEGATIVE_INDICES ||
-           rg_fail(s->error, "keeping the last position of '%s' takes opset %d or later", name, OPSET_OF_NEGATIVE_INDICES);
+           rg_fail(s->error, "keeping the last position of '%s' takes opset %d or later", name,
+                   OPSET_OF_NEGATIVE_INDICES);
 }
 
 static void keep_last(rg_value *value)

@@ -61,7 +61,8 @@ static bool operate(rg_surgeon *s)
 static bool is_empty(const rg_surgery *surgery)
 {
     return !surgery->from.count && !surgery->to.count && !surgery->pins.count &&
-           !surgery->settings.count && !surgery->freezes_defaults && !surgery->renamings.count && !surgery->last_positions.count;
+           !surgery->settings.count && !surgery->freezes_defaults && !surgery->renamings.count &&
+           !surgery->last_positions.count;
 }
 
 bool rg_model_operate(rg_model *model, const rg_surgery *surgery, rg_error *error)
