@@ -82,6 +82,7 @@
   match: ScaledStandard(x, [k], eps, gamma)
   where:
     - is_per_channel(gamma, x, k) and fits(eps, x)
+    - k == rank(x) - 1 or shape(x)[k] >= 16 # shorter rows are not worth the Transposes
   emit: |
     p = move(axes(x), k, -1)
     moved = Permuted(x, p)
@@ -90,9 +91,11 @@
   fires:
     - x = f32[N,T,4]; d = x - GlobalAveragePool(x); d * (f32[4] / Sqrt(GlobalAveragePool(d * d) + 1e-3))
       => View(InstanceNormalization(_, _, _, epsilon=_)) * _ on onnx/15
-    - x = f32[N,4,3]; d = x - ReduceMean(x, axes=[1]); d * Pow(ReduceMean(d * d, axes=[1]) + 1e-5, -0.5) * f32[4,1]
+    - x = f32[N,16,3]; d = x - ReduceMean(x, axes=[1]); d * Pow(ReduceMean(d * d, axes=[1]) + 1e-5, -0.5) * f32[16,1]
       => Transpose(View(InstanceNormalization(_, _, _)), perm=[0,2,1]) * _ on onnx/13
   skips:
+    - x = f32[N,4,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[4,1]
+      because k == rank(x) - 1 or shape(x)[k] >= 16
     - x = f32[N,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[N,1]
       because is_per_channel(gamma, x, k) and fits(eps, x)
 

@@ -65,16 +65,20 @@
   where:
     - k < rank(x) - 1 and can_layer_norm(x, [rank(x) - 1], eps)
     - varies_along(gamma, x, k) and prod(shape(gamma)) == shape(x)[k]
+    - shape(x)[k] >= 16 # on shorter rows the operator is the slower
   emit: |
     p = move(axes(x), k, -1)
     Transpose(LayerNorm(Transpose(x, perm=p), Reshape(gamma, shape=[-1]), none, 1, scalar(eps)), perm=inverse(p))
   fires:
-    - x = f32[N,3,H,W]; d = x - ReduceMean(x, axes=[1]); const(f32[3,1,1]) * (d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5))
+    - x = f32[N,16,H,W]; d = x - ReduceMean(x, axes=[1]);
+      const(f32[16,1,1]) * (d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5))
       => Transpose(LayerNormalization(Transpose(_, perm=[0,2,3,1]), _), perm=[0,3,1,2])
   skips:
-    - x = f32[N,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[3]
+    - x = f32[N,16]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[16]
       because k < rank(x) - 1 and can_layer_norm(x, [rank(x) - 1], eps)
-    - x = f32[N,3,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[3]
+    - x = f32[N,4,3]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[4,1]
+      because shape(x)[k] >= 16
+    - x = f32[N,16,16]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[16]
       because varies_along(gamma, x, k) and prod(shape(gamma)) == shape(x)[k]
 
 # A phase later than layer-norm, which needs no tensor of ones.

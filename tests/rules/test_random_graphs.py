@@ -87,10 +87,10 @@ def test_the_seeds_include_each_trap():
 def test_a_wrong_graph_is_noticed():
     """With any one Add made a Sub, most graphs must fail."""
     noticed = []
-    for seed in range(20):
+    for seed in range(60):
         case = random_case(seed)
         sums = [node for node in case.model.graph.node if node.op_type == "Add"]
-        if sums and all(output.dtype.startswith("float") for output in case.outputs):
+        if sums and any(output.dtype.startswith("float") for output in case.outputs):
             sums[-1].op_type = "Sub"
             noticed.append(bool(case.differences(case.model)))
     assert sum(noticed) > len(noticed) / 2
