@@ -13,13 +13,6 @@
       where:
         - out = 1
 
-- define: ScaledFilters(w, k, axis, group)
-  doc: w times the vector k, which has a factor for each channel along that axis of w.
-  emit: |
-    filters = Reshape(w, shape=[group, shape(w)[0] // group, shape(w)[1], -1])
-    factors = Reshape(k, shape=[group, -1, 1, 1] if axis == 0 else [group, 1, -1, 1])
-    Reshape(filters * factors, shape=shape(w))
-
 - rule: conv-batchnorm
   doc: Batch normalization at inference scales and shifts each output channel.
   match: Normalized(Convolution(x, w, b, out, group, rest), gamma, beta, mean, var, eps)

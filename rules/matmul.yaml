@@ -21,13 +21,6 @@
       where:
         - pa = p[q]
 
-- define: Prescaled(x, k)
-  doc: Scaled(x, k), where a product may take the factor.
-  forms:
-    - is: Scaled(x, k)
-      where:
-        - not is_half_of_gelu(x, k)
-
 - rule: div-to-alpha
   doc: A constant factor on a product, or on one of its operands, moves into its alpha.
   phase: finish

@@ -44,3 +44,17 @@
 - define: PerChannel(c, x)
   doc: c, which varies along the channels of x, as a vector with an entry for each.
   emit: Expand(Reshape(c, shape=[-1]), shape=[shape(x)[1]])
+
+- define: ScaledFilters(w, k, axis, group)
+  doc: w times the vector k, which has a factor for each channel along that axis of w.
+  emit: |
+    filters = Reshape(w, shape=[group, shape(w)[0] // group, shape(w)[1], -1])
+    factors = Reshape(k, shape=[group, -1, 1, 1] if axis == 0 else [group, 1, -1, 1])
+    Reshape(filters * factors, shape=shape(w))
+
+- define: Prescaled(x, k)
+  doc: Scaled(x, k), where a product may take the factor.
+  forms:
+    - is: Scaled(x, k)
+      where:
+        - not is_half_of_gelu(x, k)
