@@ -2,6 +2,7 @@
 
 #include "ir/clone.h"
 #include "ir/elements.h"
+#include "ir/invariants.h"
 #include "ir/names.h"
 #include "ops/interpreter/deferred.h"
 #include "ops/propagate.h"
@@ -187,6 +188,7 @@ static void retype(retyper *r)
     rg_model_forget(r->model);
     rg_model_infer(r->model);
     rg_graph_walk(r->model->graph, drop_idle_cast, r);
+    RG_ASSERT_SOUND(rg_graph_violation(r->model->graph));
 }
 
 size_t rg_retype(const rg_type_plan *plan, rg_arena *scratch)

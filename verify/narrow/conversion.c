@@ -123,8 +123,10 @@ static bool give_up_halves(converter *c, node_run all)
     for (size_t next = 0, tries = 0; next < needed.count && tries < MOST_TRIES; next++) {
         node_run whole = needed.items[next];
         size_t front = whole.count / 2;
+        if (!front)
+            continue;
         node_run halves[] = {{whole.nodes, front}, {whole.nodes + front, whole.count - front}};
-        for (size_t i = 0; i < RG_COUNT(halves) && front; i++, tries++) {
+        for (size_t i = 0; i < RG_COUNT(halves); i++, tries++) {
             set_exact(c, halves[i], false);
             if (!judge(c))
                 return false;
