@@ -89,9 +89,10 @@ static bool optimize_declared(rg_call *call, void *arguments)
     if (options.strict && options.verify == RG_VERIFY_OFF)
         return rg_fail(call->error, "checks cannot be both strict and off");
     bool has_inputs = options.check_inputs || options.check_input_folder;
-    if (has_inputs && options.verify == RG_VERIFY_OFF)
+    if (has_inputs && options.verify == RG_VERIFY_OFF && !options.dtype)
         return rg_fail(call->error, "inputs are given for checks that are off");
-    options.verify = has_inputs ? RG_VERIFY_MODEL : options.verify;
+    if (has_inputs && options.verify != RG_VERIFY_OFF)
+        options.verify = RG_VERIFY_MODEL;
     rg_open_backend backend;
     if (!rg_check_conversion(call, job->model, &options) ||
         !rg_backend_open(call, options.backend, &backend))
@@ -113,8 +114,9 @@ static bool optimize_declared(rg_call *call, void *arguments)
     if (!rg_surgery_of_options(call, &options, &engine.surgery) ||
         (original && !rg_model_operate(original, &engine.surgery, call->error)))
         return false;
-    if (has_inputs && !rg_feed_of_options(call, original->graph, options.check_inputs,
-                                          options.check_input_folder))
+    if (has_inputs && original &&
+        !rg_feed_of_options(call, original->graph, options.check_inputs,
+                            options.check_input_folder))
         return false; /* while the model is still untouched */
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model, options.target);

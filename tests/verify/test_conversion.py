@@ -449,7 +449,7 @@ def test_random_graph(regraft, seed):
     (want,) = run_model(case.model, [feed])
     if any(array.size and np.isnan(array).all() for array in want.values()):
         pytest.skip("an output that is all NaN cannot be judged")
-    done = convert(regraft, case.model, dtype=dtype, feed=feed)
+    done = convert(regraft, case.model, "--verify", "off", dtype=dtype, feed=feed)
     (got,) = run_model(done.after, [feed])
     for name, array in want.items():
         assert (got[name].dtype, got[name].shape) == (array.dtype, array.shape)
