@@ -71,11 +71,10 @@ static bool reshape_input(pinning *p, rg_value *input, rg_shape shape)
     rg_shape before = input->declared.shape;
     for (int axis = 0; axis < before.rank; axis++) {
         const char *name = rg_dim_name(before.dims[axis]);
-        if (!rg_dim_is_known(shape.dims[axis]))
-            shape.dims[axis] = before.dims[axis];
-        else if (name && !bind_axis(p, name, shape.dims[axis]))
+        bool changes = rg_dim_is_known(shape.dims[axis]);
+        if (changes && name && !bind_axis(p, name, shape.dims[axis]))
             return false;
-        else if (name) /* it is substituted with all the others */
+        if (!changes || name) /* one with a name is substituted with all the others */
             shape.dims[axis] = before.dims[axis];
     }
     input->declared.shape = shape;

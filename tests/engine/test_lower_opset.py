@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 
 import numpy as np
@@ -14,6 +15,9 @@ from support.conformance import RANDOM_CASES
 from support.downloads import minilm
 from support.judge import assert_same_outputs, count_operators, run_model
 from support.node_cases import read_values
+from support.random_graphs import random_case
+
+SEEDS = range(*map(int, os.environ.get("REGRAFT_SEEDS", "0:40").split(":")))
 
 
 def text(opset, graph, functions=""):
@@ -127,6 +131,21 @@ def test_onnx_s_own_cases(regraft, node_cases, opset, least):
             error.add_note(case.name)
             raise
     assert judged >= least, judged
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_graphs(regraft, seed):
+    case = random_case(seed)
+    own = max(entry.version for entry in case.model.opset_import if not entry.domain)
+    opset = min(own, 11 + seed % 3)
+    arguments = regraft.file(case.model), "out.onnx", "--opset", opset
+    done = regraft("optimize", *arguments, status=(0, 2))
+    if done.returncode:
+        assert f"cannot be lowered to opset {opset}: " in done.stderr
+        return
+    after = onnx.load(regraft.folder / "out.onnx")
+    onnx.checker.check_model(after, full_check=True)
+    assert not case.differences(after)
 
 
 def padded_tokens(batch, length):

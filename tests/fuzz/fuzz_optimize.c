@@ -5,6 +5,7 @@ static const rg_optimize_options choices[] = {
     {.size = sizeof(rg_optimize_options)},
     {.size = sizeof(rg_optimize_options), .target = "onnxruntime"},
     {.size = sizeof(rg_optimize_options), .opset = 23},
+    {.size = sizeof(rg_optimize_options), .opset = 11, .freeze_defaults = true},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

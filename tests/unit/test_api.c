@@ -118,6 +118,37 @@ static void what_rules_declare_and_explain_outlives_them(void **state)
     rg_rule_tests_free(tests);
 }
 
+static void edits_are_made_together_or_not_at_all(void **state)
+{
+    const fixture *f = *state;
+    const int64_t ones[] = {1, 1, 1, 1};
+    rg_optimize_options options = {
+        sizeof options,
+        .opset = 12,
+        .verify = RG_VERIFY_MODEL,
+        .outputs = (const char *const[]){"softmax1", NULL},
+        .shapes = (const rg_input_shape[]){{"input_ids", 2, (const int64_t[]){-1, 4}}, {0}},
+        .labels = (const rg_axis_label[]){{"input_ids", 0, "N"}, {0}},
+        .set_arrays = (const rg_array[]){{"attention_mask", 7, 2, (int64_t[]){1, 4}, ones}, {0}},
+        .rename = (const rg_assignment[]){{"softmax1", "input_ids"}, {0}},
+    };
+    rg_buffer *before, *after;
+    assert_null(rg_model_show(f->model, &before));
+    assert_fails(rg_optimize(f->model, f->rules, &options, NULL), RG_STATUS_INVALID, "two inputs");
+    assert_null(rg_model_show(f->model, &after));
+    assert_string_equal(after->data, before->data);
+    rg_buffer_free(before);
+    rg_buffer_free(after);
+
+    options.rename = (const rg_assignment[]){{"softmax1", "weights"}, {0}};
+    assert_null(rg_optimize(f->model, f->rules, &options, NULL));
+    assert_null(rg_model_describe(f->model, NULL, &after));
+    assert_contains(after->data, "opset 12\n"
+                                 "Inputs      input_ids  i64[N,4]\n"
+                                 "Outputs     weights    f32[N,2,4,4]\n");
+    rg_buffer_free(after);
+}
+
 static void a_rule_set_is_refused_after_a_failure(void **state)
 {
     const fixture *f = *state;
@@ -273,6 +304,7 @@ int main(void)
         API_TEST(a_failure_hands_out_nothing),
         API_TEST(a_report_outlives_the_model_and_the_rules),
         API_TEST(what_rules_declare_and_explain_outlives_them),
+        API_TEST(edits_are_made_together_or_not_at_all),
         API_TEST(a_rule_set_is_refused_after_a_failure),
         API_TEST(work_can_be_cancelled),
         API_TEST(options_may_be_older_or_newer),
