@@ -116,12 +116,14 @@
   phase: lower
   match: GroupNormalization(x, gamma, beta, num_groups=n, epsilon=eps)
   emit: |
-    grouped = Reshape(x, shape=[0, n, prod(shape(x)[1:]) // n]) | Reshape(x, shape=[0, n, -1])
+    grouped = (Reshape(x, shape=[0, n, prod(shape(x)[1:]) // n])
+               | Reshape(x, Concat(SizeOf(x, 0), [n], ReduceProd(Shape(x, start=1)) / n, axis=0), allowzero=1))
     y = InstanceNormalization(grouped, [1 for group in range(n)], [0 for group in range(n)], epsilon=eps)
     scale, shift = [Reshape(c, shape=[-1] + [1 for at in axes(x)[2:]]) for c in [gamma, beta]]
-    Reshape(y, Shape(x)) * scale + shift
+    (Reshaped(y, shape(x)) | Reshape(y, Shape(x), allowzero=1)) * scale + shift
   fires:
     - GroupNormalization(f32[N,4,2,3], f32[4], f32[4], num_groups=2) => Reshape(InstanceNormalization(_, _, _), _) * _ + _
+    - GroupNormalization(f32[N,4,H,W], f32[4], f32[4], num_groups=2) => Reshape(_, Shape(_), allowzero=1) * _ + _
 
 # ---- Elements ----
 

@@ -324,7 +324,7 @@
   doc: The mask is not one that the newer opsets would pad.
   value: |
     keys = shape(k)[-2] + (shape(past)[2] if past else 0)
-    not mask or shape(mask)[-1] == keys or broadcast(shape(mask)[-1:], [keys]) == shape(mask)[-1:]
+    not mask or same(shape(mask)[-1], keys) or fits([keys], shape(mask)[-1:])
 
 - rule: lower-attention
   doc: Attention weighs the values by the softmax of the masked products of queries and keys.

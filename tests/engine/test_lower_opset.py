@@ -267,6 +267,7 @@ def test_a_rule_of_one_s_own_lowers_what_is_refused(regraft, operand, status):
         (13, 12, "y = QuantizeLinear(x, v, u)", "one scale for the whole tensor"),
         (16, 15, "y = RoiAlign(x, r, i)", 'no coordinate_transformation_mode="half_pixel"'),
         (12, 11, "y, mask = Dropout(x)  z = Not(mask)", "runtimes differ on its mask"),
+        (24, 22, "y = Attention(x, x, x, short)", "Attention 'y' cannot be lowered"),
         (18, 17, "y, z = Split<num_outputs=2>(n)", "may differ"),
         (
             22,
@@ -278,6 +279,7 @@ def test_a_rule_of_one_s_own_lowers_what_is_refused(regraft, operand, status):
 )
 def test_refusals(regraft, old, new, node, message):
     inputs = "float[1,2,3,2] x, float[2] v, float[2,4] r, float[N] n, int64[2] i, uint8[2] u"
+    inputs += ", float[3,1] short"
     outputs = "y, z" if "z =" in node else "y"
     path = regraft.file(text(old, f"({inputs}) => ({outputs}) {{ {node} }}"))
     assert message in regraft("optimize", path, "out.onnx", "--opset", new, status=2).stderr

@@ -95,9 +95,15 @@ RG_BUILTIN(call_all_equal)
 }
 
 /* Broadcasting the first against the second leaves the second's shape as it is. */
+/* Of a tensor, or the list of sizes itself. */
+static rg_shape sizes_in(const rg_attempt *attempt, rg_object object)
+{
+    return object.kind == RG_LIST ? rg_object_to_dims(attempt->arena, object) : shape_of(object);
+}
+
 RG_BUILTIN(call_fits)
 {
-    rg_shape small = shape_of(arguments[0]), large = shape_of(arguments[1]);
+    rg_shape small = sizes_in(attempt, arguments[0]), large = sizes_in(attempt, arguments[1]);
     if (!rg_shape_has_rank(small))
         return RG_UNKNOWN_OBJECT;
     if (small.rank > rg_max(large.rank, fact_of(arguments[1]).least_rank))
