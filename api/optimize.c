@@ -10,6 +10,7 @@
 #include "api/watch.h"
 #include "ir/clone.h"
 #include "ops/declared.h"
+#include "ops/propagate.h"
 
 typedef struct optimizing {
     rg_model *model;
@@ -147,6 +148,7 @@ static bool optimize(rg_call *call, void *arguments)
     if (!rules)
         return false;
     rg_model_declare(job->model, rg_ruleset_declared(rules));
+    rg_model_forget(job->model); /* what an earlier call learned, of nodes that may be gone */
     bool done = optimize_declared(call, arguments);
     rg_model_declare(job->model, NULL);
     return done;
