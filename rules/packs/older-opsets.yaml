@@ -116,8 +116,9 @@
   phase: lower
   match: GroupNormalization(x, gamma, beta, num_groups=n, epsilon=eps)
   emit: |
-    grouped = (Reshape(x, shape=[0, n, prod(shape(x)[1:]) // n])
-               | Reshape(x, Concat(SizeOf(x, 0), [n], ReduceProd(Shape(x, start=1)) / n, axis=0), allowzero=1))
+    size = prod(shape(x)[1:]) // n
+    grouped = (Reshape(x, shape=[0, n, size]) if is_const(size) and size > 0
+               else Reshape(x, Concat(SizeOf(x, 0), [n], ReduceProd(Shape(x, start=1)) / n, axis=0), allowzero=1))
     y = InstanceNormalization(grouped, [1 for group in range(n)], [0 for group in range(n)], epsilon=eps)
     scale, shift = [Reshape(c, shape=[-1] + [1 for at in axes(x)[2:]]) for c in [gamma, beta]]
     (Reshaped(y, shape(x)) | Reshape(y, Shape(x), allowzero=1)) * scale + shift
