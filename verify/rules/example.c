@@ -189,10 +189,12 @@ static rg_mark compare_values(example_run *r)
         r->tolerance *= MOST_GROWTH;
 
     /* This check comes first, since it shows the inputs too. It is also far cheaper than that of
-     * the whole models, which a mutant gets only as a last resort. */
-    rg_check_result each = is_rough_mutant ? (rg_check_result){RG_UNCHECKED} : check_rewrites(r);
+     * the whole models, so it has to do for a mutant. */
+    rg_check_result each = is_rough_mutant ? (rg_check_result){RG_VERIFIED} : check_rewrites(r);
+    if (r->is_mutant && each.verdict == RG_UNCHECKED)
+        return (rg_mark){RG_GRADE_UNCHECKED};
     rg_equivalence found = {each.verdict == RG_REFUTED ? each.detail : NULL};
-    if (!found.difference && !(r->is_mutant && each.verdict == RG_VERIFIED) &&
+    if (!found.difference && (!r->is_mutant || is_rough_mutant) &&
         !rg_check_models(r->before, r->after, &(rg_check_options){.tolerance = r->tolerance},
                          r->arena, &found, &r->error))
         return mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", r->error.message);

@@ -36,7 +36,7 @@ rg_mark rg_search_from(rg_examiner *examiner, const rg_rule *rule, const rg_exam
         rg_model *mutant = rg_mutate(own, parent, &words, &random);
         rg_mark one = mutant ? rg_examine_mutant(examiner, rule, example, mutant) : (rg_mark){0};
         total.variations += one.variations;
-        spent += one.variations * TRIES_PER_COMPARISON;
+        spent += one.variations || one.grade == RG_GRADE_UNCHECKED ? TRIES_PER_COMPARISON : 0;
         if (one.grade == RG_GRADE_FAILED)
             return (rg_mark){.grade = RG_GRADE_FAILED,
                              .details = describe(examiner->arena, mutant, one.details),
