@@ -13,7 +13,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +34,7 @@ OPINIONS: dict[tuple[bytes, bytes], bool] = {}
 LOOSER = {"==": ">=", "<=": ">=", ">=": "<=", "<": "<=", ">": ">=", "!=": "==", "and": "or"}
 
 # For each kind of mutant: the keys that it is made in, what it finds there, and what that becomes.
-EDITS = [
+EDITS: list[tuple[str, str, str, Callable[[re.Match[str]], str]]] = [
     ("constant", "match where emit", r"(?<![\w.-])\d+(?![\w.])", lambda m: str(int(m[0]) + 1)),
     ("constant", "match where emit", r"(?<![\w.])\d+\.\d+", lambda m: str(float(m[0]) * 1.1)),
     ("attribute", "match emit", r", (\w+=[\w.-]+|\w+=\[[^]]*\]|\*\*\w+)(?=[,)])", lambda _: ""),

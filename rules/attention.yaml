@@ -267,7 +267,7 @@
 
 - define: are_alike(q, k, v)
   doc: Queries, keys and values of these shapes have four axes and one batch and number of heads, and are not empty.
-  value: len(q) == 4 and q[:2] == k[:2] == v[:2] and all(unless_empty(size) > 0 for size in q + k + v)
+  value: len(q) == 4 and q[:2] == k[:2] == v[:2] and q[1] > 0 and all(unless_empty(size) > 0 for size in q + k + v)
 
 # onnxruntime's own operator needs merged heads, and with those Transposes is slower than the two products.
 - rule: channels-first-attention
@@ -284,6 +284,8 @@
       MatMul(f32[B,2,6,T], Transpose(Softmax(s), perm=[0,1,3,2])) => Transpose(Attention(_, _, _, scale=0.5), **_) on onnx/23
   skips:
     - MatMul(f32[1,2,6,3], Transpose(Softmax(MatMul(f32[2,2,3,4], f32[2,2,4,3])), perm=[0,1,3,2]))
+      because are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0 on onnx/23
+    - x = f32[N,N,N,N]; MatMul(x, Transpose(Softmax(MatMul(Transpose(x, perm=[0,1,3,2]), x)), perm=[0,1,3,2]))
       because are_alike(shape(q)[pq], shape(k)[pk], shape(v)) and scale > 0 on onnx/23
 
 - rule: capped-attention
