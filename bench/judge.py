@@ -18,7 +18,7 @@ from corpus import Arrays, Model
 class Judgement:
     operators: dict[str, int]
     bytes: int
-    standard: bool
+    standard: bool  # or no less so than the original
     checker_says: str = ""
     runtime_says: str = ""
     error: float = 0.0  # the largest of any output, over that output's largest value
@@ -46,19 +46,20 @@ def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
                 yield from all_nodes(graph.node)
 
 
-def census(path: Path) -> tuple[dict[str, int], bool]:
-    """The operators other than Constant, and whether ONNX or the model defines them all."""
+def census(path: Path) -> tuple[dict[str, int], set[str]]:
+    """The operators other than Constant, and those that neither ONNX nor the model defines."""
     model = onnx.load(path, load_external_data=False)
     bodies = [model.graph.node, *(function.node for function in model.functions)]
     nodes = [node for body in bodies for node in all_nodes(body)]
     local = {(function.domain, function.name) for function in model.functions}
     opsets = {opset.domain: opset.version for opset in model.opset_import}
-    standard = all(
-        (node.domain, node.op_type) in local
-        or onnx.defs.has(node.op_type, opsets.get(node.domain, 1), node.domain)
+    foreign = {
+        node.op_type
         for node in nodes
-    )
-    return dict(Counter(node.op_type for node in nodes if node.op_type != "Constant")), standard
+        if (node.domain, node.op_type) not in local
+        and not onnx.defs.has(node.op_type, opsets.get(node.domain, 1), node.domain)
+    }
+    return dict(Counter(node.op_type for node in nodes if node.op_type != "Constant")), foreign
 
 
 def outputs_of(path: Path, model: Model) -> Arrays:
@@ -79,8 +80,9 @@ def distance(got: Arrays, wanted: Arrays) -> float:
     errors = [
         np.abs(np.subtract(got[name], want, dtype=np.float32)).max() / np.abs(want).max()
         for name, want in wanted.items()
+        if not np.array_equal(got[name], want)
     ]
-    return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max())
+    return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max(initial=0))
 
 
 def one_line(refusal: Exception) -> str:
@@ -91,13 +93,15 @@ def judge_original(model: Model, reference: Path) -> Judgement:
     """Also saves its outputs as the reference."""
     outputs = outputs_of(model.path, model)
     np.savez(reference, allow_pickle=False, **outputs)
-    operators, standard = census(model.path)
-    half = any(array.dtype == np.float16 for array in outputs.values())
-    return Judgement(operators, model.path.stat().st_size, standard, half_precision=half)
+    weights = onnx.load(model.path, load_external_data=False).graph.initializer
+    half = any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in weights)
+    size = model.path.stat().st_size
+    return Judgement(census(model.path)[0], size, standard=True, half_precision=half)
 
 
 def judge(path: Path, model: Model, reference: Path) -> Judgement:
-    operators, standard = census(path)
+    operators, foreign = census(path)
+    standard = foreign <= census(model.path)[1]
     size = sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
     checker_says, runtime_says, error = "", "", math.inf
     try:

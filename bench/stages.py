@@ -22,7 +22,7 @@ import latency
 from corpus import Model
 from judge import judge, judge_original
 from results import ORIGINAL, STARTUP, Outcome, Results, latency_stage
-from tools import OURS, PEERS, Cost, Failure, Runner
+from tools import PEERS, REGRAFT_OPTIONS, Cost, Failure, Runner
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -82,10 +82,12 @@ class Stages:
 
     def _outcome(self, model: Model, tool: str, output: Path) -> Outcome:
         report, again = output.with_name("report.json"), output.with_name("again.onnx")
-        cost = self.runner.run(tool, model.path, output, ["--report", report] * (tool in OURS))
+        cost = self.runner.run(
+            tool, model.path, output, ["--report", report] * (tool in REGRAFT_OPTIONS)
+        )
         judgement = isolated(judge, output, model, self.results.reference(model.name))
         outcome = Outcome(cost=cost, judgement=judgement)
-        if tool not in OURS:
+        if tool not in REGRAFT_OPTIONS:
             return outcome
         self.runner.run(tool, output, again)
         settled = filecmp.cmp(output, again, shallow=False)

@@ -51,6 +51,7 @@ def is_slower(latency: Latency) -> bool:
 class Tables:
     results: Results
     models: list[str]
+    ours: Sequence[str] = tuple(OURS)
 
     def judgement(self, model: str, tool: str) -> Judgement | None:
         outcome = self.results.outcome(model, tool)
@@ -126,7 +127,7 @@ class Tables:
 
     def sizes(self) -> str:
         rows = []
-        for tool in (*PEERS, *OURS):
+        for tool in (*PEERS, *self.ours):
             ratios = [
                 found.bytes / self.original(model).bytes
                 for model in self.models
@@ -138,7 +139,7 @@ class Tables:
 
     def checks(self) -> str:
         rows = []
-        for tool in OURS:
+        for tool in self.ours:
             outcomes = [it for model in self.models if (it := self.results.outcome(model, tool))]
             judged = [it.judgement for it in outcomes if it.judgement]
             verdicts = sum((Counter(it.verdicts) for it in outcomes), Counter[str]())
@@ -172,7 +173,7 @@ class Tables:
     def faults(self) -> str:
         rows = [
             [model, tool, f"`{remark.replace('`', '')}`"]
-            for tool in (*OURS, *PEERS)
+            for tool in (*self.ours, *PEERS)
             for model in self.models
             for remark in self.remarks(model, tool)
         ]
@@ -182,7 +183,7 @@ class Tables:
         columns = {
             f"{tool}, {'on' if optimizations else 'off'}": found
             for optimizations in (False, True)
-            for tool in (*OURS, *PEERS)
+            for tool in (*self.ours, *PEERS)
             if (found := self.latency_column(tool, optimizations))
         }
 
@@ -256,10 +257,10 @@ class Tables:
 
 
 def fill_in(page: str, tables: dict[str, str]) -> str:
-    """Replaces what stands between `<!-- table: NAME -->` and `<!-- end -->`."""
+    """Replaces what stands between `<!-- table: NAME -->` and `<!-- end -->`, for these names."""
     return re.sub(
         r"(<!-- table: (.*?) -->\n).*?(<!-- end -->)",
-        lambda match: f"{match[1]}\n{tables[match[2]]}\n\n{match[3]}",
+        lambda it: f"{it[1]}\n{tables[it[2]]}\n\n{it[3]}" if it[2] in tables else it[0],
         page,
         flags=re.DOTALL,
     )

@@ -15,8 +15,9 @@ REGRAFT_OPTIONS = {
     "regraft": [],
     "regraft-ort": ["--target", "onnxruntime"],
     "regraft-23": ["--opset", "23", "--target", "onnx@1.24"],  # 1.23 lacks its QuantizeLinear
+    "regraft-ort-1.32": ["--target", "onnxruntime@1.32"],
 }
-OURS = list(REGRAFT_OPTIONS)
+OURS = ["regraft", "regraft-ort", "regraft-23"]  # those that run on the corpus
 MEMORY_LIMIT = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
 KILLED_AT_THE_LIMIT = 128 + 24  # SIGXCPU
 
@@ -40,7 +41,7 @@ class Runner:
     def command(self, tool: str, source: Path, output: Path) -> list[str | Path]:
         if tool == "cp":
             return ["cp", "--reflink=never", source, output]
-        if tool in OURS:
+        if tool in REGRAFT_OPTIONS:
             return [self.regraft, "optimize", source, output, *REGRAFT_OPTIONS[tool]]
         return [sys.executable, peers.__file__, tool, source, output]
 

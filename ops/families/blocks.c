@@ -183,12 +183,12 @@ static bool read_table(rg_eval *ev, rg_ints dims, block_table *t)
                        .zeros = rg_eval_input(ev, ZEROS),
                        .code_rows = {8, dims.items[dims.count - 1]}};
     int axis;
-    if (!rg_infer_axis(ev->in, rg_infer_int(ev->in, "quantize_axis", 1), dims.count, &axis))
+    if (!read_block_size(ev, &t->block_size) ||
+        !rg_infer_axis(ev->in, rg_infer_int(ev->in, "quantize_axis", 1), dims.count, &axis))
         return false;
     if (axis != dims.count - 1 || !rg_dtype_is_integer(t->codes->dtype) || t->codes->count == 0)
         return rg_eval_unsupported(ev, "regraft evaluates it on integers in blocks along a row");
-    if (!read_block_size(ev, &t->block_size) ||
-        (t->codes->dtype == RG_U8 && !read_bits(ev->in, &t->code_rows.bits)))
+    if (t->codes->dtype == RG_U8 && !read_bits(ev->in, &t->code_rows.bits))
         return false;
     t->zero_rows = (packing){t->code_rows.bits, (t->code_rows.row_length - 1) / t->block_size + 1};
     int64_t rows = rg_tensor_extent(t->codes, 0, axis);
