@@ -67,11 +67,28 @@ def test_what_a_branch_requires_holds_only_within_it(regraft):
                        m = MatMul(r, w)
                        p = Add(m, s)
                    }, else_branch = b () => (float[2,?] q) {
-                       n = Neg(x)
+                       n = Softmax(x)
                        q = Slice(n, zero, three, one)
                    }>
-        t = Tanh(x)
+        t = LogSoftmax(x)
         z = Slice(t, zero, three, one)
     }"""
     feeds = {"c": True, "x": (2, 3), "w": (3, 3)}, {"c": False, "x": (2, 5), "w": (3, 3)}
     assert optimized(regraft, text, *feeds)["Slice"] == 2
+
+
+def test_a_branch_that_cannot_be_replayed_whole_contradicts_nothing(regraft):
+    """The product needs N to be K, but the replay cannot follow the data through the Compress."""
+    text = """g (bool c, float[N] x, float[K] w) => (float[?] y) <float zero = {0}> {
+        y = If(c) <then_branch = a () => (float[?] p) {
+                       r = Relu(w)
+                       n = Softmax(x)
+                       kept = Greater(x, zero)
+                       some = Compress(x, kept)
+                       scale = ReduceSum(some)
+                       s = Mul(n, scale)
+                       m = MatMul(s, r)
+                       p = Mul(m, x)
+                   }, else_branch = b () => (float[?] q) { q = Abs(x) }>
+    }"""
+    optimized(regraft, text, {"c": True, "x": (3,), "w": (3,)}, {"c": False, "x": (3,), "w": (2,)})

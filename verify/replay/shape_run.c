@@ -165,8 +165,8 @@ static void run_plain(rg_shape_run *run, const rg_node *node)
     if (!compute(run, node, &error))
         store_all(run, node,
                   error.fault == RG_FAULT_INVALID
-                      ? keep(run, (rg_outline){.failure = rg_strdup(run->arena,
-                                                                    rg_str_of(error.message))})
+                      ? keep(run, (rg_outline){.failure =
+                                                   rg_strdup(run->arena, rg_str_of(error.message))})
                       : &unknown);
     rg_arena_clear(run->scratch);
 }
@@ -196,13 +196,26 @@ static void forget(void *run, rg_node *node)
             store(run, node->outputs[i], &unknown);
 }
 
+/* The nodes of such a branch teach what they require, so one that was not run leaves it in doubt.
+ */
+static bool is_doubtful_branch(const rg_shape_run *run, const rg_graph *body)
+{
+    if (!rg_node_is(body->owner, "If") || body->owner->graph->owner)
+        return false;
+    RG_EACH_NODE (node, body)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i] && !rg_outline_is_known(rg_shape_run_find(run, node->outputs[i])))
+                return true;
+    return false;
+}
+
 /* What was inferred in a body holds only where all of it can run. */
 static const char *run_body(rg_shape_run *run, const rg_graph *body)
 {
     const char *failure = run_graph(run, body);
     for (size_t i = 0; failure && i < body->inputs.count; i++)
         store(run, body->inputs.items[i], &unknown);
-    if (failure)
+    if (failure || is_doubtful_branch(run, body))
         rg_graph_walk(body, forget, run);
     return failure;
 }
