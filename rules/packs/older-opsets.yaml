@@ -37,8 +37,8 @@
      else Reshaped(x, shape(out)) | Reshape(ZerosToCopy(x, rank(out)), target))
   fires:
     - Reshape(f32[B,6], shape=[-1,2,3], allowzero=1) => Reshape(_, shape=[-1,2,3])
-    - x = f32[B,S,6]; Reshape(x, Concat(Shape(x, end=2), [2,3], axis=0), allowzero=1) => Reshape(_, Concat(_, _, axis=0))
-    - x = f32[B,S]; Reshape(Transpose(x), Shape(x), allowzero=1) => Reshape(Slice(_, _, _), Shape(x))
+    - Reshape(f32[0,6], shape=[0,2,3], allowzero=1) => Reshape(_, shape=[0,2,3])
+    - Reshape(f32[6,0], shape=[0,2,3], allowzero=1) => Reshape(Slice(_, _, _), _)
 
 - define: spread(values, over, x, other)
   doc: An item for each axis of x, which is `other` unless that axis is among `over`.
