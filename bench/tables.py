@@ -100,11 +100,14 @@ class Tables:
             ratio = f"{ratios[model]:.2f}" if model in ratios else MISSING
             mine = self.node_cell(model, ours, standard)
             rows.append([model, *cells, best[0] if best else MISSING, f"**{mine}**", ratio])
-        pending = [m for m in self.models if not all(self.results.outcome(m, t) for t in PEERS)]
+        unrun = [t for t in PEERS if not any(self.results.outcome(m, t) for m in self.models)]
+        tried = [tool for tool in PEERS if tool not in unrun]
+        pending = [m for m in self.models if not all(self.results.outcome(m, t) for t in tried)]
         return paragraphs(
             table(["Model", "Before", *peers, "Best peer", ours, "Ratio"], rows),
             f"The geometric mean of the {len(ratios)} ratios is **{mean_of(ratios)}**. "
             f"More nodes than the best peer: {those(ratios, lambda ratio: ratio > 1)}.",
+            f"Not run: {', '.join(unrun)}." if unrun else "",
             f"Not every peer has been run on: {', '.join(pending)}." if pending else "",
         )
 
