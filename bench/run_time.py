@@ -119,14 +119,15 @@ def measure(args: argparse.Namespace, source: Path, paths: dict[str, Path]) -> I
     runs = {name: RUNTIMES[args.runtime](path) for name, path in paths.items()}
     for step, make_feed in feeds.items():
         feed = make_feed()
-        firsts = [run(feed)[0] for run in runs.values()]
-        if not all(error_of([first], firsts[:1]) < 10 * TOLERANCE for first in firsts):
-            sys.exit(f"error: {source} and an output differ")
+        wanted = runs["original"](feed)[:1]
+        errors = {name: error_of(run(feed)[:1], wanted) for name, run in runs.items()}
         jobs = {name: partial(run, feed) for name, run in runs.items()}
-        found = compare(jobs, args.seconds, time.process_time).values()
-        yield " | ".join(
-            [f"{source.stem}, {step}", *(f"{x.ratio:.2f} ± {x.noise:.2f}" for x in found)]
-        )
+        cells = [
+            f"{found.ratio:.2f} ± {found.noise:.2f}"
+            + ("" if errors[name] < 10 * TOLERANCE else f", off by {errors[name]:.0e}")
+            for name, found in compare(jobs, args.seconds, time.process_time).items()
+        ]
+        yield " | ".join([f"{source.stem}, {step}", *cells])
 
 
 def parse_arguments() -> argparse.Namespace:
