@@ -8,7 +8,7 @@
 #include "verify/replay/size_sets.h"
 
 /* The search for valid sizes gives up after this many steps in runs that fail. */
-enum { WASTE_PER_NODE = 6, LEAST_WASTE = 4096 };
+enum { WASTE_PER_NODE = 6, LEAST_WASTE = 1 << 15 };
 
 typedef struct replayer {
     rg_arena *arena;
