@@ -134,7 +134,10 @@ static int64_t landmark_size(const rg_sizes *sizes, const rg_axis *axis, size_t 
     int64_t unit = unit_of(sizes, axis, place);
     if (landmark.axis == axis)
         return landmark.is_least ? (landmark.size + unit - 1) / unit * unit : landmark.size;
-    bool is_spared = landmark.size >= LONG_AXIS && axis->is_first && !landmark.axis->is_first;
+
+    /* A batch of one saves work, unless the model was found to need equal axes. */
+    bool is_spared = landmark.size >= LONG_AXIS && axis->is_first && !landmark.axis->is_first &&
+                     sizes->rung.attempt % PLACEMENTS == INNER_MULTIPLES;
     return is_spared ? unit : free_size(sizes, axis, place);
 }
 
