@@ -98,7 +98,8 @@ def check(source: Path, paths: dict[str, Path]) -> Iterator[str]:
     """The largest errors over the batches, caches and paddings."""
     graph = onnx.load(source, load_external_data=False).graph
     steps, paddings = [(5, 0), (1, 0), (1, 7), (4, 7)], [slice(0), slice(2), slice(-2, None)]
-    feeds = [decoder_feed(graph, *s, b, p) for s, b, p in product(steps, [1, 3], paddings)]
+    cases = product(steps, [1, 3], paddings)
+    feeds = [decoder_feed(graph, new, cached, batch, pad) for (new, cached), batch, pad in cases]
     wanted = list(map(in_onnxruntime(source), feeds))
     errors = [
         np.max(list(map(error_of, map(in_onnxruntime(path), feeds), wanted)))
@@ -111,6 +112,7 @@ def check(source: Path, paths: dict[str, Path]) -> Iterator[str]:
 
 def measure(args: argparse.Namespace, source: Path, paths: dict[str, Path]) -> Iterator[str]:
     graph = onnx.load(source, load_external_data=False).graph
+    feeds: dict[str, Callable[[], Arrays]]
     if any(port.name.startswith("past") for port in graph.input):
         feeds = {step: partial(decoder_feed, graph, *STEPS[step]) for step in args.steps}
     else:
