@@ -22,7 +22,7 @@ static const cli_option guards_option = {
 static const cli_option tries_option = {
     .name = "--tries",
     .value = "N",
-    .help = "How hard to search for a counter-example to each rule:\n"
+    .help = "How hard to search for a rule's counter-example:\n"
             "5000 by default, and 0 for the examples alone",
 };
 
@@ -148,7 +148,7 @@ const cli_command cli_rules_test = {
     .name = "rules test",
     .operands = "[FILE|DIR|PACK]...",
     .most_operands = SIZE_MAX,
-    .summary = "Test rules, starting from their examples; by default, the built-in ones",
+    .summary = "Test rules from their examples; by default, the built-in ones",
     .options =
         CLI_OPTIONS(&only_option, &guards_option, &tries_option, &junit_option, &save_option),
     .examples =
