@@ -196,6 +196,16 @@
   doc: What a skip normalization normalizes.
   emit: PlusMultiple(x + skip, bias, 1)
 
+- rule: lower-instance-norm
+  doc: Instance normalization standardizes each channel over its places, and then scales and shifts it.
+  phase: lower
+  match: InstanceNormalization(x, gamma, beta, epsilon=eps)
+  emit: |
+    scale, bias = [Unsqueeze(c, axes=axes(x)[1:-1]) for c in [gamma, beta]]
+    SpelledNorm(x, scale, bias, 2, eps, true)
+  fires:
+    - InstanceNormalization(f32[N,3,2,4], f32[3], f32[3]) => _ * _ + _
+
 - rule: lower-skip-norm
   doc: A skip normalization adds, and then normalizes the last axis.
   phase: lower
