@@ -216,6 +216,9 @@ static void try_set(search *s, const rg_input_set *set, int variant)
     rg_arena *arena = rg_arena_child(s->e->arena);
     rg_map tried = {arena};
     bool is_first = !s->e->trials;
+
+    /* Once some set has run, another's search may not starve the rest. */
+    double limit = is_first ? INFINITY : s->work + (s->budget - s->work) / 4;
     const rg_ladder *ladder = s->generator->survey.ladder;
     rg_rung rung = {
         .sizing = set->sizing, .attempt = s->attempt, .variant = variant, .stretch = set->stretch};
@@ -225,7 +228,7 @@ static void try_set(search *s, const rg_input_set *set, int variant)
             s->attempt = is_first ? rung.attempt : s->attempt;
             break;
         }
-    } while (!is_over(s) && rg_rung_next(ladder, &rung, last_attempt(s, set)));
+    } while (!is_over(s) && s->work < limit && rg_rung_next(ladder, &rung, last_attempt(s, set)));
     s->turn++;
     rg_arena_free(arena);
 }
