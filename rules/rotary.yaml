@@ -205,6 +205,10 @@
 
 # ---- A part of each head ----
 
+- define: turns_heads(turned, part, tables)
+  doc: The result has the shape of the part, and the tables hold an angle for each pair in one of its heads.
+  value: shape(turned) == shape(part) and 2 * shape(tables[1])[-1] == shape(part)[3]
+
 - rule: partial-rotary-embedding
   doc: The operators can turn the first elements of each head alone, and copy the others.
   phase: recognize
@@ -216,7 +220,7 @@
   where:
     - name in ["RotaryEmbedding", "ms.RotaryEmbedding"] and p in [[0,1,2,3], [0,2,1,3]]
     - batch, tokens, heads, _ = shape(part)[p]
-    - shape(merged) == [batch, tokens, heads * length] and 2 * shape(tables[1])[-1] == length
+    - shape(merged) == [batch, tokens, heads * length] and turns_heads(turned, part, tables)
   emit: |
     whole = Permuted(Slice(x, [start], [start + length + rest], [3]), p)
     y = Op(name, Reshape(whole, shape=[0, 0, heads * (length + rest)]), *tables,
@@ -233,7 +237,7 @@
   skips:
     - x = f32[1,5,3,6]; y = RotaryEmbedding(Reshape(Slice(x, [0], [4], [3]), [1,5,12]), f32[1,5,3], f32[1,5,3], num_heads=2);
       Concat(Reshape(y, [1,5,3,4]), Slice(x, [4], [6], [3]), axis=3)
-      because shape(merged) == [batch, tokens, heads * length] and 2 * shape(tables[1])[-1] == length on onnx/23
+      because shape(merged) == [batch, tokens, heads * length] and turns_heads(turned, part, tables) on onnx/23
     - x = f32[1,4,4,6]; merged = Reshape(Transpose(Slice(x, [0], [4], [3]), perm=[0,1,3,2]), [1,4,16]);
       y = Reshape(RotaryEmbedding(merged, f32[1,4,2], f32[1,4,2], num_heads=4), [1,4,4,4]);
       Concat(Transpose(y, perm=[0,1,3,2]), Slice(x, [4], [6], [3]), axis=3)
