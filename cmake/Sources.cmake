@@ -85,4 +85,5 @@ set(zlib_archive
   71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1) # as Debian repacks it
 function(bundle_zlib)
   bundle(zlib LICENSE . adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c)
+  target_compile_definitions(regraft_zlib PRIVATE fdopen=fdopen) # or it is defined away on macOS
 endfunction()

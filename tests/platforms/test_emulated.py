@@ -20,9 +20,10 @@ from support.packages import assert_is_a_simpler_minilm, shell
 NATIVE_ONLY = ["package", "no_room", "a_signal", "read_only_folder", "unreadable", "descriptors"]
 NATIVE_ONLY += ["is_searched_only"]
 
-# Wine hides Linux's symbolic links, locks, devices and modes from a Windows program.
+# Wine hides Linux's symbolic links, locks, devices and modes from a Windows program, and which
+# file a Linux shell has redirected it to.
 LINUX_ONLY = ["link_to", "linked", "is_a_link", "symlink", "hugging_face", "histories"]
-LINUX_ONLY += ["its_turn", "a_pipe", "full_device", "test_permissions"]
+LINUX_ONLY += ["its_turn", "a_pipe", "full_device", "test_permissions", "standard_output"]
 
 
 def run_tests(regraft, *arguments):
@@ -121,6 +122,16 @@ def test_backslashes_name_the_same_files_on_windows(windows, tmp_path):
     assert names(model.parent) == ["m.onnx", "m.onnx.data"]
     assert_same_outputs(onnx.load(EXAMPLE), onnx.load(model))
     assert "external data" in regraft("optimize", model, "IN\\M.ONNX.DATA", status=2).stderr
+
+
+def test_redirected_output_on_windows(wine, windows, windows_python, tmp_path):
+    shutil.copy(EXAMPLE, tmp_path / "in.onnx")
+    program = f"Z:{windows_python}/Lib/site-packages/regraft/regraft.exe".replace("/", "\\")
+    for redirection in ">> in.onnx", "> out.onnx":
+        words = [*wine, "cmd", "/c", f"{program} optimize in.onnx - {redirection}"]
+        subprocess.run(words, cwd=tmp_path, input=b"", capture_output=True)
+    assert (tmp_path / "in.onnx").read_bytes() == EXAMPLE.read_bytes()
+    assert onnx.load(tmp_path / "out.onnx") == Regraft(tmp_path, windows).optimize(EXAMPLE)
 
 
 def test_the_package_on_windows(wine, windows_python, tmp_path):

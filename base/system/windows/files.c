@@ -41,6 +41,11 @@ rg_handle rg_fs_open(const char *path)
 
 rg_handle rg_fs_open_stream(const char *path)
 {
+    rg_entry_status status;
+    if (rg_fs_stat(path, &status) && status.kind == RG_ENTRY_FOLDER) {
+        errno = EISDIR;
+        return RG_NO_HANDLE;
+    }
     return open_existing(path, GENERIC_WRITE);
 }
 
