@@ -48,6 +48,7 @@ def in_onnxruntime(path: Path) -> Run:
 
 
 def in_openvino(path: Path) -> Run:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it would phone home
     import openvino
 
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}

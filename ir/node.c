@@ -191,13 +191,20 @@ bool rg_value_is_needed(const rg_value *value)
     return value->uses || value->is_pinned;
 }
 
+/* Runtimes mishandle an output that is an initializer: in a subgraph, where initializers are inputs
+ * too, and if it is empty. */
+static bool can_be_output(const rg_value *value)
+{
+    bool is_empty = value->initializer && value->initializer->count == 0;
+    return value->producer ||
+           (!value->graph->owner && value->graph->model->ir_version >= 4 && !is_empty);
+}
+
 bool rg_value_can_replace(const rg_value *from, const rg_value *to)
 {
     if (!rg_value_is_output(from) && !from->is_pinned)
         return true;
-    /* onnxruntime mishandles a subgraph whose output is one of its initializers. */
-    bool is_free = !to->is_input && !to->is_pinned && !rg_value_is_output(to) &&
-                   (to->producer || !to->graph->owner);
+    bool is_free = !to->is_input && !to->is_pinned && !rg_value_is_output(to) && can_be_output(to);
     return is_free && to->graph == from->graph && !from->is_pinned && !from->is_input;
 }
 

@@ -50,6 +50,14 @@
   skips:
     - Max(f32[3], f32[3]) because x
 
+- rule: sum-of-two
+  doc: A Sum of two operands is an Add, which other rules and runtimes know.
+  exact: true
+  match: Sum(a, b)
+  emit: Add(a, b)
+  fires:
+    - Sum(f32[N,3], f32[3]) => _ + _
+
 - rule: own-inverse
   doc: Negating twice, or taking the reciprocal twice, gives back the start.
   phase: clean

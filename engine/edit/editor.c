@@ -60,6 +60,30 @@ static rg_value *through_identity(rg_editor *editor, rg_value *value, rg_node *n
     return node->outputs[0];
 }
 
+static bool can_fill(const rg_value *value, const rg_graph *graph)
+{
+    const rg_schema *fill = rg_schema_find("", "ConstantOfShape", rg_graph_opset(graph, ""));
+    const rg_tensor *tensor = value->fact.constant;
+    return fill && tensor && tensor->count == 0 && rg_dtype_bits(tensor->dtype) >= 8 &&
+           tensor->dtype != RG_BF16 && fill->outputs[0].dtypes & rg_dtypes_of(tensor->dtype);
+}
+
+/* An output that is an empty constant can lose its shape in a runtime, also behind an Identity. */
+static rg_value *as_empty_fill(rg_editor *editor, const rg_tensor *empty, rg_node *next)
+{
+    rg_arena *arena = editor->model->arena;
+    rg_tensor *zero = rg_tensor_new(arena, empty->dtype, RG_INTS(1));
+    memset(zero->data, 0, rg_tensor_bytes(zero));
+    rg_tensor *sizes = rg_tensor_from_ints(arena, RG_I64, rg_tensor_dims(empty));
+    rg_node *node = rg_node_new(next->graph, "", "ConstantOfShape", 1, 1);
+    rg_node_set_input(node, 0, rg_editor_constant(editor, sizes, NULL));
+    rg_node_set_attr(node, (rg_attr){"value", RG_ATTR_TENSOR, .tensor = zero});
+    rg_node_add_output(node, 0, NULL);
+    rg_node_bind(node);
+    rg_editor_insert(editor, node, next);
+    return node->outputs[0];
+}
+
 /* The two are equal, so what was known of one holds for the other. */
 static void share_facts(rg_editor *editor, const rg_value *from, rg_value *to)
 {
@@ -95,7 +119,8 @@ void rg_editor_replace(rg_editor *editor, rg_value *from, rg_value *to)
     rg_editor_touch_readers(editor, from);
     if (!rg_value_can_replace(from, to)) {
         redirect_nodes(from, to);
-        to = through_identity(editor, to, from->producer);
+        to = can_fill(to, from->graph) ? as_empty_fill(editor, to->fact.constant, from->producer)
+                                       : through_identity(editor, to, from->producer);
         to->fact = from->fact;
         to->fact.constant = NULL;
         rg_sensitivity_replace(&editor->sensitivity, from, to);
@@ -129,6 +154,9 @@ bool rg_node_only_names(const rg_node *node)
     if (!output || !(rg_value_is_output(output) || output->is_pinned))
         return false;
     return rg_node_is(node, "Identity") ||
+           (rg_node_is(node, "ConstantOfShape") && !node->is_invalid &&
+            rg_node_input(node, 0)->fact.constant &&
+            rg_shape_static_count(output->fact.type.shape) == 0) ||
            (rg_node_is(node, "Constant") && (node->graph->owner || output->is_pinned));
 }
 

@@ -123,11 +123,11 @@
         product = Op(name, ShapedAs(left, [n, Sizes(left, -2, r)]), *between, ShapedAs(right, [n, Sizes(right, -2, r)]), *after)
         ShapedAs(product, [Sizes(left, 0, -1), Sizes(right, -1, r)])
   fires:
-    - MatMul(f32[B,S,4], const(f32[4,5])) => Reshape(MatMul(_, _), _, **_)
+    - MatMul(f32[2,S,4], const(f32[4,5])) => Reshape(MatMul(_, _), _, **_)
     - MatMul(f32[3,4], f32[1,1,4,5]) => Reshape(MatMul(_, _), _, **_)
     - MatMul(f32[4], f32[4]) => Squeeze(Squeeze(_, **_), **_)
     - MatMul(f32[4], f32[2,4,5]) => Squeeze(Reshape(MatMul(_, _), _, **_), axes=[1])
-    - MatMul(f32[B,2,S,4], f32[B,2,4,S]) => Reshape(MatMul(Reshape(_, _, **_), Reshape(_, _, **_)), _, **_)
+    - MatMul(f32[B,2,3,4], f32[B,2,4,3]) => Reshape(MatMul(Reshape(_, _, **_), Reshape(_, _, **_)), _, **_)
     - MatMul(f32[2,1,3,4], f32[6,4,5]) => Reshape(MatMul(Reshape(Expand(_, _), _, **_), Reshape(Expand(_, _), _, **_)), _, **_)
     - MatMul(f32[M,3,4], f32[N,4,5]) => Reshape(MatMul(_, _), _, **_)
     - MatMulInteger(i8[2,3,4], i8[4,5], none, i8[]) => Reshape(MatMulInteger(_, _, none, _), _, **_)
