@@ -39,6 +39,21 @@ static bool accepts_timed(void *context, const rg_rewrite *rewrite)
     return accepts;
 }
 
+typedef struct timed_check {
+    rg_change_check *check;
+    double *seconds;
+} timed_check;
+
+static bool assess_timed(void *context, const struct rg_rule *rule, const rg_model *before,
+                         const rg_model *after, rg_error *error)
+{
+    const timed_check *self = context;
+    double start = rg_now();
+    bool accepts = rg_check_change(self->check, rule, before, after, error);
+    *self->seconds += rg_now() - start;
+    return accepts;
+}
+
 static bool run_engine(rg_call *call, rg_model *model, rg_engine_options engine,
                        rg_run_record *record, rg_report *report)
 {
@@ -46,8 +61,11 @@ static bool run_engine(rg_call *call, rg_model *model, rg_engine_options engine,
     timed_judge timed = {rg_checker_judge(&record->checker), &seconds[RG_TIME_CHECKING]};
     engine.judge = (rg_judge){accepts_timed, &timed};
     engine.journal = &record->journal;
-    if (!record->checker.is_off)
+    timed_check assessing = {&record->changes, timed.seconds};
+    if (!record->checker.is_off) {
         engine.auditor = rg_replay_auditor(call->scratch, &record->replay);
+        engine.assessor = (rg_assessor){assess_timed, &assessing};
+    }
     bool done = rg_engine_optimize(model, record->rules, &engine, report->arena, &record->outcome,
                                    call->error);
     seconds[RG_TIME_CHECKING] += record->replay.seconds;
@@ -115,22 +133,30 @@ static bool optimize_declared(rg_call *call, void *arguments)
     if (!rg_surgery_of_options(call, &options, &engine.surgery) ||
         (original && !rg_model_operate(original, &engine.surgery, call->error)))
         return false;
-    if (has_inputs && original &&
-        !rg_feed_of_options(call, original->graph, options.check_inputs,
-                            options.check_input_folder))
-        return false; /* while the model is still untouched */
+    rg_change_check changes = {.progress = rg_watch_relay,
+                               .context = &(rg_watch){"measuring", options.monitor}};
+    if (has_inputs && original) {
+        changes.fed = original->graph;
+        changes.feed = rg_feed_of_options(call, original->graph, options.check_inputs,
+                                          options.check_input_folder);
+        if (!changes.feed)
+            return false; /* while the model is still untouched */
+    }
     rg_arena *arena = rg_call_result_arena(call);
     rg_report *report = rg_report_begin(arena, job->model, options.target);
     rg_run_record record = {rules, .journal = rg_journal_new(arena, call->scratch),
                             .checker = rg_checker_new(arena, call->scratch)};
     record.checker.is_off = options.verify == RG_VERIFY_OFF;
     record.checker.running.executor = backend.executor;
+    record.changes = changes;
+    record.changes.checker = &record.checker;
     if (!run_engine(call, job->model, engine, &record, report) ||
         !rg_backend_is_sound(call, &backend))
         return false;
     if (options.strict && !rg_require_verified(&record.checker, call->scratch, call->error))
         return false;
-    if (original && !verify_result(call, original, job->model, &options, &backend, report))
+    const rg_model *reference = record.changes.changed ? record.changes.changed : original;
+    if (original && !verify_result(call, reference, job->model, &options, &backend, report))
         return false;
     if (!job->watcher && !rg_convert(call, job->model, rules, &options, report))
         return false;

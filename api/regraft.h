@@ -312,10 +312,20 @@ typedef struct rg_rule_count {
     size_t fired;
     bool loops;          /* in a loop of rules that was stopped; the model is valid all the same */
     const char *warning; /* NULL unless the rule only warns; `fired` then counts the nodes */
+    const char *changes; /* NULL unless the rule changes values on purpose */
 } rg_rule_count;
 
 /* The rules and passes that fired, in the rule set's order. */
 RG_API const rg_rule_count *rg_report_rule(const rg_report *report, size_t index);
+
+/* What a rule that changes values on purpose did to one output, measured as in rg_output_error. */
+typedef struct rg_output_change {
+    const char *rule, *name;
+    double absolute, relative;
+} rg_output_change;
+
+/* By rule, in the model's order. There are none if checks are off or the model cannot be run. */
+RG_API const rg_output_change *rg_report_output_change(const rg_report *report, size_t index);
 
 /* A rule that only the target or the opset held back. */
 typedef struct rg_rule_hint {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/verdicts.h"
+#include "engine/language/rule.h"
 #include "ir/print.h"
 #include "onnx_io/model_file.h"
 
@@ -122,6 +123,8 @@ static void list_entry(compiler *c, size_t index)
     entry->info = (rg_rule_info){keep(report, source.name), keep(report, source.doc),
                                  keep(report, source.file), source.line};
     entry->count.name = entry->info.name;
+    const rg_rule *rule = rg_ruleset_rule(c->rules, source.name);
+    entry->count.changes = keep(report, rule ? rule->change : NULL);
     rg_vec_push(report->arena, &report->entries, entry);
     if (entry->count.fired)
         rg_vec_push(report->arena, &report->fired, &entry->count);
@@ -174,6 +177,18 @@ static void compile_hints(rg_report *report, const rg_hints *hints)
     }
 }
 
+static void compile_changes(rg_report *report, const rg_measured_changes *measured)
+{
+    for (size_t i = 0; i < measured->count; i++) {
+        rg_measured_change change = measured->items[i];
+        rg_vec_push(report->arena, &report->changes,
+                    (rg_output_change){.rule = change.rule,
+                                       .name = change.output,
+                                       .absolute = change.absolute,
+                                       .relative = change.relative});
+    }
+}
+
 /* JSON's integers are signed. */
 static uint64_t saturated(double estimate)
 {
@@ -205,6 +220,7 @@ void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *r
     rg_journal_finish(&record->journal);
     compile_rules(report, record);
     compile_hints(report, &record->outcome.hints);
+    compile_changes(report, &record->changes.measured);
     if (!record->checker.is_off)
         report->replay = publish_replay(report->arena, &record->replay);
     for (size_t i = 0; i < record->outcome.default_hints.count; i++) {
@@ -255,6 +271,11 @@ const rg_rule_count *rg_report_rule(const rg_report *report, size_t index)
 const rg_rewrite_verdict *rg_report_verdict(const rg_report *report, size_t index)
 {
     return index < report->verdicts.count ? &report->verdicts.items[index] : NULL;
+}
+
+const rg_output_change *rg_report_output_change(const rg_report *report, size_t index)
+{
+    return index < report->changes.count ? &report->changes.items[index] : NULL;
 }
 
 const rg_rule_hint *rg_report_hint(const rg_report *report, size_t index)

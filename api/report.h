@@ -5,6 +5,7 @@
 #include "api/regraft.h"
 #include "engine/edit/journal.h"
 #include "engine/optimize.h"
+#include "verify/changes.h"
 #include "verify/replay/replay.h"
 #include "verify/rewrites/checker.h"
 
@@ -59,6 +60,7 @@ struct rg_report {
     const rg_conversion *conversion;     /* likewise */
     RG_VEC(rg_output_error) output_errors;
     RG_VEC(rg_kept_node) kept;
+    RG_VEC(rg_output_change) changes;
 };
 
 /* Notes what a model is like that is about to be optimized. */
@@ -72,6 +74,7 @@ typedef struct rg_run_record {
     rg_journal journal;
     rg_checker checker;
     rg_replay_result replay;
+    rg_change_check changes;
 } rg_run_record;
 
 void rg_report_finish(rg_report *report, const rg_model *model, rg_run_record *record);

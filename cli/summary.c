@@ -157,6 +157,46 @@ static void print_default_hints(const rg_report *report)
     }
 }
 
+static void print_change(const rg_report *report, const rg_rule_count *rule)
+{
+    printf("\n%s", cli_style(stdout, CLI_YELLOW));
+    cli_write_cell(stdout, rule->name, 0);
+    printf(" changes values on purpose%s: ", cli_style(stdout, CLI_PLAIN));
+    cli_write_cell(stdout, rule->changes, 0);
+    putchar('\n');
+    const rg_output_change *change;
+    for (size_t i = 0; (change = rg_report_output_change(report, i)); i++) {
+        if (strcmp(change->rule, rule->name) != 0)
+            continue;
+        fputs("  ", stdout);
+        cli_write_cell(stdout, change->name, 0);
+        printf(" changes by up to %.2g (%.2g relative)\n", change->absolute, change->relative);
+    }
+}
+
+/* Returns whether there are any. */
+static bool print_changes(const rg_report *report)
+{
+    bool has_changes = false;
+    const rg_rule_count *rule;
+    for (size_t i = 0; (rule = rg_report_rule(report, i)); i++) {
+        if (rule->changes)
+            print_change(report, rule);
+        has_changes |= rule->changes != NULL;
+    }
+    return has_changes;
+}
+
+static void print_agreement(const rg_report *report, bool has_changes)
+{
+    char opening[96];
+    snprintf(opening, sizeof opening, "%s result agrees with the %sinput",
+             rg_report_conversion(report) ? "Before it is converted, the" : "The",
+             has_changes ? "changed " : "");
+    putchar('\n');
+    cli_print_agreement(opening, rg_report_verification(report));
+}
+
 void cli_print_summary(const cli_summary *summary)
 {
     int width = name_width(summary->report);
@@ -165,14 +205,9 @@ void cli_print_summary(const cli_summary *summary)
     putchar('\n');
     print_rules(summary->report, width);
     cli_print_verdicts(summary->report);
-    const rg_verification *verification = rg_report_verification(summary->report);
-    if (verification) {
-        putchar('\n');
-        cli_print_agreement(rg_report_conversion(summary->report)
-                                ? "Before it is converted, the result agrees with the input"
-                                : "The result agrees with the input",
-                            verification);
-    }
+    bool has_changes = print_changes(summary->report);
+    if (rg_report_verification(summary->report))
+        print_agreement(summary->report, has_changes);
     cli_print_conversion(summary->report);
     print_default_hints(summary->report);
     print_hints(summary->report);

@@ -5,6 +5,7 @@
  * follows from the graph as it is, and the last sweep works from facts that are inferred anew. */
 #include "engine/optimize.h"
 
+#include "engine/changes.h"
 #include "engine/default_hints.h"
 #include "engine/hints.h"
 #include "engine/inspect.h"
@@ -183,7 +184,8 @@ static void set_default_growth_limits(rg_editor *editor)
     const rg_values *constants = &editor->model->graph->initializers;
     int64_t bytes = 0;
     for (size_t i = 0; i < constants->count && bytes < INT64_MAX / 2; i++)
-        bytes += constants->items[i]->is_removed ? 0 : rg_max(rg_value_bytes(constants->items[i]), 0);
+        bytes +=
+            constants->items[i]->is_removed ? 0 : rg_max(rg_value_bytes(constants->items[i]), 0);
     editor->growth_limit = rg_max(LEAST, rg_min(bytes / 1000, MOST));
     editor->file_growth_limit = bytes / 100;
 }
@@ -312,9 +314,12 @@ static bool lower_opset(driver *d)
     return true;
 }
 
-static bool run(driver *d)
+static bool run(driver *d, const rg_ruleset *rules)
 {
     d->editor.target = d->selection.target;
+    if (!rg_make_changes(&d->editor, rules, &d->selection, d->options->assessor, d->tallies,
+                         d->error))
+        return false;
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->selection.is_on[i] && rg_passes[i]->start)
             d->tallies[i].fired += rg_passes[i]->start(editor_for(d, i));
@@ -393,7 +398,7 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
         d.tallies[i].name = rg_ruleset_at(rules, i).name;
     bool done = rg_selection_make(&d.selection, own, rules, options, error) &&
                 (!options->opset || rg_opset_is_reachable(model, options->opset, error)) &&
-                rg_model_operate(model, &options->surgery, error) && run(&d);
+                rg_model_operate(model, &options->surgery, error) && run(&d, rules);
     if (done)
         report(&d, rules, arena, outcome);
     rg_arena_free(own);

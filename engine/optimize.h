@@ -5,6 +5,7 @@
 
 #include "engine/analysis/sensitivity.h"
 #include "engine/analysis/work.h"
+#include "engine/edit/assessor.h"
 #include "engine/edit/auditor.h"
 #include "engine/edit/judge.h"
 #include "engine/language/ruleset.h"
@@ -29,6 +30,7 @@ typedef struct rg_engine_options {
     const struct rg_watcher *watcher; /* optional; see engine/match/attempt.h */
     struct rg_journal *journal;       /* optional */
     const rg_auditor *auditor;        /* optional */
+    rg_assessor assessor;             /* optional */
 } rg_engine_options;
 
 /* What one pass or rule did. */

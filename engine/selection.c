@@ -55,7 +55,7 @@ bool rg_selection_make(rg_selection *selection, rg_arena *arena, const rg_rulese
 
     for (size_t i = 0; i < rules->rules.count; i++) {
         const rg_rule *rule = rules->rules.items[i];
-        if (!selection->is_on[rg_pass_count + i])
+        if (!selection->is_on[rg_pass_count + i] || rule->change)
             continue;
         selection->has_phase[rule->phase] = true;
         for (size_t j = 0; j < rule->cases.count; j++) {

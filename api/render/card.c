@@ -17,7 +17,8 @@ typedef struct card {
 
 static bool needs_look(const rg_report_entry *entry)
 {
-    return entry->verdicts[RG_VERDICT_REFUTED] || entry->count.loops || entry->count.warning;
+    return entry->verdicts[RG_VERDICT_REFUTED] || entry->count.loops || entry->count.warning ||
+           entry->count.changes;
 }
 
 static int most_telling_first(const void *a, const void *b)
@@ -104,6 +105,9 @@ static void add_heading(rg_text *page, const rg_report_entry *entry)
                            entry->verdicts[verdict], rg_verdict_names[verdict]);
     if (entry->count.warning)
         rg_text_add_element(page, "b class=\"unchecked\"", entry->count.warning);
+    if (entry->count.changes)
+        rg_text_add_element(page, "b class=\"unchecked\"",
+                            rg_sprintf(page->arena, "changes values: %s", entry->count.changes));
     if (entry->count.loops)
         rg_text_add(page, "<b class=\"refuted\">in a loop of rules, which was stopped</b>");
     rg_text_add_element(page, "small",

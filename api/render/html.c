@@ -113,8 +113,9 @@ static void add_checks(rg_text *page, const rg_report *report)
         rg_text_printf(&note, "; passes and shapes were replayed at %zu set%s of sizes",
                        report->replay->size_sets, report->replay->size_sets == 1 ? "" : "s");
     if (report->verification)
-        rg_text_printf(&note, "; the whole model agrees on %zu set%s of inputs",
-                       report->verification->trials, report->verification->trials == 1 ? "" : "s");
+        rg_text_printf(&note, "; the whole model%s agrees on %zu set%s of inputs",
+                       report->changes.count ? ", once changed," : "", report->verification->trials,
+                       report->verification->trials == 1 ? "" : "s");
     if (report->verification && report->verification->notes) {
         rg_text_add(&note, ". ");
         rg_text_add_html(&note, report->verification->notes);
@@ -209,6 +210,23 @@ static void add_hints(rg_text *page, const rg_report *report)
     rg_text_add(page, "</section>\n");
 }
 
+static void add_changes(rg_text *page, const rg_report *report)
+{
+    if (!report->changes.count)
+        return;
+    rg_text_add(page, "<section id=\"changes\"><h2>Changed on purpose</h2>\n");
+    for (size_t i = 0; i < report->changes.count; i++) {
+        rg_output_change change = report->changes.items[i];
+        rg_text_add(page, "<p>");
+        rg_text_add_element(page, "code", change.rule);
+        rg_text_add(page, " changes ");
+        rg_text_add_element(page, "code", change.name);
+        rg_text_printf(page, " by up to %.2g (%.2g relative)</p>\n", change.absolute,
+                       change.relative);
+    }
+    rg_text_add(page, "</section>\n");
+}
+
 static void add_conversion(rg_text *page, const rg_report *report)
 {
     if (!report->conversion)
@@ -243,6 +261,7 @@ void rg_render_html(rg_text *page, const rg_report *report)
     add_times(page, report);
     rg_text_add(page, "</section>\n<main>\n<aside>\n");
     add_chart(page, report);
+    add_changes(page, report);
     add_conversion(page, report);
     add_hints(page, report);
     rg_text_add(page, "</aside>\n<section id=\"rules\">\n");

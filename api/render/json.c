@@ -1,6 +1,7 @@
 /* Jansson gives NULL when memory runs out, and json_pack then fails too, so that a failure anywhere
  * reaches the root. An arena's failure must not jump past Jansson's values, which would leak. */
 #include <jansson.h>
+#include <math.h>
 
 #include "api/render/render.h"
 #include "api/render/spelling.h"
@@ -84,7 +85,7 @@ static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
 {
     const rg_rule_info *info = &entry->info;
     // clang-format off
-    return json_pack("{so so so so so sb so so so so}",
+    return json_pack("{so so so so so sb so so so so so}",
         "name", string(arena, info->name),
         "doc", string(arena, info->doc),
         "file", string(arena, info->file),
@@ -92,6 +93,7 @@ static json_t *rule(rg_arena *arena, const rg_report_entry *entry)
         "fired", integer(entry->count.fired),
         "loops", entry->count.loops,
         "warning", string(arena, entry->count.warning),
+        "changes", string(arena, entry->count.changes),
         "verified", integer(entry->verdicts[RG_VERDICT_VERIFIED]),
         "refuted", integer(entry->verdicts[RG_VERDICT_REFUTED]),
         "unchecked", integer(entry->verdicts[RG_VERDICT_UNCHECKED]));
@@ -150,6 +152,23 @@ static json_t *verification(rg_arena *arena, const rg_verification *result)
                                       output->absolute, "relative", output->relative));
     return json_pack("{so so so}", "trials", integer(result->trials), "outputs", outputs, "notes",
                      result->notes ? string(arena, result->notes) : json_null());
+}
+
+static json_t *finite_real(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+static json_t *changes(rg_arena *arena, const rg_report *report)
+{
+    json_t *list = json_array();
+    const rg_output_change *change;
+    for (size_t i = 0; (change = rg_report_output_change(report, i)); i++)
+        list = append(list, json_pack("{so so so so}", "rule", string(arena, change->rule), "name",
+                                      string(arena, change->name), "absolute",
+                                      finite_real(change->absolute), "relative",
+                                      finite_real(change->relative)));
+    return list;
 }
 
 static json_t *replay(const rg_replay *covered)
@@ -223,7 +242,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
 
     const rg_totals *totals = &report->totals;
     // clang-format off
-    return json_pack("{si ss so so so so so so so so so so so so so}",
+    return json_pack("{si ss so so so so so so so so so so so so so so}",
         "schema", SCHEMA_VERSION,
         "regraft", rg_version(),
         "target", string(arena, report->target),
@@ -234,6 +253,7 @@ static json_t *document(rg_arena *arena, const rg_report *report)
         "seconds", seconds(report),
         "replay", replay(report->replay),
         "verification", verification(arena, report->verification),
+        "changes", changes(arena, report),
         "conversion", conversion(arena, report),
         "placement", placement(arena, report->placement),
         "operators", operators(arena, report),

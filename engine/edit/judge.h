@@ -14,6 +14,7 @@ typedef struct rg_rewrite {
     double tolerance;    /* the rule's own, or the error of the `~` constants that it matched */
     bool is_exact;       /* the rule says that it keeps every bit */
     bool assumes_finite; /* it rests on the model's inputs having no infinity or NaN */
+    bool changes_values; /* on purpose, so it is judged later, at the model's outputs */
     rg_node *root;
     rg_nodes matched, added; /* `matched` may repeat a node; `added` is in dependency order */
     rg_nodes consulted;      /* others that the rule has looked at, and may rely on */

@@ -17,6 +17,7 @@ typedef struct rg_builtin {
     /* No argument is unknown. One of the wrong kind gives unknown. */
     struct rg_object (*call)(struct rg_attempt *attempt, const struct rg_object *arguments,
                              int count);
+    bool reads_elements; /* of its first argument, which operators may compute from constants */
 } rg_builtin;
 
 /* One of the engine's own passes, or a rule. */

@@ -249,6 +249,8 @@ static bool resolve_arguments(resolver *r, rg_expr *call, purpose use)
         r->advice = NULL;
         return resolved;
     }
+    if (call->kind == RG_EXPR_BUILTIN && call->builtin->reads_elements)
+        return resolve(r, call->items[0], EMITTING) && resolve_items(r, call, 1, call->count, use);
     if (call->kind == RG_EXPR_BUILTIN || call->kind == RG_EXPR_FUNCTION)
         return resolve_items(r, call, 0, call->count, use == MATCHING ? COMPUTING : use);
     if (use == COMPUTING) {

@@ -59,6 +59,7 @@ typedef struct rg_rule {
     rg_extent extent;
     const char *warning; /* `warn`: the rule reports what it matches, and has no replacement */
     const char *keeping; /* `keep`: why other rules must leave what it matches; likewise */
+    const char *change;  /* `changes`: how it changes values on purpose; see engine/changes.h */
     rg_clauses cases;
     rg_phase phase;
     bool is_enabling;

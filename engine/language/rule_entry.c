@@ -75,6 +75,26 @@ static bool read_tolerance(rg_loader *l, const rg_yaml *node, double *tolerance)
            RG_FAIL_AT(l, node, "expected a relative error between 0 and 1");
 }
 
+static bool read_change(rg_loader *l, const rg_yaml *entry, rg_rule *rule)
+{
+    static const char *const barred[] = {"warn", "keep", "phase", "enabling", "exact", NULL};
+    const rg_yaml *changes = rg_yaml_get(entry, "changes");
+    if (!changes)
+        return true;
+    for (const char *const *key = barred; *key; key++)
+        if (rg_yaml_get(entry, *key))
+            return RG_FAIL_AT(l, rg_yaml_get(entry, *key),
+                              "a rule with 'changes' is applied once, before all others, so it "
+                              "has no '%s'",
+                              *key);
+    if (!rg_read_prose(l, changes, &rule->change))
+        return false;
+    const char *text = rule->change ? rule->change : "";
+    return (*text && strcasecmp(text, "true") != 0 && strcasecmp(text, "false") != 0 &&
+            strcasecmp(text, "yes") != 0 && strcasecmp(text, "no") != 0) ||
+           RG_FAIL_AT(l, changes, "expected a few words that say what the rule changes");
+}
+
 static bool read_leaves(rg_loader *l, const rg_yaml *mapping, rg_model_test *test)
 {
     if (!rg_yaml_is_empty(mapping) && mapping->kind != RG_YAML_MAPPING)
@@ -140,15 +160,15 @@ static bool add_rule(rg_loader *l, rg_rule *rule)
 
 bool rg_read_rule(rg_loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"rule",  "doc",   "match",  "where",    "emit",  "warn",
-                                       "keep",  "cases", "phase",  "enabling", "exact", "tolerance",
-                                       "fires", "skips", "models", NULL};
+    static const char *const keys[] = {
+        "rule",     "doc",   "match",     "where",   "emit",  "warn",  "keep",   "cases", "phase",
+        "enabling", "exact", "tolerance", "changes", "fires", "skips", "models", NULL};
     rg_rule *rule = RG_NEW(l->arena, rg_rule);
     rule->extent = (rg_extent){entry->source, entry->last_line};
     return rg_require_keys(l, entry, keys) &&
            rg_read_name(l, rg_yaml_get(entry, "rule"), &rule->name, &rule->span) &&
            rg_read_doc(l, entry, &rule->doc) && read_cases(l, entry, rule) &&
-           read_message(l, entry, rule) &&
+           read_message(l, entry, rule) && read_change(l, entry, rule) &&
            read_phase(l, rg_yaml_get(entry, "phase"), &rule->phase) &&
            read_flag(l, rg_yaml_get(entry, "enabling"), &rule->is_enabling) &&
            read_flag(l, rg_yaml_get(entry, "exact"), &rule->is_exact) &&

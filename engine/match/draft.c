@@ -146,6 +146,35 @@ static bool compute_node(rg_draft *draft, const rg_node *node, rg_error *error)
     return done;
 }
 
+static bool can_compute(const rg_draft *draft, const rg_node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value && !exact_tensor(draft, node->inputs[i].value))
+            return false;
+    return node->op && node->op->eval && rg_node_has(node, RG_PURE);
+}
+
+static void release_weights(const rg_node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value && node->inputs[i].value->initializer)
+            rg_model_release(node->graph->model, node->inputs[i].value->initializer);
+}
+
+rg_value *rg_draft_settle(rg_draft *draft, rg_value *value, rg_error *error)
+{
+    for (size_t i = 0; i < draft->nodes.count && !exact_tensor(draft, value); i++) {
+        const rg_node *node = draft->nodes.items[i];
+        if (can_compute(draft, node) && compute_node(draft, node, error))
+            release_weights(node);
+    }
+    const rg_tensor *exact = exact_tensor(draft, value);
+    if (!exact || value->fact.constant)
+        return value;
+    rg_value *constant = add_constant(draft, exact, value->fact.type.dtype);
+    return exact->dtype == RG_F64 && overflows(exact, constant->initializer) ? value : constant;
+}
+
 static bool is_read_elementwise(const rg_value *value)
 {
     RG_EACH_USE (use, value)

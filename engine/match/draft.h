@@ -39,6 +39,9 @@ rg_value *rg_draft_value(rg_draft *draft, rg_object object, rg_dtype dtype);
 /* Whether the value is a constant, or will be computed. */
 bool rg_draft_is_constant(const rg_value *value);
 
+/* Computes a drafted value at once, and gives the constant; or the value itself if it cannot. */
+rg_value *rg_draft_settle(rg_draft *draft, rg_value *value, rg_error *error);
+
 /* Drops the nodes after the first `count`. */
 void rg_draft_roll_back(rg_draft *draft, size_t count);
 void rg_draft_discard(rg_draft *draft);

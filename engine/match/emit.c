@@ -294,7 +294,29 @@ static bool to_list(rg_arena *arena, const rg_node *node, rg_object list, rg_att
     return true;
 }
 
-static bool to_attr(const rg_node *node, rg_object value, rg_attr *attr)
+/* A matched constant is kept as it is. One number for ConstantOfShape gets the axis that it needs.
+ */
+static const rg_tensor *to_tensor(const request *r, rg_object object)
+{
+    rg_draft *draft = r->attempt->draft;
+    rg_arena *arena = draft->graph->model->arena;
+    rg_value *value = object.kind == RG_TENSOR
+                          ? object.value
+                          : rg_draft_value(draft, object, has_real(object) ? RG_F32 : RG_I64);
+    if (!value)
+        return NULL;
+    bool is_matched = object.kind == RG_TENSOR && value->fact.constant &&
+                      !(value->producer && value->producer->marks & RG_MARK_DRAFTED);
+    const rg_tensor *tensor = rg_draft_settle(draft, value, r->attempt->ignored)->fact.constant;
+    if (!tensor)
+        return NULL;
+    tensor = rg_tensor_copy(arena, tensor);
+    return !is_matched && tensor->count == 1 && rg_streq(r->op_type, "ConstantOfShape")
+               ? rg_tensor_view(arena, tensor, RG_INTS(1))
+               : tensor;
+}
+
+static bool to_attr(const request *r, const rg_node *node, rg_object value, rg_attr *attr)
 {
     rg_arena *arena = node->graph->model->arena;
     switch (attr->kind) {
@@ -310,8 +332,7 @@ static bool to_attr(const rg_node *node, rg_object value, rg_attr *attr)
             attr->s = (rg_str){rg_strdup(arena, value.text), value.text.length};
         return value.kind == RG_TEXT;
     case RG_ATTR_TENSOR:
-        if (value.kind == RG_TENSOR && value.value->fact.constant)
-            attr->tensor = rg_tensor_copy(arena, value.value->fact.constant);
+        attr->tensor = to_tensor(r, value);
         return attr->tensor != NULL;
     default:
         return (attr->kind == RG_ATTR_FLOATS || attr->kind == RG_ATTR_STRINGS) &&
@@ -329,7 +350,7 @@ static const char *what_it_holds(rg_attr_kind kind)
     case RG_ATTR_STRING:
         return "text";
     case RG_ATTR_TENSOR:
-        return "a matched constant (Filled(1, dtype(x), [2, 3]) makes a new tensor)";
+        return "a number, a list of numbers, or a tensor that is computed from constants";
     case RG_ATTR_FLOATS:
         return "a list of float32 (beside f64 data, exact ones)";
     case RG_ATTR_INTS:
@@ -349,7 +370,7 @@ static bool set_attr(const request *r, rg_node *node, const argument *given)
     rg_attr attr = {lasting(r, schema->fallback.name), schema->fallback.kind};
     if (given->attr)
         attr = *given->attr;
-    else if (!to_attr(node, given->value, &attr))
+    else if (!to_attr(r, node, given->value, &attr))
         return DECLINE(r, RG_MISS_EMIT, "attribute '%s' cannot hold %s: it takes %s", given->name,
                        spell(r, given->value), what_it_holds(attr.kind));
     if (!schema->has_default || !rg_attr_equal(&attr, &schema->fallback))

@@ -162,8 +162,18 @@ static rg_object do_arithmetic(rg_attempt *attempt, const rg_scope *scope, const
 
 /* ---- Tests ---- */
 
+static bool is_part(rg_str part, rg_str whole)
+{
+    for (size_t at = 0; at + part.length <= whole.length; at++)
+        if (rg_str_equal(part, (rg_str){whole.data + at, part.length}))
+            return true;
+    return false;
+}
+
 static rg_truth is_member(rg_dims *dims, rg_object item, rg_object list)
 {
+    if (item.kind == RG_TEXT && list.kind == RG_TEXT)
+        return is_part(item.text, list.text);
     rg_truth absent = list.kind == RG_LIST ? RG_TRUE : RG_MAYBE;
     for (int i = 0; list.kind == RG_LIST && i < list.count; i++)
         absent = rg_truth_and(absent, rg_truth_not(rg_object_equal(dims, item, list.items[i])));
@@ -237,8 +247,35 @@ static rg_object call_function(rg_attempt *attempt, const rg_define *define, rg_
     return (rg_object){RG_DEFERRED, arguments.count, .items = arguments.items, .function = define};
 }
 
+/* The argument's nodes are drafted only for the question, so no target need have them. */
+static rg_object ask_of_computed(rg_attempt *attempt, const rg_scope *scope, const rg_expr *expr)
+{
+    const rg_attempt outer = *attempt;
+    rg_draft own = rg_draft_begin(attempt->arena, attempt->root->graph);
+    rg_draft *draft = attempt->draft = outer.draft ? outer.draft : &own;
+    size_t mark = draft->nodes.count;
+    attempt->target = NULL;
+    attempt->watcher = NULL;
+    rg_object answer = rg_evaluate_all(attempt, scope, expr->items, expr->count);
+    if (is_known(answer)) {
+        rg_object *arguments = RG_COPY_ARRAY(attempt->arena, rg_object, answer.items, answer.count);
+        if (arguments[0].kind == RG_TENSOR && draft->nodes.count > mark)
+            arguments[0].value = rg_draft_settle(draft, arguments[0].value, attempt->ignored);
+        answer = expr->builtin->call(attempt, arguments, answer.count);
+    }
+    rg_draft_roll_back(draft, mark);
+    rg_draft_discard(&own);
+    attempt->draft = outer.draft;
+    attempt->target = outer.target;
+    attempt->watcher = outer.watcher;
+    return answer;
+}
+
 static rg_object call(rg_attempt *attempt, const rg_scope *scope, const rg_expr *expr)
 {
+    if (expr->kind == RG_EXPR_BUILTIN && expr->builtin->reads_elements && attempt->root &&
+        expr->items[0]->kind != RG_EXPR_NAME)
+        return ask_of_computed(attempt, scope, expr);
     rg_object arguments = rg_evaluate_all(attempt, scope, expr->items, expr->count);
     if (!is_known(arguments))
         return arguments;

@@ -200,6 +200,10 @@ static bool pursue_binding(rg_attempt *attempt, const rg_goal *goal, const rg_ex
     *value = rg_evaluate(attempt, goal->scope, guard->items[1]);
     rg_object options = guard->kind == RG_EXPR_IN ? *value : rg_object_of_list(value, 1);
     rg_goal passed = {pursue_passed, goal->next, .data = held};
+    if (options.kind == RG_TEXT) /* a text has no items to try */
+        return rg_object_truth(attempt->dims, rg_evaluate(attempt, goal->scope, guard)) ==
+                   RG_TRUE &&
+               rg_pursue(attempt, &passed);
     for (int i = 0; options.kind == RG_LIST && i < options.count; i++) {
         rg_goal option = {pursue_pattern, &passed, goal->scope, guard->items[0], options.items[i]};
         if (pursue_option(attempt, &option))

@@ -150,6 +150,10 @@ static bool pays(rg_attempt *attempt, transaction *t)
         return true;
     if (cost.is_rebuild)
         return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
+    if (attempt->clause->rule->change)
+        return t->editor->sensitivity.exactness != RG_EXACT_EVERYWHERE ||
+               DECLINE(attempt, RG_MISS_COST,
+                       "it changes values, and only exact rewrites are allowed");
     if (!keeps_lowered(attempt, t) || !spares_kept(attempt, t, &cost) ||
         !is_exact_enough(attempt, t))
         return false;
@@ -174,6 +178,7 @@ static bool passes_check(rg_attempt *attempt, transaction *t)
         .tolerance = fmax(rule->tolerance, attempt->roughness),
         .is_exact = rule->is_exact,
         .assumes_finite = attempt->assumes_finite,
+        .changes_values = rule->change != NULL,
         .root = attempt->root,
         .matched = attempt->matched,
         .consulted = attempt->consulted,

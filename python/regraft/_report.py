@@ -27,6 +27,7 @@ class RuleCount(TypedDict):
     fired: int
     loops: bool
     warning: str | None
+    changes: str | None
     verified: int
     refuted: int
     unchecked: int
@@ -75,6 +76,13 @@ class ModelCheck(TypedDict):
     notes: str | None
 
 
+class OutputChange(TypedDict):
+    rule: str
+    name: str
+    absolute: float | None
+    relative: float | None
+
+
 class OutputError(Output):
     bound: float
 
@@ -116,6 +124,7 @@ class Report(TypedDict):
     seconds: dict[str, float]
     replay: Replay | None
     verification: ModelCheck | None
+    changes: list[OutputChange]
     conversion: Conversion | None
     placement: Placement | None
     operators: list[OperatorCount]

@@ -224,9 +224,9 @@ MISSES = {
         "Reshape(x, [shape(x)[0], 12])",
         "Flatten(f32[N,3,4])",
     ),
-    "attribute 'value' cannot hold 1.5: it takes a matched constant": (
+    "attribute 'value' cannot hold f32[2]: it takes a number": (
         "Sign(x)",
-        "ConstantOfShape(shape(x), value=1.5)",
+        "ConstantOfShape(shape(x), value=x)",
         "Sign(f32[2])",
     ),
     "as Exp 'e' is still read and so stays; `enabling: true` allows that": (

@@ -28,6 +28,7 @@ static void add_floats(rg_arena *scratch, rg_deviation *worst, const rg_tensor *
         *(isnan(old[i]) ? &worst->was_nan : &worst->was_number) = true;
         if (isnan(old[i]) || old[i] == new[i])
             continue;
+        worst->is_spoiled |= !isfinite(new[i]);
         bool are_finite = isfinite(old[i]) && isfinite(new[i]);
         double gap = are_finite ? fabs(new[i] - old[i]) : INFINITY;
         worst->absolute = fmax(worst->absolute, gap);
@@ -48,7 +49,7 @@ static void add_tensors(rg_arena *scratch, rg_deviation *worst, const rg_tensor 
                         const rg_tensor *after)
 {
     if (!rg_ints_equal(rg_tensor_dims(before), rg_tensor_dims(after))) {
-        *worst = (rg_deviation){INFINITY, INFINITY};
+        worst->absolute = worst->relative = INFINITY;
     } else if (rg_dtype_is_float(before->dtype)) {
         add_floats(scratch, worst, before, after);
     } else if (before->count) {
@@ -62,7 +63,7 @@ static void add_tensors(rg_arena *scratch, rg_deviation *worst, const rg_tensor 
 void rg_deviation_add(rg_arena *scratch, rg_deviation *worst, rg_datum before, rg_datum after)
 {
     if (before.kind != after.kind || before.count != after.count) {
-        *worst = (rg_deviation){INFINITY, INFINITY};
+        worst->absolute = worst->relative = INFINITY;
         return;
     }
     if (before.tensor)

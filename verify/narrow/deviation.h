@@ -12,6 +12,7 @@ typedef struct rg_deviation {
      * of the elements that differ. */
     double relative;
     bool was_nan, was_number; /* of some element, to begin with */
+    bool is_spoiled;          /* an element has become NaN or infinite */
 } rg_deviation;
 
 /* Raises `worst` to cover this pair. */

@@ -233,8 +233,11 @@ static bool accepts(void *context, const rg_rewrite *rewrite)
 {
     rg_checker *checker = context;
     rg_arena *arena = rg_arena_child(checker->arena);
-    rg_check_result result = checker->is_off ? (rg_check_result){RG_UNCHECKED, "checking is off"}
-                                             : *find(checker, rewrite, arena);
+    rg_check_result result = {RG_UNCHECKED, "checking is off"};
+    if (rewrite->changes_values)
+        result.reason = "it changes values on purpose";
+    else if (!checker->is_off)
+        result = *find(checker, rewrite, arena);
     rg_arena_free(arena);
     if (result.verdict != RG_REFUTED || is_news(checker, rewrite))
         rg_vec_push(checker->log_arena, &checker->log,

@@ -10,6 +10,7 @@
 #include "onnx_io/model_file.h"
 #include "ops/op.h"
 #include "ops/propagate.h"
+#include "verify/changes.h"
 #include "verify/models.h"
 #include "verify/rewrites/checker.h"
 
@@ -172,6 +173,18 @@ static rg_check_result check_rewrites(example_run *r)
     return worst;
 }
 
+/* The rule's tolerance is for the outputs of a real model, which an example does not have. */
+static rg_mark check_change(example_run *r)
+{
+    rg_checker checker = rg_checker_new(r->arena, r->arena);
+    rg_change_check check = {&checker, .ignores_tolerance = true};
+    if (!rg_check_change(&check, r->rule, r->before, r->after, &r->error))
+        return mark(r, RG_GRADE_FAILED, "%s", r->error.message);
+    return check.obstacle
+               ? mark(r, RG_GRADE_UNCHECKED, "the values were not compared: %s", check.obstacle)
+               : (rg_mark){.variations = 1};
+}
+
 /* Counts a variation if this rewrite had not been compared before. */
 static rg_mark compare_values(example_run *r)
 {
@@ -180,6 +193,12 @@ static rg_mark compare_values(example_run *r)
     rg_str key = fingerprint(r);
     if (rg_map_get(&r->examiner->compared, key))
         return (rg_mark){0};
+
+    if (r->rule->change) {
+        rg_mark change = check_change(r);
+        rg_map_put(&r->examiner->compared, key, change.variations ? r->example : NULL);
+        return change;
+    }
 
     /* The error of a `~` constant can grow in the result, as in the tail of GELU. Among thousands
      * of mutants, some have their few elements in such a place, and would refute a sound rule. */

@@ -4,7 +4,7 @@
 #include "ir/print.h"
 #include "onnx_io/model_file.h"
 #include "ops/declared.h"
-#include "verify/rewrites/checker.h"
+#include "verify/changes.h"
 
 typedef struct operator_count {
     const rg_expected_count *expected;
@@ -63,8 +63,10 @@ rg_mark rg_examine_model(const rg_examiner *examiner, const rg_rule *rule,
     rg_arena *arena = rg_arena_child(examiner->arena);
     rg_text faults = {.arena = examiner->arena};
     rg_checker checker = rg_checker_new(arena, arena);
+    rg_change_check changes = {&checker};
     rg_engine_options options = {test->target ? test->target->text : NULL,
-                                 .judge = rg_checker_judge(&checker)};
+                                 .judge = rg_checker_judge(&checker),
+                                 .assessor = rg_change_assessor(&changes)};
     rg_error error;
     rg_model *model = rg_onnx_read_file(arena, locate(arena, test->path), &error);
     if (model) {

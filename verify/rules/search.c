@@ -17,7 +17,7 @@ static const char *describe(rg_arena *arena, const rg_model *mutant, const char 
 rg_mark rg_search_from(rg_examiner *examiner, const rg_rule *rule, const rg_example *example,
                        size_t tries)
 {
-    if (tries == 0)
+    if (tries == 0 || rule->change) /* which claims nothing that a graph could refute */
         return (rg_mark){0};
     rg_arena *arena = rg_arena_child(examiner->arena);
     rg_str text = rg_span_text(example->graph.result->span);

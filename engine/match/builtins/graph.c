@@ -15,6 +15,12 @@ RG_BUILTIN(call_uses)
     return value ? rg_object_of_int(value->use_count + value->is_pinned) : RG_UNKNOWN_OBJECT;
 }
 
+RG_BUILTIN(call_name)
+{
+    const rg_value *value = value_of(arguments[0]);
+    return value && value->name ? rg_object_of_text(rg_str_of(value->name)) : RG_UNKNOWN_OBJECT;
+}
+
 /* The operator's name, or none for an input or an initializer. */
 RG_BUILTIN(call_producer)
 {
@@ -64,6 +70,7 @@ RG_BUILTIN(call_subscripts)
 
 const rg_builtin rg_graph_builtins[] = {
     {"uses", 1, 1, call_uses},
+    {"name", 1, 1, call_name},
     {"producer", 1, 1, call_producer},
     {"operands", 1, 1, call_operands},
     {"largest", 1, 1, call_largest},
