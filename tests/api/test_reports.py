@@ -121,7 +121,7 @@ def check_fields(value, kind):
     parts = typing.get_args(kind)
     if typing.is_typeddict(kind):
         assert value.keys() == kind.__annotations__.keys()
-        for name, field in kind.__annotations__.items():
+        for name, field in typing.get_type_hints(kind).items():
             check_fields(value[name], field)
     elif typing.get_origin(kind) in (list, dict):
         assert type(value) is typing.get_origin(kind)
