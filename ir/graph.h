@@ -128,6 +128,7 @@ struct rg_model {
     rg_map functions_by_key;
     const struct rg_declared *declared; /* see ops/declared.h */
     size_t node_count, value_count;     /* ever created: the sizes of side tables indexed by id */
+    bool is_rewritten;                  /* so its declarations must agree with its facts */
     bool has_one_size_per_name;         /* as in a rule's example, and unlike in any file */
     const void *origin;
     void (*release)(const void *origin, rg_str bytes); /* see rg_model_release; may be NULL */

@@ -47,7 +47,7 @@ static rg_type without_negative_sizes(rg_arena *arena, const rg_output *output)
     const Onnx__ValueInfoProto *origin = output->origin;
     rg_type type = output->declared;
     rg_shape inferred = output->use.value->fact.type.shape;
-    if (!origin || type.shape.rank != inferred.rank)
+    if (!origin || !output->graph->model->is_rewritten || type.shape.rank != inferred.rank)
         return type;
     type.shape = rg_shape_copy(arena, type.shape);
     for (int axis = 0; axis < inferred.rank; axis++)

@@ -89,6 +89,24 @@
 
 # ---- Keys and values ----
 
+- define: repeats_within_rows(order, x, y, heads)
+  doc: x is [batch, tokens, heads, size], `order` takes each head equally often in a row, and y merges the result.
+  value: |
+    batch, tokens, shared, size = shape(x)
+    heads % shared == 0 and elements(order) == [i * shared // heads for i in range(heads)] and (
+      shape(y) == [batch, tokens, heads * size])
+
+- define: SharedHeads(x, p)
+  doc: The heads of Permuted(x, p), each repeated equally often, in a layout that MultiHeadAttention takes.
+  forms:
+    - is: Merged(Repeated(x)) | Repeated(x)
+      where:
+        - p = [0, 1, 2, 3]
+    - is: y = View(Gather(x, order, axis=2))
+      where:
+        - p, heads = [0, 2, 1, 3], len(elements(order))
+        - repeats_within_rows(order, x, y, heads)
+
 - rule: grouped-attention
   doc: Query heads can share the heads of keys and values, which then need not be repeated.
   phase: recognize
@@ -98,14 +116,13 @@
       where:
         - shape(k)[1] == shape(v)[1] and shape(k)[3] * heads == shape(q)[2]
       emit: Attention(q, MergeHeads(k), MergeHeads(v), mask, scale=scale, q_num_heads=heads, kv_num_heads=shape(k)[1])
-    - match: |
-        Attend("onnxruntime", q, Merged(Repeated(k)), Merged(Repeated(v)), mask, scale, heads)
-        | Attend("onnxruntime", q, Repeated(k), Repeated(v), mask, scale, heads)
+    - match: Attend("onnxruntime", q, SharedHeads(a, pa), SharedHeads(b, pb), mask, scale, heads)
       where:
-        - _, shared, tokens, size = shape(k)
-        - shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size] # with a cache it takes one batch entry
+        - _, shared, tokens, size = shape(a)[pa]
+        - shape(b)[pb] == shape(a)[pa] and shape(q)[1:] == [tokens, heads * size] # with a cache it takes one batch entry
         - size % 8 == 0
       emit: |
+        k, v = Permuted(a, pa), Permuted(b, pb)
         length = Cast(SizeOf(q, 1), to=i32)
         y = ms.GroupQueryAttention(q, MergeHeads(k), MergeHeads(v), none, none, Expand(length - 1, SizeOf(q, 0)), length,
                                    attention_bias=mask, scale=scale, causal=0, num_heads=heads, kv_num_heads=shared)
@@ -120,7 +137,11 @@
     - k = Gather(f32[2,2,3,8], [0,0,1,1], axis=1);
       ms.MultiHeadAttention(f32[2,3,32], k, k, none, none, f32[2,4,3,3], num_heads=4)
       => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
+    - k = Reshape(Gather(f32[2,3,2,8], [0,0,1,1], axis=2), shape=[0,0,32]); ms.MultiHeadAttention(f32[2,3,32], k, k, num_heads=4)
+      => ms.GroupQueryAttention(*_, causal=0, num_heads=4, kv_num_heads=2) on onnxruntime@1.30
   skips:
+    - k = Reshape(Gather(f32[2,3,2,8], [0,1,0,1], axis=2), shape=[0,0,32]); ms.MultiHeadAttention(f32[2,3,32], k, k, num_heads=4)
+      because repeats_within_rows(order, x, y, heads) on onnxruntime@1.30
     - k = Gather(f32[2,2,3,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[2,3,32], k, k, num_heads=4)
       because target on onnxruntime@1.29
     - k = Gather(f32[B,2,3,8], [0,0,1,1], axis=1); ms.MultiHeadAttention(f32[B,3,32], k, k, num_heads=4)
@@ -133,7 +154,7 @@
       because shape(k)[1] == shape(v)[1] and shape(k)[3] * heads == shape(q)[2] on onnx/23
     - k = Reshape(Transpose(Gather(f32[B,2,T,8], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,32]);
       ms.MultiHeadAttention(f32[B,S,32], k, k, num_heads=4)
-      because shape(v) == shape(k) and shape(q)[1:] == [tokens, heads * size] on onnxruntime@1.30
+      because shape(b)[pb] == shape(a)[pa] and shape(q)[1:] == [tokens, heads * size] on onnxruntime@1.30
     - k = Reshape(Transpose(Gather(f32[B,2,S,4], [0,0,1,1], axis=1), perm=[0,2,1,3]), shape=[0,0,16]);
       ms.MultiHeadAttention(f32[B,S,16], k, k, num_heads=4) because size % 8 == 0 on onnxruntime@1.30
 

@@ -45,4 +45,5 @@ static void correct_graph(rg_graph *graph)
 void rg_correct_declarations(rg_model *model)
 {
     correct_graph(model->graph);
+    model->is_rewritten = true;
 }
