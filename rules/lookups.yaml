@@ -7,10 +7,7 @@
 - define: Picked(x, places)
   doc: The elements of the vector x at these places, under any shape.
   forms:
-    - is: View(x)
-      where:
-        - places = none
-    - is: Gather(x, places)
+    - is: Gather(x, places) | View(x)
 
 - rule: shuffle-as-gather
   doc: Reordering a short list, as PyTorch does the amounts of `pad`, is one Gather of it.

@@ -11,10 +11,9 @@
 - define: Adapter(x, down, down_transposed, up, up_transposed, k)
   doc: A second linear map of x, with a factor k. It may pass through a few columns, as LoRA's does.
   forms:
-    - is: MaybeScaled(LinearMap(x, down, down_transposed, none), k)
-      where:
-        - up, up_transposed = none, false
-    - is: MaybeScaled(LinearMap(LinearMap(x, down, down_transposed, none), up, up_transposed, none), k)
+    - is: |
+        narrow = LinearMap(x, down, down_transposed, none)
+        MaybeScaled(LinearMap(narrow, up, up_transposed, none) | narrow, k)
 
 - define: TransposedIf(w, transposed)
   doc: The matrix w, or its transpose.

@@ -72,6 +72,8 @@
   fires:
     - x = f32[B,3]; r = Unsqueeze(Range(0, Gather(Shape(x), 0), 1), axes=[1]);
       ScatterND(x, Concat(*[Unsqueeze(Expand(i, Shape(x)), axes=[2]) for i in [r, [0,1,2]]], axis=2), Relu(x)) => Relu(_)
+    - x = f32[2,1,3]; counts = [const(i64[2,1,1], [0,1]), [0], [0,1,2]];
+      ScatterND(x, Concat(*[Unsqueeze(Expand(i, [2,1,3]), axes=[3]) for i in counts], axis=3), Relu(x)) => Relu(_)
     - x = f32[2,1,3,2]; counts = [const(i64[2,1,1,1], [0,1]), [0], const(i64[3,1], [0,1,2]), [0,1]];
       ScatterND(x, Concat(*[Unsqueeze(Expand(i, Shape(x)), axes=[4]) for i in counts], axis=4), Relu(x)) => Relu(_)
     - x = f32[B,4]; r = Unsqueeze(Range(0, Gather(Shape(x), 0), 1), axes=[1,2]);

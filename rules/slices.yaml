@@ -135,9 +135,11 @@
       emit: x, y, z
   fires:
     - Slice(Concat(f32[2,2], Relu(f32[2,3]), f32[2,1], axis=1), [2], [-1], [1]) => Relu(_)
+    - Gather(Concat(f32[2], Relu(f32[1]), axis=0), [-1]) => Relu(_)
     - a, b = Split(Concat(Relu(f32[2]), Abs(f32[2]), axis=0), split=[2,2]); a - b => Relu(_) - Abs(_)
     - a, b, c = Split(Concat(f32[1], f32[2], Relu(f32[2]), axis=0), split=[1,2,2]); a * b - c => _ - Relu(_)
   skips:
+    - Gather(Concat(f32[2], Relu(f32[1]), axis=0), 2) because shape(at) == [1] and -shape(x)[k] <= scalar(at) < shape(x)[k]
     - a, b = Split(Concat(f32[B], f32[N], axis=0), num_outputs=2); a, b
       because shape(a) == shape(x) and beside(b, k) == beside(y, k)
     - Slice(Concat(f32[B,2,N], f32[A,3,S], axis=1), [2], [5], [1]) because beside(out, k) == beside(x, k)

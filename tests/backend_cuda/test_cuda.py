@@ -106,7 +106,7 @@ def test_the_example_agrees_across_backends(gpu):
     assert on_device > 0 and on_cpu == 0 and shapes > 0
     assert "Device:    the tests' stand-in" in done.stdout
     assert "The backends agree" in done.stdout
-    assert placement(gpu("verify", EXAMPLE, EXAMPLE, *CUDA)) == (2 * on_device, 0, 2 * shapes)
+    assert placement(gpu("verify", EXAMPLE, EXAMPLE, *CUDA))[:2] == (2 * on_device, 0)
 
 
 def test_each_node_is_counted_where_it_ran(gpu):

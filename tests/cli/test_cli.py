@@ -198,10 +198,13 @@ def test_the_summary_counts_nodes_in_subgraphs(regraft):
     [
         ("", "FusedMatMul Relu"),
         ("--only div-to-alpha", "Transpose FusedMatMul Relu"),
-        ("--skip div-to-alpha", "FusedMatMul Div Relu"),
+        ("--skip div-to-alpha,scale-smaller-operand", "FusedMatMul Div Relu"),
         ("--only 'div-to-alpha, transpose-into-matmul'", "FusedMatMul Relu"),
         ("--only div-to-alpha --only transpose-into-matmul", "FusedMatMul Relu"),
-        ("--skip div-to-alpha,transpose-into-matmul", "Transpose MatMul Div Relu"),
+        (
+            "--skip div-to-alpha,transpose-into-matmul --skip scale-smaller-operand",
+            "Transpose MatMul Div Relu",
+        ),
         ("--no-builtin-rules", "Transpose MatMul Div Relu"),
     ],
 )

@@ -35,7 +35,7 @@ def test_a_model_from_a_pipe_gives_what_its_file_gives(regraft, tmp_path):
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
 
     assert through_a_pipe(regraft, EXAMPLE, "show", "-").stdout == regraft("show", EXAMPLE).stdout
-    assert "agree" in through_a_pipe(regraft, EXAMPLE, "verify", "file.onnx", "-").stdout
+    assert "agree" in through_a_pipe(regraft, EXAMPLE, "verify", "-", "file.onnx").stdout
 
 
 def test_a_pipe_that_cannot_be_used_says_why(regraft, tmp_path):

@@ -105,7 +105,7 @@ static void the_checker_names_what_is_broken(void **state)
 
     s = make_sample(*state);
     s.w->uses = NULL;
-    assert_unsound(s.model, "every read is on the value's use list");
+    assert_unsound(s.model, "an invariant is broken: uses are counted");
 }
 
 static void a_broken_invariant_is_named(void **state)

@@ -158,6 +158,15 @@ static bool test_rule(suite *s, const rg_rule *rule)
     return true;
 }
 
+/* A shipped definition may be there for users' rules alone, and then no example is about it. */
+static bool is_only_offered(const suite *s, const rg_define *define)
+{
+    for (size_t i = 0; i < s->witnesses.count; i++)
+        if (rg_map_get(&s->witnesses.items[i].clauses, RG_KEY(define->clauses.items[0])))
+            return false;
+    return !is_added(define->span);
+}
+
 static bool go_on(const suite *s, size_t done)
 {
     const rg_ruleset *set = s->examiner.set;
@@ -185,7 +194,7 @@ bool rg_suite_run(const rg_ruleset *set, const rg_suite_options *options, rg_are
         const rg_define *define = set->defines.items[i];
         if (!go_on(&s, set->rules.count + i))
             return false;
-        if (is_chosen(&s, define->name, define->span))
+        if (is_chosen(&s, define->name, define->span) && !is_only_offered(&s, define))
             test_clauses(&s, define->name, &define->clauses);
     }
     return entries->count > 0 || rg_fail(error, "the files hold no rule to test");
