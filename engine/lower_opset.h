@@ -1,6 +1,6 @@
 /* Lowers a model's standard opset. First, rules spell out the nodes that the older opset cannot say
- * in one: those of phase `lower` that are on, and then two shipped packs. Then every node is carried
- * down. Each rewrite goes before the judge, and what is left over is refused by name. */
+ * in one: those of phase `lower` that are on, and then two shipped packs. Then every node is
+ * carried down. Each rewrite goes before the judge, and what is left over is refused by name. */
 #ifndef RG_ENGINE_LOWER_OPSET_H
 #define RG_ENGINE_LOWER_OPSET_H
 

@@ -260,7 +260,8 @@ static bool find_varying_ranks(const rg_graph *body)
 
 static void infer_body(rg_graph *body, rg_arena *scratch)
 {
-    for (infer_graph(body, NULL, scratch); find_varying_ranks(body); infer_graph(body, NULL, scratch))
+    for (infer_graph(body, NULL, scratch); find_varying_ranks(body);
+         infer_graph(body, NULL, scratch))
         forget_graph(body);
 }
 

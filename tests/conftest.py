@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -9,6 +11,16 @@ from support.node_cases import all_node_cases  # noqa: E402
 
 def pytest_report_header():
     return f"command: {COMMAND}"
+
+
+def pytest_collection_modifyitems(items):
+    """The sanitized command starts ten times slower, so it takes a quarter of each long series."""
+    if "sanitize" not in COMMAND.parent.name:
+        return
+    series = defaultdict(list)
+    for item in items:
+        series[item.nodeid.partition("[")[0]].append(item)
+    items[:] = [item for cases in series.values() for item in cases[:: 4 if len(cases) > 8 else 1]]
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 /* Finds the branch that an If takes whenever the model runs.
  *
  * PyTorch exports `squeeze(axis)` of a dynamic axis as an If whose branches give different ranks.
- * A later node often takes only one of them, and then the other branch can only lead to a failure. */
+ * A later node often takes only one of them, and then the other branch can only lead to a failure.
+ */
 #ifndef RG_ENGINE_ANALYSIS_BRANCHES_H
 #define RG_ENGINE_ANALYSIS_BRANCHES_H
 

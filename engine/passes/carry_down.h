@@ -5,7 +5,8 @@
 
 #include "engine/edit/editor.h"
 
-/* Whether `opset` has the node as it is, or can say the same in one node. `why_not` says why not. */
+/* Whether `opset` has the node as it is, or can say the same in one node. `why_not` says why not.
+ */
 bool rg_can_carry_down(rg_editor *editor, rg_node *node, int64_t opset, rg_error *why_not);
 
 typedef enum rg_carried {

@@ -174,8 +174,7 @@ static bool stays_small(rg_editor *editor, rg_node *node, const rg_datum *result
         rg_vec_push(editor->scratch, &draft.constants, constant);
     }
     rg_cost cost = rg_cost_of(&draft, &from, &draft.constants);
-    return cost.bytes + cost.nodes * NODE_BYTES <= limit ||
-           is_shared_out(rg_node_input(node, 0));
+    return cost.bytes + cost.nodes * NODE_BYTES <= limit || is_shared_out(rg_node_input(node, 0));
 }
 
 /* ---- Evaluating ---- */
@@ -287,8 +286,9 @@ static size_t fold(rg_editor *editor, rg_node *node)
         rg_editor_replace_node(editor, node, &(rg_value *){rg_node_input(node, 0)});
         return 1;
     }
-    return fold_inferred(editor, node) || (reads_constants(node, RG_MARK_FOLDABLE) &&
-                                           can_evaluate(node) && fold_cone(editor, node, editor->growth_limit));
+    return fold_inferred(editor, node) ||
+           (reads_constants(node, RG_MARK_FOLDABLE) && can_evaluate(node) &&
+            fold_cone(editor, node, editor->growth_limit));
 }
 
 /* ---- Large folds ----

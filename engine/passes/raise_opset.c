@@ -153,7 +153,7 @@ static bool tidy_resize(rg_respelling *r)
 static bool keep_roi_unshifted(rg_respelling *r)
 {
     rg_respell_attr(r, (rg_attr){"coordinate_transformation_mode", RG_ATTR_STRING,
-                          .s = rg_str_of("output_half_pixel")});
+                                 .s = rg_str_of("output_half_pixel")});
     return true;
 }
 
@@ -161,8 +161,9 @@ static bool rename_sampling_mode(rg_respelling *r)
 {
     rg_str mode = rg_infer_string(&r->in, "mode", "");
     if (!rg_str_is(mode, "nearest"))
-        rg_respell_attr(r, (rg_attr){"mode", RG_ATTR_STRING,
-                              .s = rg_str_of(rg_str_is(mode, "bicubic") ? "cubic" : "linear")});
+        rg_respell_attr(r,
+                        (rg_attr){"mode", RG_ATTR_STRING,
+                                  .s = rg_str_of(rg_str_is(mode, "bicubic") ? "cubic" : "linear")});
     return true;
 }
 

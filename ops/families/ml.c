@@ -82,7 +82,8 @@ static bool infer_feature_extractor(rg_infer *in)
     rg_shape x = rg_infer_shape(in, 0);
     if (x.rank == 0)
         return rg_infer_require_rank(in, 0, 1, RG_MAX_RANK);
-    rg_shape y = x.rank > 1 ? rg_shape_copy(in->arena, x) : rg_shape_from_ints(in->arena, RG_INTS(1, 1));
+    rg_shape y =
+        x.rank > 1 ? rg_shape_copy(in->arena, x) : rg_shape_from_ints(in->arena, RG_INTS(1, 1));
     y.dims[y.rank - 1] = rg_shape_count(in->dims, rg_infer_shape(in, 1));
     return rg_infer_set_shape(in, 0, y);
 }
@@ -151,7 +152,8 @@ const rg_op rg_ml_ops[] = {
     {"SVMRegressor", ML, DECIDES, .infer = infer_linear_regressor},
     {"TreeEnsembleRegressor", ML, DECIDES, .infer = infer_tree_regressor},
     {"TreeEnsemble", ML, DECIDES, .infer = infer_tree_regressor},
-    {"ArrayFeatureExtractor", ML, RG_PURE | RG_MOVES_DATA, .infer = infer_feature_extractor, .eval = eval_feature_extractor},
+    {"ArrayFeatureExtractor", ML, RG_PURE | RG_MOVES_DATA, .infer = infer_feature_extractor,
+     .eval = eval_feature_extractor},
     {"FeatureVectorizer", ML, RG_PURE, .infer = infer_feature_vectorizer},
     {"OneHotEncoder", ML, DECIDES, .infer = infer_one_hot_encoder},
     {"CategoryMapper", ML, RG_PURE, .infer = infer_category_mapper},

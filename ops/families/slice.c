@@ -317,7 +317,8 @@ static bool fills_its_room(rg_infer *in, const concat *c, rg_shape output)
 {
     for (int i = 0; rg_shape_static_count(output) > 0 && i < c->count; i++)
         if (rg_shape_static_count(c->parts[i]) == 0 && !rg_dim_is(c->parts[i].dims[c->axis], 0))
-            return rg_infer_fail(in, "input %d is empty, and leaves a part of the result undefined", i);
+            return rg_infer_fail(in, "input %d is empty, and leaves a part of the result undefined",
+                                 i);
     return true;
 }
 
@@ -339,7 +340,8 @@ static bool infer_concat(rg_infer *in)
     output.dims[c.axis] = rg_dim_of(0);
     for (int i = 0; i < c.count; i++)
         output.dims[c.axis] = rg_dim_add(in->dims, output.dims[c.axis], c.parts[i].dims[c.axis]);
-    return fills_its_room(in, &c, output) && rg_infer_set_shape(in, 0, output) && concat_contents(in);
+    return fills_its_room(in, &c, output) && rg_infer_set_shape(in, 0, output) &&
+           concat_contents(in);
 }
 
 static bool eval_concat(rg_eval *ev)

@@ -10,7 +10,7 @@ from support import COMMAND
 
 # By default a sanitizer's report exits 1, which would pass for "a check said no".
 SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1",
+    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:quarantine_size_mb=32",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
 }
 

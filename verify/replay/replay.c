@@ -18,9 +18,9 @@ typedef struct replayer {
     size_t waste;
 } replayer;
 
-#define EACH_SCENE(scene, r)                                                                       \
-    for (rg_scene *scene = (r)->scenes.items;                                                      \
-         scene && scene < (r)->scenes.items + (r)->scenes.count && !(r)->result->contradiction;    \
+#define EACH_SCENE(scene, r)                                                                    \
+    for (rg_scene *scene = (r)->scenes.items;                                                   \
+         scene && scene < (r)->scenes.items + (r)->scenes.count && !(r)->result->contradiction; \
          scene++)
 
 /* ---- Contradictions ---- */
@@ -54,10 +54,10 @@ static void blame_author(replayer *r, const rg_scene *scene, rg_author author,
 {
     if (!found)
         return;
-    const char *place = value->producer
-                            ? place_of(r->arena, value->producer)
-                            : rg_sprintf(r->arena, "'%s'",
-                                         rg_escape(r->arena, value->name ? value->name : "?"));
+    const char *place =
+        value->producer
+            ? place_of(r->arena, value->producer)
+            : rg_sprintf(r->arena, "'%s'", rg_escape(r->arena, value->name ? value->name : "?"));
     contradict(r, scene,
                rg_sprintf(r->arena, "the %s %s is wrong at %s", author.is_rule ? "rule" : "pass",
                           author.name, place),

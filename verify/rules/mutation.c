@@ -168,7 +168,8 @@ static void remove_unread(rg_graph *graph)
     rg_graph_compact(graph);
 }
 
-rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary *words, rg_random *random)
+rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary *words,
+                    rg_random *random)
 {
     rg_model *draft = fresh_copy(arena, parent);
     rg_model_infer_rounds(draft);

@@ -20,7 +20,8 @@ typedef struct rg_mutant {
 } rg_mutant;
 
 /* A changed copy of a bound model, itself bound and not inferred; NULL if inference rejects it. */
-rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary *words, rg_random *random);
+rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary *words,
+                    rg_random *random);
 
 /* ---- For the mutations ---- */
 
