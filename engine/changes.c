@@ -69,7 +69,7 @@ bool rg_make_changes(rg_editor *editor, const rg_ruleset *rules, const rg_select
                    (!assessor.accepts ||
                     assessor.accepts(assessor.context, rule, before, editor->model, error));
         rg_model_forget(editor->model);
-        editor->finiteness.known.count = 0;
+        editor->finiteness.known.count = editor->rough_finiteness.known.count = 0;
         rg_arena_free(arena);
     }
     return done;

@@ -76,7 +76,7 @@ rg_hints rg_find_default_hints(const rg_editor *editor, const rg_ruleset *rules,
 {
     default_search s = {*editor, selection, rg_pass_entry(&rg_fold_pass)};
     s.editor.watcher = NULL;
-    s.editor.finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
+    s.editor.rough_finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
     find_sites(&s);
 
     /* What could happen as it is has been declined for another reason. */

@@ -171,7 +171,7 @@ rg_hints rg_find_hints(rg_editor *editor, const rg_ruleset *rules, const rg_sele
     hint_search s = {
         .editor = *editor, .arena = arena, .selection = selection, .in_vain.arena = editor->arena};
     s.editor.watcher = NULL;
-    s.editor.finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
+    s.editor.rough_finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */
     const rg_node *has_target = NULL, *has_opset = NULL;

@@ -244,7 +244,7 @@ static void forget_facts(driver *d)
 {
     keep_bounds(d);
     rg_model_forget(d->editor.model);
-    d->editor.finiteness.known.count = 0;
+    d->editor.finiteness.known.count = d->editor.rough_finiteness.known.count = 0;
     d->learned = SIZE_MAX;
     d->changes_when_fresh = d->editor.changes;
 }
@@ -388,7 +388,8 @@ bool rg_engine_optimize(rg_model *model, const rg_ruleset *rules, const rg_engin
                    .weights = {own},
                    .distinct_weights = {own},
                    .sensitivity = {options->exactness, own},
-                   .finiteness = {own}},
+                   .finiteness = {own},
+                   .rough_finiteness = {own, .skips_weights = true}},
         .tallies = RG_NEW_ARRAY(own, rg_tally, rg_ruleset_count(rules)),
         .suspects = RG_NEW_ARRAY(own, suspect, rg_ruleset_count(rules)),
         .learned = SIZE_MAX,

@@ -81,8 +81,8 @@
   doc: Taking the first rows and columns of a matrix in order is a Slice.
   cases:
     - match: |
-        rows = CountingTo(end); columns = Counting(n)
-        out = Gather(View(x), rows * stride + columns)
+        starts = CountingTo(end) * stride; rows = starts | View(starts); columns = Counting(n)
+        out = Gather(View(x), rows + columns)
       where:
         - rank(x) == 2 and scalar(stride) == n == shape(x)[1] and n > 0
         - is_grid(rows, columns) and prod(shape(out)) == scalar(end) * n

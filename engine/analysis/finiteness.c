@@ -3,6 +3,7 @@
 #include "base/simd.h"
 #include "ir/elements.h"
 #include "ops/infer.h"
+#include "ops/interpreter/deferred.h"
 
 enum {
     ZERO = RG_MAY_BE_ZERO,
@@ -47,6 +48,7 @@ static unsigned kinds_in(const rg_finiteness *f, const rg_model *model, const rg
     unsigned kinds = is_weight ? FINITE : 0;
     if (is_weight && (f->skips_weights || !rg_dtype_is_float(tensor->dtype)))
         return kinds;
+    tensor = rg_deferred_source(tensor);
     double run[RG_RUN];
     for (int64_t start = 0; start < tensor->count; start += RG_RUN) {
         int64_t count = rg_min(RG_RUN, tensor->count - start);

@@ -21,7 +21,7 @@ enum {
 typedef struct rg_finiteness {
     rg_arena *arena;
     RG_VEC(uint8_t) known; /* by value id; 0 for what has not been asked */
-    bool skips_weights;    /* large constants count as finite, unread: enough for a hint */
+    bool skips_weights;    /* large constants count as finite, unread */
 } rg_finiteness;
 
 unsigned rg_finiteness_of(rg_finiteness *f, const rg_value *value);

@@ -114,6 +114,7 @@ void rg_editor_replace(rg_editor *editor, rg_value *from, rg_value *to)
         editor->auditor->replacing(editor->auditor->context, editor->author, from, to);
     share_facts(editor, from, to);
     rg_finiteness_replace(&editor->finiteness, from, to);
+    rg_finiteness_replace(&editor->rough_finiteness, from, to);
     rg_sensitivity_replace(&editor->sensitivity, from, to);
     rg_journal_replace(editor->journal, from, to);
     rg_editor_touch_readers(editor, from);

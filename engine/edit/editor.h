@@ -29,7 +29,7 @@ typedef struct rg_editor {
     rg_map distinct_weights;
     RG_VEC(size_t) places; /* by node id; see rg_editor_place */
     rg_sensitivity sensitivity;
-    rg_finiteness finiteness;
+    rg_finiteness finiteness, rough_finiteness; /* the second reads no weights */
     rg_map kept; /* from the nodes that a `keep` rule has matched to that rule */
 } rg_editor;
 

@@ -1,5 +1,6 @@
 #include "engine/rewrite/apply.h"
 
+#include "engine/match/builtins/builtins.h"
 #include "engine/match/evaluate.h"
 #include "engine/match/match.h"
 #include "engine/match/prefilter.h"
@@ -169,6 +170,8 @@ static bool pays(rg_attempt *attempt, transaction *t)
 
 static bool passes_check(rg_attempt *attempt, transaction *t)
 {
+    if (attempt->assumes_finite && !rg_weights_are_finite(attempt))
+        return DECLINE(attempt, RG_MISS_EMIT, "a weight before it holds a NaN or an infinity");
     if (!rg_draft_compute(attempt->draft, &t->to, attempt->ignored))
         return DECLINE(attempt, RG_MISS_EMIT, "%s", attempt->ignored->message);
     const rg_rule *rule = attempt->clause->rule;

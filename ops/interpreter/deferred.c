@@ -52,6 +52,13 @@ static void read_viewed(const rg_tensor *tensor, int64_t start, int64_t count, v
     rg_view_read(&v->view, v->recipe.sources[0], start, count, to);
 }
 
+const rg_tensor *rg_deferred_source(const rg_tensor *tensor)
+{
+    while (tensor->recipe && tensor->recipe->read == read_viewed)
+        tensor = tensor->recipe->sources[0];
+    return tensor;
+}
+
 static bool defer_views(rg_arena *arena, rg_infer *in, const rg_tensor *source,
                         const rg_tensor **outputs)
 {

@@ -15,4 +15,7 @@ const rg_tensor **rg_defer_node(const rg_node *node, const rg_tensor *const *inp
 /* A deferred tensor of floats, rounded to a float type. */
 const rg_tensor *rg_deferred_round(rg_arena *arena, const rg_tensor *tensor, rg_dtype dtype);
 
+/* The tensor that this one only rearranges or cuts, which is quicker to read; or else itself. */
+const rg_tensor *rg_deferred_source(const rg_tensor *tensor);
+
 #endif

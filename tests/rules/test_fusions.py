@@ -240,3 +240,17 @@ def test_a_skip_connection_stays_out_of_its_convolution(regraft):
         }""")
     after = fuse(regraft, before, RUNTIME)
     assert count_operators(after) == {"FusedConv": 1, "Conv": 1, "Add": 1, "Relu": 1}
+
+
+@pytest.mark.parametrize(("last", "guards"), [(0.5, 0), (np.nan, 1)])
+def test_a_nan_in_a_large_weight_keeps_attention_s_guard(regraft, last, guards):
+    before = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
+        g (int64[1,2,3] ids) => (float[1,2,3,8] y) <float zero = {0}> {
+            x = Gather(table, ids)  k = Transpose<perm = [0,1,3,2]>(x)  s = MatMul(x, k)
+            p = Softmax(s)  bad = IsNaN(p)  w = Where(bad, zero, p)  y = MatMul(w, x)
+        }""")
+    table = np.random.default_rng(0).normal(size=(4096, 8)).astype("float32")
+    table[-1, -1] = last
+    before.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    counts = count_operators(regraft.optimize(before, "--target=onnxruntime"))
+    assert (counts["MultiHeadAttention"], counts["IsNaN"]) == (1, guards)

@@ -14,4 +14,8 @@
 extern const rg_builtin rg_tensor_builtins[], rg_list_builtins[], rg_shape_builtins[];
 extern const rg_builtin rg_graph_builtins[], rg_finite_builtins[];
 
+/* inputs_are_finite() takes the weights on trust, since reading them all is slow and most attempts
+ * fail later. This reads them, for a rewrite that is about to be made. */
+bool rg_weights_are_finite(const rg_attempt *attempt);
+
 #endif

@@ -4,6 +4,7 @@
 #include "engine/match/builtins/builtins.h"
 #include "ir/elements.h"
 #include "ir/magnitude.h"
+#include "ops/interpreter/deferred.h"
 #include "ops/op.h"
 
 enum { DEEPEST = 24 };
@@ -57,8 +58,9 @@ static double magnitude_of(magnitudes *s, const rg_value *value, int depth)
     if (!rg_dtype_is_arithmetic_float(dtype))
         return UNBOUNDED;
     if (value->fact.constant) {
-        double largest = rg_largest_magnitude(value->fact.constant);
-        rg_model_release(value->graph->model, value->fact.constant);
+        const rg_tensor *weight = rg_deferred_source(value->fact.constant);
+        double largest = rg_largest_magnitude(weight);
+        rg_model_release(value->graph->model, weight);
         return largest;
     }
     if (!value->producer || depth > DEEPEST)
@@ -92,26 +94,38 @@ static bool is_matched(const rg_attempt *attempt, const rg_node *node)
 }
 
 /* An addend may be a mask, and hold -inf. */
-static bool reads_finite(const rg_attempt *attempt, const rg_node *node)
+static bool reads_finite(const rg_attempt *attempt, rg_finiteness *known, const rg_node *node)
 {
     unsigned barred =
         rg_node_is(node, "Add") ? RG_MAY_BE_INFINITY | RG_MAY_BE_NAN : RG_MAY_BE_SPECIAL;
     for (int i = 0; i < node->input_count; i++) {
         const rg_value *input = node->inputs[i].value;
         if (input && !is_matched(attempt, input->producer) &&
-            rg_finiteness_of(&attempt->editor->finiteness, input) & barred)
+            rg_finiteness_of(known, input) & barred)
             return false;
     }
     return true;
+}
+
+static bool all_read_finite(const rg_attempt *attempt, rg_finiteness *known)
+{
+    for (size_t i = 0; i < attempt->matched.count && !attempt->is_replay; i++)
+        if (!reads_finite(attempt, known, attempt->matched.items[i]))
+            return false;
+    return true;
+}
+
+bool rg_weights_are_finite(const rg_attempt *attempt)
+{
+    return all_read_finite(attempt, &attempt->editor->finiteness);
 }
 
 /* No NaN or infinity can reach the matched nodes, from a caller or from the model itself. A check
  * then feeds them none either, and a replay takes the answer on trust. */
 RG_BUILTIN(call_inputs_are_finite)
 {
-    bool are_finite = attempt->editor != NULL;
-    for (size_t i = 0; i < attempt->matched.count && are_finite && !attempt->is_replay; i++)
-        are_finite = reads_finite(attempt, attempt->matched.items[i]);
+    bool are_finite =
+        attempt->editor && all_read_finite(attempt, &attempt->editor->rough_finiteness);
     attempt->assumes_finite |= are_finite;
     return rg_object_of_truth(are_finite);
 }
