@@ -6,7 +6,7 @@
 #include "ir/elements.h"
 
 RG_WIDE_LOOPS
-double rg_largest_magnitude(const rg_tensor *tensor)
+static double largest_magnitude(const rg_tensor *tensor)
 {
     double run[RG_RUN], largest = 0;
     for (int64_t start = 0; start < tensor->count && largest < INFINITY; start += RG_RUN) {
@@ -19,6 +19,12 @@ double rg_largest_magnitude(const rg_tensor *tensor)
         }
     }
     return largest;
+}
+
+/* A function with clones would be exported, whatever its visibility. */
+double rg_largest_magnitude(const rg_tensor *tensor)
+{
+    return largest_magnitude(tensor);
 }
 
 bool rg_survives_double(rg_dtype dtype, double magnitude)
