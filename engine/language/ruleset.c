@@ -244,7 +244,7 @@ const rg_target *rg_ruleset_choose_target(const rg_ruleset *set, rg_arena *arena
         fail_to_find_target(set, arena, family, error);
         return NULL;
     }
-    rg_release release;
+    rg_release release = {0};
     return read_release(target, arena, at + 1, &release, error)
                ? rg_target_at(arena, target, release)
                : NULL;

@@ -30,6 +30,7 @@ JUDGED_SINCE = {
     "absolute-value.fires-2": "1.23",  # has no Add of that type
     "merge-addends.fires-3": "1.23",  # has no Sub of that type
     ("lower-multi-head-attention", "MultiHeadAttention"): "1.21.1",  # misreads the bias
+    ("bias-into-matmul-nbits", "MatMulNBits"): "1.23",  # has no default for `bits`
     ("pad-into-conv", "ConvInteger"): "1.22",  # crashes
     ("lower-attention", "Attention"): "1.28",  # gives no zeros where all keys are masked
     ("lower-group-query-attention", "GroupQueryAttention"): "1.32",  # must give a cache
@@ -79,7 +80,8 @@ def judge(example, before, after):
 
 @pytest.mark.parametrize("operands", [[], *([pack] for pack in PACKS)], ids=["built-in", *PACKS])
 def test_examples_hold_and_need_every_guard(regraft, operands):
-    done = regraft("rules", "test", *operands, "--guards", "--tries=0", "--save", "examples")
+    guards = ["--guards"] if is_at_least("1.32") else []  # slow, and the same for every release
+    done = regraft("rules", "test", *operands, *guards, "--tries=0", "--save", "examples")
     assert done.stdout.endswith(" 0 failed\n")
     assert "UNCHECKED" not in done.stdout
 
