@@ -1,4 +1,4 @@
-# Instance and group normalization that are spelled out become one operator.
+# Instance normalization that is spelled out becomes one operator.
 
 - define: channel_axis(x, over)
   doc: The only axis of x that is neither its first nor among those that it is standardized over.
@@ -98,35 +98,3 @@
       because k == rank(x) - 1 or shape(x)[k] >= 16
     - x = f32[N,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5) * f32[N,1]
       because is_per_channel(gamma, x, k) and fits(eps, x)
-
-- rule: group-norm
-  doc: Group normalization standardizes groups of channels as if each were one, and then scales each channel.
-  phase: recognize
-  match: |
-    grouped = View(x)
-    y = View(InstanceNormalization(grouped, one, zero, epsilon=eps))
-    y * gamma + beta
-  where:
-    - all_equal(one, 1) and all_equal(zero, 0)
-    - groups = shape(grouped)[1]
-    - shape(y) == shape(x) and shape(grouped)[0] == shape(x)[0] and shape(x)[1] % groups == 0
-    - is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1)
-    - all(unless_empty(size) > 0 for size in shape(x)) # onnxruntime's fails on an empty image
-  emit: GroupNormalization(x, Reshape(gamma, shape=[-1]), Reshape(beta, shape=[-1]), num_groups=groups, epsilon=eps)
-  fires:
-    - x = f32[N,4,3,2]; y = InstanceNormalization(Reshape(x, [0,2,12]), const(f32[2], 1), const(f32[2], 0));
-      Reshape(y, [0,4,3,2]) * const(f32[4,1,1]) + const(f32[4,1,1]) => GroupNormalization(_, _, _, num_groups=2) on onnx/21
-  skips:
-    - y = InstanceNormalization(Reshape(f32[1,4,3], [1,2,6]), const(f32[2], [1,2]), const(f32[2], 0));
-      Reshape(y, [1,4,3]) * f32[4,1] + f32[4,1] because all_equal(one, 1) and all_equal(zero, 0) on onnx/21
-    - y = InstanceNormalization(Reshape(f32[2,4,3], [1,4,6]), const(f32[4], 1), const(f32[4], 0));
-      Reshape(y, [2,4,3]) * f32[4,1] + f32[4,1]
-      because shape(y) == shape(x) and shape(grouped)[0] == shape(x)[0] and shape(x)[1] % groups == 0 on onnx/21
-    - y = InstanceNormalization(Reshape(f32[1,4,4], [1,2,8]), const(f32[2], 1), const(f32[2], 0));
-      Reshape(y, [1,4,4]) * f32[4] + f32[4,1]
-      because is_per_channel(gamma, x, 1) and is_per_channel(beta, x, 1) on onnx/21
-    - x = Compress(f32[1,4,3], bool[3], axis=2);
-      y = InstanceNormalization(Reshape(x, [1,2,-1]), const(f32[2], 1), const(f32[2], 0));
-      Reshape(y, [1,4,-1]) * f32[4,1] + f32[4,1] because all(unless_empty(size) > 0 for size in shape(x)) on onnx/21
-    - y = InstanceNormalization(Reshape(f32[1,4,3], [1,2,6]), const(f32[2], 1), const(f32[2], 0));
-      Reshape(y, [1,4,3]) * f32[4,1] + f32[4,1] because target on onnxruntime/21

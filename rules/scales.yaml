@@ -1,8 +1,8 @@
 # A factor can stand on either operand of a product, or on its result. The cost picks the smallest.
 
 - define: takes_factor(x, k)
-  doc: x can be multiplied by k without leaving float16's range, or its place after a quantizer.
-  value: (dtype(x) != f16 or 1 / 64 <= abs(k) <= 1) and producer(x) != "DequantizeLinear"
+  doc: x can be multiplied by k without overflowing, underflowing in float16, or losing its place after a quantizer.
+  value: (1 / 64 if dtype(x) == f16 else 0) <= abs(k) <= 1 and producer(x) != "DequantizeLinear"
 
 - define: ProductOfActivations(a, b)
   doc: A product of two computed tensors. Weights take a factor for nothing, in matmul.yaml.
@@ -29,13 +29,13 @@
       emit: MatMul(a * k, b)
   fires:
     - MatMul(f32[B,S,8] * 0.5, Transpose(f32[B,T,8] / 4, perm=[0,2,1])) => MatMul(_ * 0.125, Transpose(_, **_))
-    - MatMul(Relu(f32[2,8]), f32[8,T] * 3) => MatMul(Relu(_) * 3, _)
-    - MatMul(f32[S,8] * 3, Relu(f32[8,2])) => MatMul(_, Relu(_) * 3)
+    - MatMul(Relu(f32[2,8]), f32[8,T] * 0.25) => MatMul(Relu(_) * 0.25, _)
+    - MatMul(f32[S,8] * 0.25, Relu(f32[8,2])) => MatMul(_, Relu(_) * 0.25)
     - MatMul(Relu(f32[S,4]), f32[4,T]) / 2 => MatMul(Relu(_) * 0.5, _)
   skips:
-    - MatMul(f32[S,8], f32[8,T] * 3) because cost
-    - MatMul(f32[S,64], f32[64,T]) * 3 because cost
-    - MatMul(f16[2,8], f16[8,T] * 300) because takes_factor(a, j * k)
+    - MatMul(f32[S,8], f32[8,T] * 0.25) because cost
+    - MatMul(f32[S,64], f32[64,T]) * 0.25 because cost
+    - MatMul(f32[2,8], f32[8,T] * 3) because takes_factor(a, j * k)
     - MatMul(f16[S,8] * 0.001, f16[8,2]) because takes_factor(b, k)
     - MatMul(DequantizeLinear(i8[S,4], 0.5), f32[4,T]) / 2 because takes_factor(a, k)
-    - MatMul(f32[S,8] * 3, const(f32[8,2])) because not is_const(a) and not is_const(b)
+    - MatMul(f32[S,8] * 0.25, const(f32[8,2])) because not is_const(a) and not is_const(b)

@@ -277,9 +277,8 @@
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
-    # These two run, but slower than their parts.
+    # With a soft cap it runs, but slower than its parts.
     Attention: { types: *floats, if: softcap == 0 }
-    GroupNormalization: { types: *floats, if: "false" }
     ms.Attention: &biased-by-head
       types: *floats
       # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
@@ -309,7 +308,6 @@
   doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
   extends: onnxruntime
   operators:
-    GroupNormalization: *floats
     ms.BiasGelu: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats

@@ -30,7 +30,8 @@ static bool claim(shape_writer *w, const char *name, rg_dim size)
 static rg_dim size_of(const shape_writer *w, const rg_value *value, int axis)
 {
     rg_shape shape = value->fact.type.shape;
-    return axis < shape.rank ? rg_dim_resolve(w->model->dims, shape.dims[axis]) : RG_UNKNOWN_DIM;
+    return shape.dims && axis < shape.rank ? rg_dim_resolve(w->model->dims, shape.dims[axis])
+                                           : RG_UNKNOWN_DIM;
 }
 
 /* A name on an input belongs to the first axis that has it, whatever that turns out to equal. */

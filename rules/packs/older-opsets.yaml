@@ -157,12 +157,14 @@
     - Relu(f32[4]) because is_int(x)
 
 - rule: power-of-one-type
-  doc: An integer exponent of a float is that same number as a float.
+  doc: An integer exponent of a float is that same number as a float, if that has room for its last digit.
   phase: lower
   match: Pow(x, n)
   where:
     - dtype(x) in [f32, f64] and is_int(n)
-  emit: Pow(x, Cast(n, to=dtype(x)))
+  emit: |
+    is_small = all(abs(i) <= 16777216 for i in elements(n)) | false
+    Pow(x, Cast(n, to=dtype(x))) if is_small else Typed(Pow(Typed(x, f64), Cast(n, to=f64)), dtype(x))
   fires:
     - Pow(f32[4], const(i64[], 3)) => Pow(_, Cast(_, to=f32))
   skips:
