@@ -14,13 +14,14 @@ def pytest_report_header():
 
 
 def pytest_collection_modifyitems(items):
-    """The sanitized command starts ten times slower, so it takes a quarter of each long series."""
+    """The sanitized command starts ten times slower, so it takes a fifth of each long series."""
     if "sanitize" not in COMMAND.parent.name:
         return
     series = defaultdict(list)
     for item in items:
-        series[item.nodeid.partition("[")[0]].append(item)
-    items[:] = [item for cases in series.values() for item in cases[:: 4 if len(cases) > 8 else 1]]
+        if not item.get_closest_marker("release_only"):
+            series[item.nodeid.partition("[")[0]].append(item)
+    items[:] = [item for cases in series.values() for item in cases[:: 5 if len(cases) > 8 else 1]]
 
 
 @pytest.fixture

@@ -79,6 +79,7 @@ def test_every_lowering_has_a_case_and_is_documented(tmp_path):
 
 
 @pytest.mark.parametrize("part", range(4))
+@pytest.mark.release_only
 def test_conformance_cases(stand_in, part):
     """Those of one lowered operator. REGRAFT_CUDA_CASES=all takes the expanded ones too."""
     takes_all, on_device = os.environ.get("REGRAFT_CUDA_CASES") == "all", 0
@@ -91,6 +92,7 @@ def test_conformance_cases(stand_in, part):
     assert on_device > 180
 
 
+@pytest.mark.release_only
 def test_random_graphs_agree_with_the_cpu(gpu):
     """They have subgraphs, functions and sequences, and exit 3 if an output is all NaN."""
     runs = [gpu("verify", gpu.file(random_case(s).model), *CUDA, status=(0, 3)) for s in range(30)]

@@ -100,6 +100,7 @@ def fix_parameters(model, feed):
 
 
 @pytest.mark.parametrize(("opset", "least"), [(11, 150), (18, 60)])
+@pytest.mark.release_only
 def test_onnx_s_own_cases(regraft, node_cases, opset, least):
     """One case for each operator and set of parameters is refused by name, or gives the same."""
     seen, judged = set(), 0

@@ -74,6 +74,7 @@ def test_later_changes(regraft):
     assert_same_outputs(before, raised(regraft, before, 20), [batch.feed])
 
 
+@pytest.mark.release_only
 def test_onnx_s_own_cases(regraft, node_cases):
     """One case for each operator and opset that onnxruntime runs both before and after."""
     seen, judged = set(), 0

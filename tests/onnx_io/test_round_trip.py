@@ -196,6 +196,7 @@ def test_a_subgraph_input_may_shadow_an_outer_value(regraft):
     assert_same_outputs(model, regraft.optimize(model))
 
 
+@pytest.mark.release_only
 def test_text_cases(regraft):
     paths = sorted((ROOT / "tests/rules/cases").glob("*.onnxtxt"))
     assert paths

@@ -26,10 +26,12 @@ def test_case(outcomes, case):
     run_with_symbolic_shapes(case)
 
 
+@pytest.mark.release_only
 def test_three_quarters_of_the_cases_pass(outcomes):
     results = list(outcomes.all().values())
     assert results.count(Outcome.PASSED) >= 0.75 * len(results)
 
 
+@pytest.mark.release_only
 def test_the_operator_table_is_current(outcomes):
     assert PAGE.read_text() == operator_table(outcomes.all()), "run scripts/update-operator-table"

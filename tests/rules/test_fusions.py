@@ -134,6 +134,7 @@ def test_the_summary_names_the_release_that_would_fuse(regraft, target):
 
 @pytest.mark.parametrize("option", [RUNTIME, f"{RUNTIME}-cuda", INSTALLED, STANDARD])
 @pytest.mark.parametrize("projected", [False, True], ids=["given", "projected"])
+@pytest.mark.release_only
 def test_masks_of_every_broadcast_form(regraft, option, projected):
     sizes = itertools.product([1, 3], [1, 2], [1, 5], [1, 5])
     shapes = sorted({shape[rank:] for shape in sizes for rank in range(5)})

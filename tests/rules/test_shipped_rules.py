@@ -79,6 +79,7 @@ def judge(example, before, after):
 
 
 @pytest.mark.parametrize("operands", [[], *([pack] for pack in PACKS)], ids=["built-in", *PACKS])
+@pytest.mark.release_only
 def test_examples_hold_and_need_every_guard(regraft, operands):
     guards = ["--guards"] if is_at_least("1.32") else []  # slow, and the same for every release
     done = regraft("rules", "test", *operands, *guards, "--tries=0", "--save", "examples")

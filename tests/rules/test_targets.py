@@ -170,6 +170,7 @@ def test_the_newest_opset_is_the_last_that_loads():
     assert not load_error(relu, NEWEST_OPSET) and load_error(relu, NEWEST_OPSET + 1)
 
 
+@pytest.mark.release_only
 def test_operators_stop_loading_just_after_their_last_opset(node_cases):
     """By loading, since a function may need a kernel that is gone, and a kernel may not fit.
 
