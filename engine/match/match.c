@@ -22,7 +22,7 @@ static bool pursue_option(rg_attempt *attempt, const rg_goal *goal)
     rg_nodes matched = attempt->matched, consulted = attempt->consulted;
     if (rg_pursue(attempt, goal))
         return true;
-    if (attempt->draft) /* it has grown too */
+    if (attempt->draft || attempt->watcher) /* either may keep something in this arena */
         return false;
     attempt->matched = matched;
     attempt->consulted = consulted;

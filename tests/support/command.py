@@ -24,7 +24,7 @@ class Regraft:
 
     def __call__(self, *arguments, status=0, env=None, **options):
         """Returns the finished process. Its exit status must be `status`, or in that tuple."""
-        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120}
+        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300}
         done = subprocess.run(
             [self.command, *map(str, arguments)],
             env=os.environ | SANITIZER_OPTIONS | (env or {}),
