@@ -43,7 +43,6 @@ def test_the_tutorial_runs_as_it_is_written(regraft):
     assert commands == 4
 
 
-@pytest.mark.release_only
 def test_the_rules_in_the_reference_pass_their_tests(regraft):
     text = "\n".join(text for language, text in blocks(REFERENCE) if language == "yaml")
     (regraft.folder / "reference.yaml").write_text(text)

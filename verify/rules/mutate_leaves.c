@@ -179,7 +179,7 @@ static void adapt_permutation(rg_mutant *m, rg_attr *attr, int at, bool adds)
             items[count++] = at;
         int64_t axis = i < attr->ints.count ? attr->ints.items[i] : 0;
         if (i < attr->ints.count && (adds || axis != at))
-            items[count++] = axis < at ? axis : axis + (adds ? 1 : -1);
+            items[count++] = axis < at || axis > RG_MAX_RANK ? axis : axis + (adds ? 1 : -1);
     }
     attr->ints = (rg_ints){items, count};
 }
