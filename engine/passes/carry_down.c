@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/language/target.h"
 #include "engine/passes/pass.h"
 #include "engine/passes/respelling.h"
 #include "ir/print.h"
@@ -379,6 +380,21 @@ static bool respell(rg_respelling *r)
             refuse(r, "it must change, and its function is not inlined"));
 }
 
+/* A runtime's older kernels often take fewer types, and a target lists those that all of them take.
+ */
+static bool is_run_by_target(const rg_target *target, const rg_node *node, int64_t opset,
+                             rg_error *error)
+{
+    const rg_value *input = rg_node_input(node, 0), *output = rg_node_output(node, 0);
+    rg_dtype dtype = input ? input->fact.type.dtype : RG_DTYPE_UNKNOWN;
+    const rg_listing *listing = target ? rg_target_listing(target, node->op_type, opset) : NULL;
+    bool keeps_type = dtype && output && output->fact.type.dtype == dtype && dtype != RG_BOOL;
+    return !listing || !keeps_type || !rg_node_has(node, RG_ELEMENTWISE) ||
+           listing->dtypes & rg_dtypes_of(dtype) ||
+           rg_fail(error, "target %s may not run it on %s there", target->name,
+                   rg_dtype_name(dtype));
+}
+
 /* Leaves `r` zeroed for a node that the opset does not touch. */
 static bool plan(rg_respelling *r, rg_editor *editor, rg_node *node, int64_t opset, rg_error *error)
 {
@@ -389,7 +405,7 @@ static bool plan(rg_respelling *r, rg_editor *editor, rg_node *node, int64_t ops
     if (!to || to->is_deprecated)
         return rg_fail(error, "that opset lacks the operator, and no rule spells this one out");
     *r = rg_respelling_begin(editor, node, to, opset, error);
-    return respell(r);
+    return respell(r) && is_run_by_target(editor->target, node, opset, error);
 }
 
 bool rg_can_carry_down(rg_editor *editor, rg_node *node, int64_t opset, rg_error *why_not)

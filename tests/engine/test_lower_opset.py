@@ -285,3 +285,15 @@ def test_refusals(regraft, old, new, node, message):
     path = regraft.file(text(old, f"({inputs}) => ({outputs}) {{ {node} }}"))
     assert message in regraft("optimize", path, "out.onnx", "--opset", new, status=2).stderr
     assert not (regraft.folder / "out.onnx").exists()
+
+
+def test_a_large_odd_exponent_keeps_its_sign(regraft):
+    before = text(18, "(float[2] x, int64[2] n) => (float[2] y) { y = Pow(x, n) }")
+    feed = {"x": np.float32([-1, -1]), "n": np.int64([2**24 + 1, 2])}
+    assert_same_outputs(before, lowered(regraft, before, 11), [feed])
+
+
+def test_a_type_that_the_older_kernel_lacks_is_refused(regraft):
+    before = text(17, "(int64[2] x, int64[2] k) => (int64[2] y) { y = PRelu(x, k) }")
+    done = regraft("optimize", regraft.file(before), "out.onnx", "--opset=12", status=2)
+    assert "target onnx may not run it on i64 there" in done.stderr
