@@ -12,7 +12,7 @@ typedef struct packing {
 
 static int64_t row_bytes(packing p)
 {
-    return (p.row_length - 1) / rg_max(8 / p.bits, 1) + 1;
+    return p.row_length / 8 * p.bits + (p.row_length % 8 * p.bits + 7) / 8;
 }
 
 static double code_at(const rg_tensor *bytes, packing p, int64_t row, int64_t column)
