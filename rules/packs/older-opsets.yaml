@@ -24,10 +24,6 @@
     sizes = elements(target)
     all(same(sizes[at], -1) or ((sizes[at] > 0) | false) or sizes[at] == shape(x)[at] for at in range(len(sizes)))
 
-- define: ZerosToCopy(x, n)
-  doc: The elements of x under n axes, which all have size 0 if x is empty.
-  emit: Slice(Reshape(x, shape=[-1] + [1 for at in range(n - 1)]), [0 for at in range(n)], Expand(Size(x), [n]))
-
 - rule: reshape-copying-zeros
   doc: A size of 0 used to copy the operand's axis, which is right if that is 0 too.
   phase: lower

@@ -32,13 +32,15 @@
 
 - define: Count(x, start, stop)
   doc: The product of the sizes of a range of x's axes, as a tensor of one element.
-  emit: ReduceProd(Sizes(x, start, stop), axes=[0])
+  emit: ReduceProd(Sizes(x, start, stop), axes=[0]) if shape(x)[start:stop] else [1]
 
 - define: ShapedAs(x, sizes)
-  doc: x reshaped to the tensors `sizes`, joined. A size of 0 means 0 where the opset allows.
+  doc: x reshaped to the tensors `sizes`, joined, among which 0 means 0.
   emit: |
     joined = Concat(*sizes, axis=0)
-    Reshape(x, joined, allowzero=1) | Reshape(x, joined)
+    (Reshape(x, joined, allowzero=1)
+     | Reshape(x, shape=reshape_spec(x, elements(joined)))
+     | Reshape(ZerosToCopy(x, shape(joined)[0]), joined))
 
 - define: BatchedLike(x, other)
   doc: x, broadcast along the other operand's batch axes.
@@ -66,6 +68,10 @@
   skips:
     - Gemm(i32[3,4], i32[4,5], alpha=0.5) because emit
 
+- define: outlasting(x, labels, result)
+  doc: The labels of x that are not summed ahead of a product. An empty sum there would not cancel the other's NaN.
+  value: "[label for label, n in zip(labels, shape(x)) if label in result or not ((n > 0) | false)]"
+
 - rule: einsum-as-product
   doc: An Einsum of two operands multiplies them once their batch, kept and summed axes are grouped.
   phase: lower
@@ -77,16 +83,17 @@
     - shape(a)[positions(shared, la)] == shape(b)[positions(shared, lb)]
   emit: |
     batch, inner = among(shared, result), without(shared, result)
-    rows, columns = without(among(la, result), lb), without(among(lb, result), la)
+    rows, columns = without(outlasting(a, la, result), lb), without(outlasting(b, lb, result), la)
     left, right = Relabelled(a, la, batch + rows + inner), Relabelled(b, lb, batch + inner + columns)
     n, h, c = len(batch), len(batch + rows), len(batch + inner)
     product = MatMul(ShapedAs(left, [Count(left, 0, n), Count(left, n, h), Count(left, h, rank(left))]),
                      ShapedAs(right, [Count(left, 0, n), Count(left, h, rank(left)), Count(right, c, rank(right))]))
-    Permuted(ShapedAs(product, [Sizes(left, 0, h), Sizes(right, c, rank(right))]), positions(result, batch + rows + columns))
+    Relabelled(ShapedAs(product, [Sizes(left, 0, h), Sizes(right, c, rank(right))]), batch + rows + columns, result)
   fires:
     - Einsum(f32[B,3,2,4], f32[B,5,2,4], equation="bqhd,bkhd->bhqk") => Reshape(MatMul(_, _), _, **_)
     - Einsum(f32[2,3,4], f32[4,3,5], equation="abc,cbd->da") => Transpose(Reshape(MatMul(_, _), _, **_))
     - Einsum(f32[2,3], f32[3,4], equation="ij,jk->i") => Reshape(MatMul(_, Reshape(ReduceSum(_, **_), _, **_)), _, **_)
+    - Einsum(f32[2,3], f32[3,K], equation="ij,jk->i") => ReduceSum(Reshape(MatMul(_, _), _, **_), **_)
     - Einsum(f32[2], f32[3], equation="i,j") => Reshape(MatMul(_, _), _, **_)
   skips:
     - Einsum(f32[3,3], f32[3], equation="ii,i") because are_distinct(la) and are_distinct(lb)
@@ -123,11 +130,11 @@
         product = Op(name, ShapedAs(left, [n, Sizes(left, -2, r)]), *between, ShapedAs(right, [n, Sizes(right, -2, r)]), *after)
         ShapedAs(product, [Sizes(left, 0, -1), Sizes(right, -1, r)])
   fires:
-    - MatMul(f32[2,S,4], const(f32[4,5])) => Reshape(MatMul(_, _), _, **_)
+    - MatMul(f32[B,S,4], const(f32[4,5])) => Reshape(MatMul(_, _), _, **_)
     - MatMul(f32[3,4], f32[1,1,4,5]) => Reshape(MatMul(_, _), _, **_)
     - MatMul(f32[4], f32[4]) => Squeeze(Squeeze(_, **_), **_)
     - MatMul(f32[4], f32[2,4,5]) => Squeeze(Reshape(MatMul(_, _), _, **_), axes=[1])
-    - MatMul(f32[B,2,3,4], f32[B,2,4,3]) => Reshape(MatMul(Reshape(_, _, **_), Reshape(_, _, **_)), _, **_)
+    - MatMul(f32[B,2,S,4], f32[B,2,4,S]) => Reshape(MatMul(Reshape(_, _, **_), Reshape(_, _, **_)), _, **_)
     - MatMul(f32[2,1,3,4], f32[6,4,5]) => Reshape(MatMul(Reshape(Expand(_, _), _, **_), Reshape(Expand(_, _), _, **_)), _, **_)
     - MatMul(f32[M,3,4], f32[N,4,5]) => Reshape(MatMul(_, _), _, **_)
     - MatMulInteger(i8[2,3,4], i8[4,5], none, i8[]) => Reshape(MatMulInteger(_, _, none, _), _, **_)

@@ -67,8 +67,9 @@ def test_every_broadcast_becomes_rank3(regraft, opset, dynamic):
     assert dynamic or not counts["Shape"]
 
 
-def test_empty_operands_become_rank3(regraft):
-    g = Sweep(regraft)
+@pytest.mark.parametrize("opset", [11, 21])
+def test_empty_operands_become_rank3(regraft, opset):
+    g = Sweep(regraft, opset)
     for left, right in [((0, 3, 4), (4, 5)), ((2, 0, 4), (4, 5)), ((2, 2, 0, 4), (2, 2, 4, 5))]:
         g("MatMul", g.input(g.normal(*left), range(len(left) - 1)), g.input(g.normal(*right)))
     g.optimize("--rules", "rank3-matmul")
