@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "verify/compare/fused.h"
 #include "verify/compare/quantizers.h"
 #include "verify/inputs/feed.h"
 
@@ -75,6 +76,8 @@ static rg_datum *run(const trial_run *c, const rg_model *model, const rg_datum *
     options.check_facts &= !widen && model == c->pairing->before;
     options.work = widen || model != c->pairing->before ? NULL : options.work;
     options.finish = widen ? NULL : options.finish;
+    rg_executor fused = rg_fused_shaker(options.shaker);
+    options.executor = options.shaker ? &fused : options.executor;
     rg_datum *outputs = RG_NEW_ARRAY(results, rg_datum, model->graph->outputs.count);
     rg_runner outside = c->pairing->runner;
     bool done = outside.run && !widen
@@ -176,6 +179,21 @@ static bool judge(const trial_run *c, rg_trial *trial)
     return trial->outcome == RG_TRIAL_DIFFERS && may_be_rounding;
 }
 
+/* The first float64 run shows nothing of the roundings inside a node, however large they are. So
+ * each further kind of sample is taken once, and again while a difference may yet be rounding. */
+static bool judge_against_more_noise(trial_run *c, rg_trial *trial)
+{
+    c->error->fault = RG_FAULT_NONE;
+    judge(c, trial);
+    bool is_in_doubt = trial->outcome == RG_TRIAL_DIFFERS;
+    for (int i = 1; is_in_doubt && i <= MOST_NEARBY_SAMPLES && sample_noise_nearby(c, i); i++)
+        is_in_doubt = judge(c, trial);
+    is_in_doubt = trial->outcome == RG_TRIAL_DIFFERS && c->error->fault != RG_FAULT_CANCELLED;
+    for (int i = 1; is_in_doubt && i <= MOST_SHAKEN_SAMPLES && sample_noise_shaken(c, i); i++)
+        is_in_doubt = judge(c, trial);
+    return c->error->fault != RG_FAULT_CANCELLED;
+}
+
 static bool judge_against_noise(trial_run *c, rg_trial *trial)
 {
     trial->outputs = RG_NEW_ARRAY(c->arena, rg_difference, c->count);
@@ -202,14 +220,7 @@ static bool judge_against_noise(trial_run *c, rg_trial *trial)
                               trial->reason);
     }
 
-    c->error->fault = RG_FAULT_NONE;
-    bool is_in_doubt = judge(c, trial);
-    for (int i = 1; is_in_doubt && i <= MOST_NEARBY_SAMPLES && sample_noise_nearby(c, i); i++)
-        is_in_doubt = judge(c, trial);
-    is_in_doubt &= c->error->fault != RG_FAULT_CANCELLED;
-    for (int i = 1; is_in_doubt && i <= MOST_SHAKEN_SAMPLES && sample_noise_shaken(c, i); i++)
-        is_in_doubt = judge(c, trial);
-    return c->error->fault != RG_FAULT_CANCELLED;
+    return judge_against_more_noise(c, trial);
 }
 
 /* The old output, but for the elements that overflow in the new one. One that is near the type's

@@ -85,12 +85,17 @@ static void inherit(finder *f, const rg_node *node, const rg_value *input, const
         require_below(f, input, role->bounds.items[i]);
 }
 
-static bool shifts_scores(const finder *f, const rg_node *node, int index)
+bool rg_input_shifts_scores(const rg_node *node, int index)
 {
     const rg_port *port = node->schema ? rg_schema_input(node->schema, index) : NULL;
+    return port && (rg_streq(port->name, "attn_mask") || rg_streq(port->name, "attention_bias"));
+}
+
+static bool shifts_scores(const finder *f, const rg_node *node, int index)
+{
     const rg_value *output = rg_node_output(node, 0);
     bool is_computed = rg_node_input(node, index)->producer != NULL;
-    if (port && (rg_streq(port->name, "attn_mask") || rg_streq(port->name, "attention_bias")))
+    if (rg_input_shifts_scores(node, index))
         return true;
     if (rg_node_is(node, "Softmax"))
         return is_computed;

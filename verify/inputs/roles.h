@@ -28,6 +28,9 @@ const rg_role *rg_roles_find(rg_arena *arena, const rg_model *model);
 /* Whether this input of the node is a size, an axis, a count or a position. */
 bool rg_input_is_parameter(const rg_node *node, int index);
 
+/* Whether it is the mask or the bias of a fused attention. */
+bool rg_input_shifts_scores(const rg_node *node, int index);
+
 bool rg_is_called_mask(const rg_value *value);
 
 /* Whether an axis of an input is the length of a cache, which is empty at first. */
