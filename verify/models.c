@@ -1,9 +1,13 @@
 #include "verify/models.h"
 
+#include "engine/passes/pass.h"
 #include "ir/clone.h"
+#include "ir/names.h"
+#include "ir/sort.h"
 #include "ops/interpreter/schedule.h"
 #include "ops/propagate.h"
 #include "verify/compare/culprit.h"
+#include "verify/compare/discrepancies.h"
 #include "verify/compare/experiment.h"
 #include "verify/compare/quantizers.h"
 #include "verify/compare/unknowns.h"
@@ -19,6 +23,8 @@ typedef struct model_checker {
     rg_arena *scratch; /* for the check */
     rg_equivalence *result;
     rg_error *error;
+    const rg_model *inlined[2]; /* without functions, into which nothing that reads them looks */
+    rg_discrepancies discrepancies;
     rg_experiment experiment;
     const char *unknowns;         /* the operators that are taken for unknown functions, or NULL */
     size_t step, runs, last_done; /* for the progress bar */
@@ -132,11 +138,12 @@ static bool run_experiment(model_checker *c)
 
     /* Real arithmetic may be regrouped, and infinities do not survive that. */
     rg_generator generator;
-    rg_generator_options options = {.other = c->pairing.after,
+    rg_generator_options options = {.other = c->inlined[1],
                                     .fixed = c->options->sizes,
                                     .seed = c->options->running.seed,
-                                    .floats = RG_NO_INFINITY};
-    return rg_generator_make(c->scratch, c->pairing.before, options, &generator, c->error) &&
+                                    .floats = RG_NO_INFINITY,
+                                    .leads = rg_discrepancies_leads(c->scratch, c->discrepancies)};
+    return rg_generator_make(c->scratch, c->inlined[0], options, &generator, c->error) &&
            rg_experiment_run(e, &generator, c->error) &&
            (e->trials ||
             rg_fail_as(c->error, RG_FAULT_UNSUPPORTED,
@@ -169,16 +176,19 @@ static void note_gaps(model_checker *c)
 {
     const rg_experiment *e = &c->experiment;
     rg_gaps gaps = e->coverage ? rg_coverage_gaps(e->coverage) : (rg_gaps){0};
+    rg_unexplained unexplained = rg_discrepancies_unexplained(c->scratch, c->discrepancies);
     rg_text notes = {.arena = c->arena};
     add_note(&notes, "Taken for unknown functions, the same in both", c->unknowns);
     add_note(&notes, "Never ran, but the same in both", gaps.shared);
     add_note(&notes, "Never ran, and not compared", gaps.different);
+    add_note(&notes, "Never reached, and not compared", unexplained.limits);
+    add_note(&notes, "Different, but no output showed it", unexplained.others);
     add_note(&notes, "Too costly to try", e->left_out);
     if (e->sets_left_out)
         add_note(&notes, "Too costly to try",
                  rg_sprintf(c->scratch, "%zu more of the usual sets", e->sets_left_out));
     c->result->notes = notes.length ? rg_text_string(&notes) : NULL;
-    c->result->unreached = keep(c, gaps.different);
+    c->result->unreached = keep(c, gaps.different ? gaps.different : unexplained.limits);
 }
 
 /* ---- The check ---- */
@@ -189,6 +199,23 @@ static rg_model *inferred_copy(rg_arena *arena, const rg_model *model)
     rg_model_bind(copy);
     rg_model_infer(copy);
     return copy;
+}
+
+/* Of an inferred model, whose inputs keep their order. */
+static const rg_model *inlined(rg_arena *arena, const rg_model *model)
+{
+    if (!model->functions.count)
+        return model;
+    rg_model *copy = inferred_copy(arena, model);
+    rg_inline_pass.start(&(rg_editor){.model = copy,
+                                      .arena = arena,
+                                      .scratch = rg_arena_child(arena),
+                                      .sensitivity = {RG_EXACT_NOWHERE}});
+    if (!rg_graph_sort(copy->graph, &(rg_error){0}))
+        return model;
+    rg_graph_compact(copy->graph);
+    rg_model_assign_names(copy);
+    return inferred_copy(arena, copy);
 }
 
 static bool require_kernels(const model_checker *c, const rg_model *model, const char *which)
@@ -221,6 +248,9 @@ static bool check(model_checker *c, const rg_model *before, const rg_model *afte
     if (c->result->difference)
         return true;
 
+    c->inlined[0] = inlined(c->scratch, c->pairing.before);
+    c->inlined[1] = inlined(c->scratch, c->pairing.after);
+    c->discrepancies = rg_discrepancies_find(c->scratch, c->inlined[0], c->inlined[1]);
     const rg_experiment *e = &c->experiment;
     if (!run_experiment(c))
         return false;

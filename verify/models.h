@@ -26,7 +26,8 @@ typedef struct rg_equivalence {
     size_t trials;                   /* feeds that the old model accepted */
     RG_VEC(rg_output_check) outputs; /* empty unless both models ran */
     const char *notes;               /* lines on what the check did not cover, or NULL */
-    const char *unreached; /* the parts in which the models differ, and which never ran; or NULL */
+    const char
+        *unreached; /* the parts in which the models differ, and which no input reached; or NULL */
 } rg_equivalence;
 
 /* Neither model is modified, and the result lives in `arena`. Fails as unsupported when a model

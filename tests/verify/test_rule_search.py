@@ -29,6 +29,12 @@ WRONG = {
     ),
     "an axis": ("Softmax(x, axis=_)", "Exp(LogSoftmax(x))", [], "Softmax(f32[2,3], axis=-1)"),
     "an attribute": ("Elu(x, alpha=_)", "Celu(x)", [], "Elu(f32[8])"),
+    "a mode": (
+        "Pad(x, p, mode=m)",
+        'Pad(x, p, mode="edge")',
+        ['m == "wrap" or (m == "reflect" and shape(x) == [1])'],
+        'Pad(f32[1], [0,0], mode="reflect")',
+    ),
     "a constant": ("Relu(x * c)", "Relu(x) * c", ["is_const(c)"], "Relu(f32[8] * 2)"),
     "one element": (
         "x * c",
@@ -84,6 +90,17 @@ def test_sound_rules_pass_on_more_graphs_with_more_tries(regraft):
         return int(report.split("(with ")[1].split()[0])
 
     assert variations(0) < variations(100) < variations(600)
+
+
+@pytest.mark.parametrize(
+    ("pack", "names"),
+    [
+        ("primitive-math", "lower-gelu,lower-norm,lower-multi-head-attention"),
+        ("rank3-matmul", "einsum-as-product,product-to-rank3"),
+    ],
+)
+def test_lowerings_hold_in_tails_and_on_empty_axes(regraft, pack, names):
+    regraft("rules", "test", pack, "--only", names)
 
 
 @pytest.mark.parametrize("tries", ["-1", "many", "1.5", ""])

@@ -151,6 +151,130 @@ def test_shape_fixes_an_input(verify):
     assert not library.verify(*models)
 
 
+# ---- Constants that differ ----
+
+
+def counting_loop(inputs, goes_on):
+    return f"""(float[3] x, {inputs}) => (float[3] y)
+        <int64 most = {{50}}, bool go = {{1}}, float one = {{1}}> {{
+        y = Loop(most, go, x) <body = b (int64 i, bool c, float[3] v) => (bool d, float[3] w) {{
+            w = Add(v, one) {goes_on} }}> }}"""
+
+
+def suppression(count):
+    return f"""(float[1,{count},4] boxes, float[1,1,{count}] scores) => (int64[?,3] y)
+        <int64[1] most = {{100}}, float[1] overlap = {{0.5}}, float[1] least = {{0.25}}> {{
+        y = NonMaxSuppression(boxes, scores, most, overlap, least) }}"""
+
+
+def of_floats(constants, nodes):
+    return f"(float[n] x) => (float[n] y) <{constants}> {{ {nodes} }}"
+
+
+LONG_WAY_ROUND = {
+    "trips by a count": (counting_loop("int64 n", "d = Less(i, n)"), "{50}", "{60}"),
+    "trips by a size": (counting_loop("float[k] z", "s = Size(z) d = Less(i, s)"), "{50}", "{60}"),
+    "trips by a sum": (
+        counting_loop("float z", "m = ReduceMax<keepdims=0>(w) d = Less(m, z)"),
+        "{50}",
+        "{60}",
+    ),
+    "most boxes": (suppression("n"), "{100}", "{120}"),
+    "most of a fixed number of boxes": (suppression(400), "{100}", "{120}"),
+    "overlap of boxes": (suppression("n"), "{0.5}", "{0.55}"),
+    "least score": (suppression("n"), "{0.25}", "{0.26}"),
+    "one bound of many": (
+        "(float[5] x) => (float[5] y) <float[5] k = {1,1,700,1,1}> { y = Min(x, k) }",
+        "700",
+        "800",
+    ),
+    "a string": (
+        '(string[n] x) => (bool[n] y) <string k = {"cat"}> { y = Equal(x, k) }',
+        "cat",
+        "dog",
+    ),
+    "a bound in a function": (
+        """(float[n] x) => (float[n] y) { y = plugin.F(x) }
+        <domain: "plugin", opset_import: ["": 21]> F (a) => (b) {
+            k = Constant<value_float = 300.0>() b = Min(a, k) }""",
+        "Min(a, k)",
+        "Identity(a)",
+    ),
+    "a bound after a branch": (
+        """(float[n] x, bool c) => (float[n] y) <float k = {5000}> {
+            z = If(c) <then_branch = t () => (float[n] p) { p = Neg(x) },
+                       else_branch = e () => (float[n] q) { q = Identity(x) }> y = Min(z, k) }""",
+        "Min(z, k)",
+        "Identity(z)",
+    ),
+    "a bound on a second part": (
+        """(float[4] x) => (float[2] y) <float k = {5000}> {
+            a, b = Split<num_outputs=2>(x) m = Min(b, k) y = Add(a, m) }""",
+        "Min(b, k)",
+        "Identity(b)",
+    ),
+    "a special token": (
+        """(int64[b,s] ids) => (float[b,s] y)
+            <int64 eos = {256}, float zero = {0}, float rows = {3000}, float one = {1}> {
+            t = Range(zero, rows, one) g = Gather(t, ids) e = Equal(ids, eos)
+            y = Where(e, one, g) }""",
+        "Where(e, one, g)",
+        "Identity(g)",
+    ),
+    "a number of chunks": (
+        "(float[n] x) => (int64[1] y) <int64 k = {128}> { s = Shape(x) y = Div(s, k) }",
+        "Div(s, k)",
+        "Sub(s, s)",
+    ),
+    "a size in a short type": (
+        "(float[n] x) => (int64[1] y) { s = Shape(x) a = Identity(s) y = Cast<to=7>(a) }",
+        "Identity",
+        "Cast<to=3>",
+    ),
+    "a guard against infinity": (
+        of_floats("float zero = {0}", "i = IsInf(x) y = Where(i, zero, x)"),
+        "Where(i, zero, x)",
+        "Identity(x)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONG_WAY_ROUND)
+def test_inputs_reach_what_ordinary_ones_do_not(verify, name):
+    graph, old, new = LONG_WAY_ROUND[name]
+    verify(graph, old, old, status=0)
+    verify(graph, old, new, status=1)
+    verify(graph.replace(old, new), new, old, status=1)
+
+
+def test_a_limit_that_no_input_reached_is_no_agreement(verify):
+    graph = counting_loop("float z", "s = Sin(z) d = Greater(s, one)")
+    assert "the limit 50 against 60 in node 'y' (Loop)" in verify(graph, "{50}", "{60}", status=3)
+
+
+def test_another_constant_without_an_effect_is_named(verify):
+    graph = of_floats(
+        "float k = {2}, float w = {7}", "s = Sin(x) c = Less(k, s) y = Where(c, w, x)"
+    )
+    said = verify(graph, "{7}", "{8}", status=0)
+    assert "Different, but no output showed it: 7 against 8 in node 'y' (Where)" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a = {2}, float k = {6}", "a = {4}, float k = {12}"),
+        ("m = Min(s, top) c = Greater(m, k)", "c = Greater(s, k)"),
+    ],
+)
+def test_limits_may_differ_where_their_operands_do(verify, old, new):
+    graph = of_floats(
+        "float a = {2}, float k = {6}, float top = {99}",
+        "s = Mul(x, a) m = Min(s, top) c = Greater(m, k) y = Cast<to=1>(c)",
+    )
+    verify(graph, old, new, status=0)
+
+
 # ---- Unknown operators ----
 
 PLUGIN = """(float[n,8] x) => (float[n,8] y) <float a = {0.3}, float b = {1.7}, float ab = {0.51}> {
@@ -224,6 +348,22 @@ def test_a_result_that_is_all_noise_is_no_agreement(verify, tmp_path):
     np.save(tmp_path / "x.npy", np.random.default_rng(0).standard_normal(64, np.float32))
     said = verify(graph, "k = {1}", "k = {1.1}", "--inputs", ".", status=3)
     assert "drowned in its own rounding error" in said
+
+
+SPELLED_OUT = {
+    "Gelu(x)": (-4.1, "d = Div(x, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, k)"),
+    "Elu<alpha=0.5>(x)": (-1e-4, "e = Exp(x) d = Sub(e, one) y = Mul(d, k)"),
+}
+
+
+@pytest.mark.parametrize("fused", SPELLED_OUT)
+def test_a_fused_operator_has_the_noise_of_its_definition(verify, tmp_path, fused):
+    x, spelled = SPELLED_OUT[fused]
+    graph = of_floats("float r = {1.41421356}, float one = {1}, float k = {0.5}", f"y = {fused}")
+    np.save(tmp_path / "x.npy", np.float32([x]))
+    verify(graph, f"y = {fused}", spelled, "--inputs", ".", status=0)
+    graph = graph.replace("k = {0.5}", "k = {0.5001}")
+    verify(graph, f"y = {fused}", spelled, status=1)
 
 
 # ---- The user's inputs ----

@@ -3,8 +3,7 @@
 #include "ir/print.h"
 #include "ops/op.h"
 #include "verify/compare/digest.h"
-
-enum { MOST_NAMED = 3 };
+#include "verify/compare/shortlist.h"
 
 typedef struct part {
     const rg_graph *graph;
@@ -195,40 +194,24 @@ static void pair_twins(parts ours, parts theirs)
                 ours.items[i]->has_twin = theirs.items[j]->has_twin = true;
 }
 
-typedef struct listing {
-    rg_text text;
-    size_t count;
-} listing;
-
-static void list_part(listing *l, const part *p)
+static const char *describe_part(rg_arena *arena, const part *p)
 {
-    rg_arena *arena = l->text.arena;
-    if (l->count++ >= MOST_NAMED)
-        return;
-    rg_text_printf(&l->text, "%sthe %s of node '%s'", l->text.length ? ", " : "",
-                   rg_escape(arena, p->attr), rg_escape(arena, rg_node_label(p->graph->owner)));
-    if (!p->has_twin)
-        rg_text_printf(&l->text, " in the %s model", p->side ? "second" : "first");
-}
-
-static const char *finish_listing(listing *l)
-{
-    if (l->count > MOST_NAMED)
-        rg_text_printf(&l->text, " and %zu more", l->count - MOST_NAMED);
-    return l->count ? rg_text_string(&l->text) : NULL;
+    const char *model = p->side ? " in the second model" : " in the first model";
+    return rg_sprintf(arena, "the %s of node '%s'%s", rg_escape(arena, p->attr),
+                      rg_escape(arena, rg_node_label(p->graph->owner)), p->has_twin ? "" : model);
 }
 
 rg_gaps rg_coverage_gaps(rg_coverage *c)
 {
     const parts gaps[] = {digest_gaps(c, 0), digest_gaps(c, 1)};
     pair_twins(gaps[0], gaps[1]);
-    listing shared = {{.arena = c->arena}}, different = {{.arena = c->arena}};
+    rg_shortlist shared = {{.arena = c->arena}}, different = {{.arena = c->arena}};
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < gaps[side].count; i++) {
             const part *p = gaps[side].items[i];
             if (!is_dead_end(c, p) && !(p->has_twin && side))
-                list_part(p->has_twin ? &shared : &different, p);
+                rg_shortlist_add(p->has_twin ? &shared : &different, describe_part(c->arena, p));
         }
     }
-    return (rg_gaps){finish_listing(&shared), finish_listing(&different)};
+    return (rg_gaps){rg_shortlist_finish(&shared), rg_shortlist_finish(&different)};
 }

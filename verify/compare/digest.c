@@ -39,7 +39,7 @@ static void record(rg_digester *d, const rg_value *value, uint64_t digest)
 }
 
 /* A weight is read only when something that is not opaque needs it. */
-static uint64_t digest_of(rg_digester *d, const rg_value *value)
+uint64_t rg_value_digest(rg_digester *d, const rg_value *value)
 {
     const uint64_t *known = rg_map_get(&d->digests, RG_KEY(value));
     if (known || !value)
@@ -80,7 +80,7 @@ static void digest_node(rg_digester *d, const rg_node *node)
         digest += digest_attr(d, &node->attrs.items[i]); /* in any order */
     digest = mix_text(node->op_type, mix_text(node->domain, digest));
     for (int i = 0; i < node->input_count; i++)
-        digest = mix(digest_of(d, node->inputs[i].value), digest);
+        digest = mix(rg_value_digest(d, node->inputs[i].value), digest);
     for (int i = 0; i < node->output_count; i++)
         if (needs_digest(d, node->outputs[i]))
             record(d, node->outputs[i], mix((uint64_t)i, digest));
@@ -96,6 +96,6 @@ uint64_t rg_graph_digest(rg_digester *d, const rg_graph *graph)
     RG_EACH_NODE (node, graph)
         digest_node(d, node);
     for (size_t i = 0; i < graph->outputs.count; i++)
-        digest = mix(digest_of(d, graph->outputs.items[i]->use.value), digest);
+        digest = mix(rg_value_digest(d, graph->outputs.items[i]->use.value), digest);
     return digest;
 }

@@ -16,4 +16,7 @@ typedef struct rg_digester {
  * from its inputs and from the values around it, which must have been digested before. */
 uint64_t rg_graph_digest(rg_digester *digester, const rg_graph *graph);
 
+/* Of a value whose graph has been digested, or of NULL. */
+uint64_t rg_value_digest(rg_digester *digester, const rg_value *value);
+
 #endif

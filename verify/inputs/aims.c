@@ -33,6 +33,8 @@ bool rg_aim_suits(rg_aim aim, const rg_input_survey *input)
         return rg_dtype_is_float(input->dtype) && use <= RG_USE_SMALL;
     case RG_AIM_BOUNDS:
     case RG_AIM_BRANCHES:
+        if (input->dtype == RG_STRING)
+            return input->words.count > 0;
         return is_number && (use == RG_USE_DATA || (use == RG_USE_SMALL && is_float) ||
                              (use == RG_USE_SMALL && input->bounds.count > 1));
     case RG_AIM_PADDING:
@@ -48,7 +50,9 @@ bool rg_aim_suits(rg_aim aim, const rg_input_survey *input)
 
 int64_t rg_aim_repeats(rg_aim aim, const rg_input_survey *input, int64_t count)
 {
-    int64_t bounds = (int64_t)input->bounds.count;
+    int64_t bounds = (int64_t)input->bounds.count, words = (int64_t)input->words.count;
+    if (words && (aim == RG_AIM_BOUNDS || aim == RG_AIM_BRANCHES))
+        return aim == RG_AIM_BRANCHES ? words : (words - 1) / rg_max(count, 1) + 1;
     int64_t elements = aim == RG_AIM_BOUNDS   ? SIDES * bounds
                        : aim == RG_AIM_TABLES ? (int64_t)input->odd_rows.count + 2
                                               : 1;
@@ -79,18 +83,29 @@ static void put_beside(const rg_aiming *a, rg_tensor *tensor, int64_t at, size_t
         rg_tensor_set_real(tensor, at, number);
 }
 
+static void put_word(const rg_aiming *a, rg_tensor *tensor, int64_t at, size_t which)
+{
+    ((rg_str *)tensor->data)[at] = a->input->words.items[which % a->input->words.count];
+}
+
 static void seek_bounds(const rg_aiming *a, rg_tensor *tensor)
 {
     for (int64_t i = 0; i < tensor->count; i++) {
         size_t turn = (size_t)(a->repeat * tensor->count + i);
-        put_beside(a, tensor, i, turn / SIDES, (side)(turn % SIDES));
+        if (tensor->dtype == RG_STRING)
+            put_word(a, tensor, i, turn);
+        else
+            put_beside(a, tensor, i, turn / SIDES, (side)(turn % SIDES));
     }
 }
 
 static void take_one_side(const rg_aiming *a, rg_tensor *tensor)
 {
     for (int64_t i = 0; i < tensor->count; i++)
-        put_beside(a, tensor, i, (size_t)a->repeat / 2, a->repeat % 2 ? BELOW : ABOVE);
+        if (tensor->dtype == RG_STRING)
+            put_word(a, tensor, i, (size_t)a->repeat);
+        else
+            put_beside(a, tensor, i, (size_t)a->repeat / 2, a->repeat % 2 ? BELOW : ABOVE);
 }
 
 /* ---- Indices ---- */

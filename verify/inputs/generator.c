@@ -65,6 +65,7 @@ bool rg_generator_make(rg_arena *arena, const rg_model *model, rg_generator_opti
     *generator = (rg_generator){.seed = options.seed, .floats = options.floats};
     if (!rg_survey_make(arena, model, options.other, options.fixed, &generator->survey, error))
         return false;
+    rg_survey_follow(arena, &generator->survey, options.leads);
     for (size_t i = 0; i < generator->survey.input_count; i++) {
         const rg_input_survey *input = &generator->survey.inputs[i];
         const rg_value *value = input->input;
@@ -83,13 +84,20 @@ bool rg_generator_make(rg_arena *arena, const rg_model *model, rg_generator_opti
 static bool suits_the_nodes(const rg_generator *generator, rg_aim aim)
 {
     const rg_survey *survey = &generator->survey;
-    if ((aim == RG_AIM_INFINITY && generator->floats != RG_ANY_FLOAT) ||
-        (aim == RG_AIM_NAN && generator->floats == RG_ONLY_FINITE))
+    if ((aim == RG_AIM_INFINITY || aim == RG_AIM_NAN) && generator->floats == RG_ONLY_FINITE)
         return false;
+    if (aim == RG_AIM_INFINITY && generator->floats == RG_NO_INFINITY)
+        return true; /* where an input expects them */
     bool is_pointwise = !survey->mixes && generator->floats != RG_NO_INFINITY;
     if (aim == RG_AIM_INFINITY || aim == RG_AIM_OVERFLOW || aim == RG_AIM_LARGE)
         return survey->computes && is_pointwise == (aim != RG_AIM_LARGE);
     return aim == RG_AIM_BRANCHES ? survey->branches : aim < RG_AIM_ARITHMETIC || survey->computes;
+}
+
+static bool suits_the_input(const rg_generator *generator, rg_aim aim, const rg_input_survey *input)
+{
+    return rg_aim_suits(aim, input) &&
+           (aim != RG_AIM_INFINITY || generator->floats == RG_ANY_FLOAT || input->may_be_infinite);
 }
 
 int rg_generator_variants(const rg_generator *generator, const rg_input_set *set)
@@ -97,7 +105,7 @@ int rg_generator_variants(const rg_generator *generator, const rg_input_set *set
     bool suits = set->aim == RG_AIM_ANYTHING;
     for (size_t i = 0; i < generator->survey.input_count; i++) {
         const rg_input_survey *input = &generator->survey.inputs[i];
-        suits |= is_drawn(input) && rg_aim_suits(set->aim, input) &&
+        suits |= is_drawn(input) && suits_the_input(generator, set->aim, input) &&
                  (generator->survey.computes || input->role->kind == RG_USE_INDEX);
     }
     return suits && suits_the_nodes(generator, set->aim)
@@ -140,6 +148,7 @@ int rg_generator_repeats(const rg_generator *generator, const rg_input_set *set,
 
 typedef struct feed_maker {
     rg_arena *arena;
+    const rg_generator *generator;
     rg_draw_order order;
     rg_drawer drawer;
     int flags_seen;
@@ -180,7 +189,8 @@ static void draw(feed_maker *m, const rg_input_survey *input, rg_tensor *tensor)
     rg_draw(&m->drawer, tensor, input->role->kind, aiming.rows);
     if (input->settings.count && next_flag(m))
         use_setting(m, &input->settings, tensor);
-    if (rg_aim_suits(aim, input) && !(m->order.is_tame && input->role->kind == RG_USE_SMALL))
+    if (suits_the_input(m->generator, aim, input) &&
+        !(m->order.is_tame && input->role->kind == RG_USE_SMALL))
         rg_aim_tensor(aim, &aiming, tensor);
 }
 
@@ -256,6 +266,7 @@ rg_inputs rg_inputs_generate(rg_arena *arena, const rg_generator *generator, rg_
     const int64_t seed[] = {order.set - rg_input_sets, order.sizes->rung.attempt,
                             order.sizes->rung.variant, order.repeat};
     feed_maker m = {.arena = arena,
+                    .generator = generator,
                     .order = order,
                     .drawer = {.style = order.set->style,
                                .random = {rg_hash(seed, sizeof seed, generator->seed)},

@@ -21,7 +21,8 @@ typedef struct rg_input_set {
 extern const rg_input_set rg_input_sets[];
 extern const size_t rg_input_set_count;
 
-/* Which floats the inputs may hold. What is added to attention scores may always be -inf. */
+/* Which floats the inputs may hold. What is added to attention scores may always be -inf. With
+ * RG_NO_INFINITY, an input that goes straight to an IsInf gets infinities all the same. */
 typedef enum rg_float_range { RG_ANY_FLOAT, RG_NO_INFINITY, RG_ONLY_FINITE } rg_float_range;
 
 typedef struct rg_generator_options {
@@ -29,6 +30,7 @@ typedef struct rg_generator_options {
     rg_named_sizes fixed;
     uint64_t seed;
     rg_float_range floats;
+    rg_leads leads;
 } rg_generator_options;
 
 typedef struct rg_generator {

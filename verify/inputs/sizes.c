@@ -374,6 +374,12 @@ static int64_t well_past(int64_t size)
     return (size + step) / step * step;
 }
 
+void rg_ladder_add_long_axis(rg_ladder *ladder, const rg_axis *axis, int64_t size)
+{
+    if (rg_axis_is_free(axis))
+        add_landmark(ladder, (rg_landmark){axis, well_past(size), true});
+}
+
 void rg_ladder_add_landmarks(rg_ladder *ladder, rg_dim size, int64_t number)
 {
     for (size_t i = 0; size.kind == RG_DIM_SYMBOLIC && i < ladder->axes.all.count; i++) {
@@ -382,7 +388,7 @@ void rg_ladder_add_landmarks(rg_ladder *ladder, rg_dim size, int64_t number)
         int64_t above = on ? rg_max(solve(ladder, axis, size, number + 1), on + 1) : 0;
         if (above < LEAST_LANDMARK)
             continue;
-        add_landmark(ladder, (rg_landmark){axis, well_past(above), true});
+        rg_ladder_add_long_axis(ladder, axis, above);
         add_landmark(ladder, (rg_landmark){axis, above});
         add_landmark(ladder, (rg_landmark){axis, on});
         add_landmark(ladder, (rg_landmark){axis, on - 1});

@@ -30,6 +30,9 @@ rg_ladder *rg_ladder_new(rg_arena *arena, const rg_model *model, rg_named_sizes 
 /* Adds the sizes of axes that bring `size` below, to and above `number`. */
 void rg_ladder_add_landmarks(rg_ladder *ladder, rg_dim size, int64_t number);
 
+/* Adds one size of the axis, of at least `size`. */
+void rg_ladder_add_long_axis(rg_ladder *ladder, const rg_axis *axis, int64_t size);
+
 typedef enum rg_sizing {
     RG_SIZES_RISING,
     RG_SIZES_FALLING,

@@ -51,12 +51,23 @@ static void add_bounds(rg_arena *arena, rg_input_survey *input, rg_threshold_lis
             threshold.kind == RG_THRESHOLD_EXACT && fabs(threshold.number) <= LARGEST_SETTING;
         if (is_setting && is_single && input->role->kind <= RG_USE_SMALL)
             rg_numbers_add(arena, &input->settings, llround(threshold.number));
+        if (threshold.kind == RG_THRESHOLD_EXACT && threshold.number >= 0 &&
+            input->role->kind == RG_USE_INDEX)
+            rg_numbers_add(arena, &input->odd_rows, llround(threshold.number));
 
         /* An integer that may decide a size is not made large on a hunch. */
         if (threshold.kind != RG_THRESHOLD_TABLE &&
             (is_setting || input->role->kind != RG_USE_SMALL || rg_dtype_is_float(input->dtype)))
             rg_threshold_add(arena, &input->bounds, threshold);
     }
+}
+
+static bool is_tested_for_infinity(const rg_value *input)
+{
+    RG_EACH_USE (use, input)
+        if (use->user && rg_node_is(use->user, "IsInf"))
+            return true;
+    return false;
 }
 
 /* The row with the largest difference, or -1. */
@@ -123,6 +134,7 @@ static void survey_other(rg_arena *arena, rg_survey *survey, const rg_thresholds
         rg_input_survey *input = twin->name ? rg_map_get(&by_name, rg_str_of(twin->name)) : NULL;
         if (!input)
             continue;
+        input->may_be_infinite |= is_tested_for_infinity(twin);
         add_bounds(arena, input, theirs.by_value[twin->id]);
         add_odd_rows(arena, input, ours->by_value[input->input->id], theirs.by_value[twin->id]);
         match_symbols(&symbols, twin->fact.type.shape, input->input->fact.type.shape);
@@ -151,9 +163,13 @@ bool rg_survey_make(rg_arena *arena, const rg_model *model, const rg_model *othe
     rg_thresholds thresholds = rg_thresholds_find(arena, model);
     for (size_t i = 0; i < inputs->count; i++) {
         const rg_value *input = inputs->items[i];
-        survey->inputs[i] =
-            (rg_input_survey){.input = input, .role = &roles[input->id], .dtype = dtype_for(input)};
+        survey->inputs[i] = (rg_input_survey){.input = input,
+                                              .role = &roles[input->id],
+                                              .dtype = dtype_for(input),
+                                              .may_be_infinite = is_tested_for_infinity(input)};
         add_bounds(arena, &survey->inputs[i], thresholds.by_value[input->id]);
+        if (survey->inputs[i].dtype == RG_STRING)
+            survey->inputs[i].words = rg_words_find(arena, model, other);
     }
     for (size_t i = 0; i < thresholds.sizes.count; i++)
         rg_ladder_add_landmarks(survey->ladder, thresholds.sizes.items[i].size,
@@ -164,4 +180,24 @@ bool rg_survey_make(rg_arena *arena, const rg_model *model, const rg_model *othe
     for (size_t i = 0; i < inputs->count; i++)
         rg_threshold_add(arena, &survey->inputs[i].bounds, (rg_threshold){RG_THRESHOLD_EXACT, 0});
     return true;
+}
+
+void rg_survey_follow(rg_arena *arena, rg_survey *survey, rg_leads leads)
+{
+    /* A count of the elements that pass some test needs an axis that is several times as long. */
+    enum { SURPLUS = 8 };
+    rg_threshold_list thresholds = {0};
+    const rg_axes *axes = &survey->ladder->axes;
+    for (size_t i = 0; i < leads.count; i++) {
+        double number = leads.items[i];
+        rg_threshold_add(arena, &thresholds, (rg_threshold){RG_THRESHOLD_EXACT, number});
+        if (number != rint(number) || number < 1 || number > LARGEST_SETTING)
+            continue;
+        for (size_t j = 0; j < axes->all.count; j++) {
+            rg_ladder_add_landmarks(survey->ladder, axes->all.items[j]->symbol, (int64_t)number);
+            rg_ladder_add_long_axis(survey->ladder, axes->all.items[j], SURPLUS * (int64_t)number);
+        }
+    }
+    for (size_t i = 0; i < survey->input_count; i++)
+        add_bounds(arena, &survey->inputs[i], thresholds);
 }

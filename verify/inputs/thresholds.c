@@ -9,6 +9,7 @@
 #include "verify/inputs/roles.h"
 
 enum { MOST_PER_VALUE = 12, MOST_LINKS = 4 };
+enum { CROWD_OF_BOXES = 128 }; /* among which some overlap by any given share */
 
 typedef struct tracer {
     rg_arena *arena;
@@ -81,8 +82,7 @@ static void note(tracer *t, const rg_value *value, rg_threshold threshold)
 
 /* ---- Where they arise ---- */
 
-/* The constant that a value is, or is a converted or rearranged copy of. */
-static const rg_tensor *constant_behind(const rg_value *value)
+const rg_tensor *rg_constant_behind(const rg_value *value)
 {
     for (int links = 0; value && links < MOST_LINKS; links++) {
         const rg_tensor *tensor = value->fact.constant;
@@ -119,7 +119,7 @@ static void note_bounds(tracer *t, const rg_node *node)
     for (size_t i = 0; rounds(node) && i < RG_COUNT(ties); i++)
         note_for_operands(t, node, ties[i]);
     for (int i = 0; i < node->input_count; i++) {
-        const rg_tensor *tensor = constant_behind(node->inputs[i].value);
+        const rg_tensor *tensor = rg_constant_behind(node->inputs[i].value);
         if (tensor) {
             note_for_operands(t, node, rg_tensor_real(tensor, tensor->count - 1));
             note_for_operands(t, node, rg_tensor_real(tensor, 0));
@@ -128,6 +128,23 @@ static void note_bounds(tracer *t, const rg_node *node)
     for (size_t i = 0; i < node->attrs.count; i++)
         if (node->attrs.items[i].kind == RG_ATTR_FLOAT)
             note_for_operands(t, node, node->attrs.items[i].f);
+}
+
+/* A quotient of integers leaves 0 at the divisor, and a short integer wraps at its type's end. */
+static void note_integer_steps(tracer *t, const rg_node *node)
+{
+    const rg_value *input = rg_node_input(node, 0), *output = rg_node_output(node, 0);
+    if (!input || !output || !rg_dtype_is_integer(input->fact.type.dtype) ||
+        !rg_dtype_is_integer(output->fact.type.dtype))
+        return;
+    rg_dtype dtype = output->fact.type.dtype;
+    const rg_tensor *divisor =
+        rg_node_is(node, "Div") ? rg_constant_behind(node->inputs[1].value) : NULL;
+    int bits = rg_dtype_bits(dtype) - rg_dtype_is_signed(dtype);
+    if (divisor)
+        note(t, input, (rg_threshold){RG_THRESHOLD_EXACT, rg_tensor_real(divisor, 0)});
+    if (bits <= 16 && rg_dtype_bits(dtype) < rg_dtype_bits(input->fact.type.dtype))
+        note(t, input, (rg_threshold){RG_THRESHOLD_EXACT, 1 << bits});
 }
 
 static rg_dim dim_at(rg_shape shape, int64_t axis)
@@ -154,7 +171,7 @@ static void note_table(tracer *t, rg_infer *in)
     rg_dim rows = dim_at(rg_infer_shape(in, 0), axis);
     if (!rg_dim_is_number(rows))
         return;
-    const rg_tensor *table = axis ? NULL : constant_behind(rg_node_input(in->node, 0));
+    const rg_tensor *table = axis ? NULL : rg_constant_behind(rg_node_input(in->node, 0));
     bool has_rows = table && table->rank && table->dims[0] == rows.number;
     note(t, rg_node_input(in->node, 1),
          (rg_threshold){RG_THRESHOLD_TABLE, (double)rows.number, has_rows ? table : NULL});
@@ -184,6 +201,7 @@ static void note_own(tracer *t, const rg_node *node)
     if (rg_node_has(node, RG_ELEMENTWISE)) {
         if (rg_node_has(node, RG_STEPS | RG_LEVELS_OFF))
             note_bounds(t, node);
+        note_integer_steps(t, node);
         return;
     }
     rg_error ignored;
@@ -192,6 +210,8 @@ static void note_own(tracer *t, const rg_node *node)
         note_cuts(t, &in);
     else if (rg_node_is(node, "Gather") || rg_node_is(node, "GatherElements"))
         note_table(t, &in);
+    else if (rg_node_is(node, "NonMaxSuppression"))
+        compare_sizes(t, dim_at(rg_infer_shape(&in, 0), 1), rg_dim_of(CROWD_OF_BOXES));
     else
         note_windows(t, &in);
 }
@@ -202,7 +222,7 @@ static void note_own(tracer *t, const rg_node *node)
  * unknown term is taken to be 0. NaN if there is no telling. */
 static double invert_arithmetic(const rg_node *node, int index, double result)
 {
-    const rg_tensor *tensor = constant_behind(rg_node_input(node, !index));
+    const rg_tensor *tensor = rg_constant_behind(rg_node_input(node, !index));
     double other = tensor && tensor->count == 1 ? rg_tensor_real(tensor, 0) : NAN;
     if (rg_node_is(node, "Mul"))
         return result / other;
@@ -259,11 +279,34 @@ static void trace(tracer *t, const rg_node *node, rg_threshold threshold)
     }
 }
 
+static void pass_on(tracer *t, const rg_value *from, const rg_value *to)
+{
+    for (size_t i = 0; from && i < t->found.by_value[from->id].count; i++)
+        note(t, to, t->found.by_value[from->id].items[i]);
+}
+
+static void visit_backwards(tracer *t, const rg_graph *graph);
+
+/* A body's outputs are its node's, but for a Loop's condition. Its inputs come from the node's
+ * last ones, where a Loop's limit stands for the count of trips. */
+static void visit_body(tracer *t, const rg_node *node, const rg_graph *body)
+{
+    int skipped = rg_node_is(node, "Loop");
+    for (int i = skipped; i < (int)body->outputs.count; i++)
+        pass_on(t, rg_node_output(node, i - skipped), body->outputs.items[i]->use.value);
+    visit_backwards(t, body);
+    for (int i = 1; i <= (int)body->inputs.count && i <= node->input_count; i++)
+        pass_on(t, body->inputs.items[body->inputs.count - (size_t)i],
+                node->inputs[node->input_count - i].value);
+}
+
 static void visit_backwards(tracer *t, const rg_graph *graph)
 {
     for (const rg_node *node = graph->last; node; node = node->previous) {
         for (size_t i = 0; i < node->subgraphs.count; i++)
-            visit_backwards(t, node->subgraphs.items[i]);
+            visit_body(t, node, node->subgraphs.items[i]);
+        for (int i = 1; rg_node_has(node, RG_MOVES_DATA) && i < node->output_count; i++)
+            pass_on(t, node->outputs[i], rg_node_input(node, 0));
         if (!node->op || !node->schema || node->is_invalid)
             continue;
         const rg_value *output = rg_node_output(node, 0);

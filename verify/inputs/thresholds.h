@@ -36,6 +36,9 @@ typedef struct rg_thresholds {
 /* For an inferred model. The bodies of functions are not looked at. */
 rg_thresholds rg_thresholds_find(rg_arena *arena, const rg_model *model);
 
+/* The constant numbers that a value is, or is a converted or rearranged copy of; or NULL. */
+const rg_tensor *rg_constant_behind(const rg_value *value);
+
 /* Adds one, unless the list has it. */
 void rg_threshold_add(rg_arena *arena, rg_threshold_list *list, rg_threshold threshold);
 
