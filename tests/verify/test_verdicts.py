@@ -132,6 +132,12 @@ def test_the_one_row_that_differs_in_a_large_table_is_looked_up(regraft):
     regraft("verify", first, embedding(table), status=1)
 
 
+def test_a_mask_spans_the_cache_that_an_output_names(verify):
+    graph = """(float[past] cache, float[seq] x, int64[total] mask) => (float[total] y) {
+        y = Concat<axis=0>(cache, x) }"""
+    assert "total=" not in verify(graph, "(cache, x)", "(x, cache)", status=1)
+
+
 def test_a_size_that_is_too_costly_is_named(verify):
     graph = """(float[n,n] x) => (float[n,n] y) <int64 k = {-90000}> { y = Trilu(x, k) }"""
     said = verify(graph, "-90000", "-90001", status=0)

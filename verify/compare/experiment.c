@@ -238,28 +238,45 @@ static const rg_input_set *set_at(const rg_experiment *e, size_t index)
     return e->sampler ? e->sampler->sets[index] : &rg_input_sets[index];
 }
 
+/* Beside tokens, floats are mostly a cache, in which special numbers tell less than padding, the
+ * table and other sizes do. That matters only if the budget may not last for all sets. */
+static bool can_wait(const search *s, const rg_input_set *set, double usual_work)
+{
+    bool has_tokens = false;
+    for (size_t i = 0; i < s->generator->survey.input_count; i++)
+        has_tokens |= s->generator->survey.inputs[i].role->kind == RG_USE_INDEX;
+    return has_tokens && !s->e->sampler && usual_work > COSTLY_WORK &&
+           set->aim != RG_AIM_ANYTHING && set->aim != RG_AIM_TABLES && set->aim != RG_AIM_PADDING;
+}
+
+static void try_variants(search *s, const rg_input_set *set, int count)
+{
+    bool has_switch = s->generator->survey.branches && s->generator->flag_count;
+    for (int variant = 0; variant < count && !is_over(s); variant++, s->e->step++) {
+        try_set(s, set, variant);
+        if (has_switch && set->sizing == RG_SIZES_LANDMARK && !is_over(s))
+            try_set(s, set, variant); /* it may belong to the other branch */
+    }
+}
+
 bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error *error)
 {
     rg_sizes usual = rg_sizes_usual(e->arena, generator->survey.ladder);
+    double usual_work = rg_sizes_work(&usual);
     search s = {.e = e,
                 .generator = generator,
                 .error = error,
-                .budget = e->usual_runs * rg_sizes_work(&usual) + e->spare_work};
+                .budget = e->usual_runs * usual_work + e->spare_work};
     begin(e);
-    bool has_switch = generator->survey.branches && generator->flag_count;
     size_t set_count = e->sampler ? e->sampler->set_count : rg_input_set_count;
     int *variants = RG_NEW_ARRAY(e->arena, int, set_count);
     for (size_t i = 0; i < set_count; i++) {
         variants[i] = rg_generator_variants(generator, set_at(e, i));
         e->step_count += (size_t)variants[i];
     }
-    for (size_t i = 0; i < set_count; i++) {
-        const rg_input_set *set = set_at(e, i);
-        for (int variant = 0; variant < variants[i] && !is_over(&s); variant++, e->step++) {
-            try_set(&s, set, variant);
-            if (has_switch && set->sizing == RG_SIZES_LANDMARK && !is_over(&s))
-                try_set(&s, set, variant); /* it may belong to the other branch */
-        }
-    }
+    for (int waits = false; waits <= true; waits++)
+        for (size_t i = 0; i < set_count; i++)
+            if (can_wait(&s, set_at(e, i), usual_work) == waits)
+                try_variants(&s, set_at(e, i), variants[i]);
     return !s.has_failed;
 }

@@ -211,6 +211,23 @@ static void tie_namesakes(rg_axes *axes, const rg_value *input, rg_map *unnamed)
     }
 }
 
+/* A decoder's mask spans its cache and its new tokens. Often all that says so is an output, the
+ * longer cache, whose axis has the name of the mask's. */
+static void tie_mask_to_outputs(rg_axes *axes, const rg_value *mask)
+{
+    int last = mask->declared.shape.rank - 1;
+    const rg_axis_name *name = rg_axis_name_of(axes, mask->declared.shape.dims[last]);
+    for (size_t i = 0; name && i < axes->model->graph->outputs.count; i++) {
+        const rg_output *output = axes->model->graph->outputs.items[i];
+        for (int at = 0; at < output->declared.shape.rank; at++) {
+            rg_dim size = size_of(axes, output->use.value, at);
+            if (rg_axis_name_of(axes, output->declared.shape.dims[at]) == name &&
+                size.kind == RG_DIM_SYMBOLIC && !rg_axis_of(axes, size))
+                tie_by_name(axes, size, size_of(axes, mask, last));
+        }
+    }
+}
+
 /* ---- What the operators suggest ---- */
 
 /* An axis that has the size of another by its name passes the suggestion on. */
@@ -377,6 +394,9 @@ bool rg_axes_find(rg_arena *arena, const rg_model *model, rg_named_sizes fixed, 
     rg_map unnamed = {arena};
     for (size_t i = 0; i < inputs->count; i++)
         tie_namesakes(axes, inputs->items[i], &unnamed);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (rg_is_called_mask(inputs->items[i]) && inputs->items[i]->declared.shape.rank > 0)
+            tie_mask_to_outputs(axes, inputs->items[i]);
     for (size_t i = 0; i < axes->names.count; i++)
         if (axes->names.items[i]->is_formula)
             tie_by_name(axes, formula_size(axes, axes->names.items[i]->name),
