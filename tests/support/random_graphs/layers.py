@@ -123,6 +123,7 @@ def einsum(g, x):
         other = g.input(g.near(x.shape[-1:], [1]), x.dtype)
         return g.op("Einsum", x, other, equation=f"{left},{left[-1]}->{g.near(left, left[::-1])}")
     right = g.pick(left[:-2], "") + g.pick(left[-1] + "n", "n" + left[-1], left[0] + "n")
+    require(len(right) == 2 or all(a.size for a in x.arrays))  # an empty batch crashes onnxruntime
     result = left[:-1] + "n"
     result = g.near(result, result[::-1], left + "n", "n")
     equation = g.near(
