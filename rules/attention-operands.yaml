@@ -2,14 +2,6 @@
 #
 # These rules keep the `kind` of operator, and with it what a fully masked query gives.
 
-- define: Projected(x, w, b)
-  doc: x times a constant matrix, plus perhaps a constant for each column.
-  forms:
-    - is: MatMul(x, w) | MatMul(x, w) + b
-      where:
-        - is_const(w, b)
-        - rank(w) == 2 and (b == none or shape(b) == shape(w)[1:])
-
 - define: BiasOrZeros(b, x)
   doc: The list b or, if there is none, a zero for each column of x.
   emit: b or Filled(0, dtype(x), shape(x)[-1:])
@@ -277,10 +269,6 @@
       because shape(k)[1] == shape(v)[1] == shared on onnx/23
 
 # ---- Projections ----
-
-- define: Projection(x, w, b)
-  doc: Builds what Projected matches.
-  emit: MatMul(x, w) + b if b else MatMul(x, w)
 
 - rule: widen-before-attention
   doc: Queries, keys and values that come from one tensor can be broadcast while they are one.

@@ -44,27 +44,51 @@
     - Gemm(f32[3,4], f32[4,2], const(f32[2], [0,1])) because all_equal(c, 0)
     - Gemm(f32[3,4], f32[4,2], const(f32[2], 0)) because emit on onnx/9
 
+- define: ColumnsAsChannels(y, moved, p)
+  doc: Permuted(moved, p), whose channels are the columns of y. `moved` is y or a view of it.
+  forms:
+    - is: |
+        moved = y | View(y)
+        Permuted(moved, p)
+      where:
+        - shape(moved)[p[1]] == shape(y)[-1] and prod(shape(moved)[p[1] + 1:]) == 1
+
 - rule: gemm-batchnorm
   doc: Batch normalization at inference scales and shifts each column of a product.
   phase: finish
-  match: |
-    y = Gemm(x, w, b, beta=times, transB=t, **rest) | MatMul(x, w)
-    Normalized(y, gamma, beta, mean, var, eps)
-  where:
-    - can_rewrite(w) and is_const(b, gamma, beta, mean, var)
-    - rank(x) == rank(w) == 2
-  emit: |
-    k, bias = NormAffine(b and b * times, gamma, beta, mean, var, eps, dtype(w))
-    Gemm(x, ScaledColumns(w, k, 1, t), bias, transB=t, **rest)
+  cases:
+    - match: |
+        y = Gemm(x, w, b, beta=times, transB=t, **rest)
+        Normalized(ColumnsAsChannels(y, moved, p), gamma, beta, mean, var, eps)
+      where:
+        - can_rewrite(w) and is_const(b, gamma, beta, mean, var)
+      emit: |
+        k, bias = NormAffine(b and b * times, gamma, beta, mean, var, eps, dtype(w))
+        Permuted(Reshaped(Gemm(x, ScaledColumns(w, k, 1, t), bias, transB=t, **rest), shape(moved)), p)
+    - match: Normalized(ColumnsAsChannels(Projected(x, w, b), moved, p), gamma, beta, mean, var, eps)
+      where:
+        - can_rewrite(w) and is_const(gamma, beta, mean, var)
+      emit: |
+        k, bias = NormAffine(b, gamma, beta, mean, var, eps, dtype(w))
+        y = Gemm(x, w * k, bias) if rank(x) == 2 else Projection(x, w * k, bias)
+        Permuted(Reshaped(y, shape(moved)), p)
   fires:
     - v = const(f32[3], 0.5, 2); y = Gemm(f32[N,3], const(f32[3,3]), const(f32[3]), alpha=0.5, beta=2, transB=1);
       BatchNormalization(y, const(f32[3]), const(f32[3]), const(f32[3]), v) => Gemm(_, _, _, alpha=0.5, transB=1)
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3], const(f32[3,3])), v, v, v, v) => Gemm(_, _, _)
+    - v = const(f32[3], 0.5, 2); y = Reshape(MatMul(f32[N,4], const(f32[4,3])), [-1,2,3]);
+      BatchNormalization(Transpose(y, perm=[0,2,1]), v, v, v, v) => Transpose(View(Gemm(_, _, _)), perm=[0,2,1])
+    - v = const(f32[3], 0.5, 2); y = Unsqueeze(Gemm(f32[N,4], const(f32[4,3]), const(f32[3])), axes=[2,3]);
+      BatchNormalization(y, v, v, v, v) => View(Gemm(_, _, _))
+    - v = const(f32[3], 0.5, 2); y = MatMul(f32[B,S,4], const(f32[4,3])) + const(f32[3]);
+      BatchNormalization(Transpose(y, perm=[0,2,1]), v, v, v, v) => Transpose(MatMul(_, _) + _, perm=[0,2,1])
   skips:
-    - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,4], f32[4,3]), v, v, v, v)
+    - v = const(f32[3], 0.5, 2); BatchNormalization(Gemm(f32[2,4], f32[4,3], v), v, v, v, v)
       because can_rewrite(w) and is_const(b, gamma, beta, mean, var)
+    - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,4], const(f32[4,3])), f32[3], v, v, v)
+      because can_rewrite(w) and is_const(gamma, beta, mean, var)
     - v = const(f32[3], 0.5, 2); BatchNormalization(MatMul(f32[2,3,3], const(f32[3,3])), v, v, v, v)
-      because rank(x) == rank(w) == 2
+      because shape(moved)[p[1]] == shape(y)[-1] and prod(shape(moved)[p[1] + 1:]) == 1
 
 - rule: product-with-transposed-weight
   doc: Gemm reads a weight transposed, which for a shared one saves a copy, but it takes only two axes.

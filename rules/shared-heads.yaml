@@ -103,6 +103,56 @@
     - Reshape(Expand(Unsqueeze(f32[2,2,3,4], axes=[2]), [2,2,3,3,4]), [3,6,2,4], allowzero=1)
       because elements(joined) == [batch, shared * times, tokens, size] and rank(x) == 4
 
+- define: Stretched(x, sizes)
+  doc: x, broadcast to the sizes [batch, heads, tokens, size], of which it has the last.
+  forms:
+    - is: Reshape(Expand(x, sizes), sizes, allowzero=1)
+      where:
+        - rank(x) == 4 and elements(sizes)[3:] == shape(x)[3:] and shape(x)[3] > 0
+
+- define: Stretch(x, sizes)
+  doc: How often Stretched(x, sizes) holds each token. It is 1, unless the caches differ in length.
+  emit: Gather(sizes, [2]) / Max(SizeOf(x, 2), 1)
+
+- define: meets_cache(a, x, sizes)
+  doc: x may hold a cache, and a product with a broadcasts its batch and its heads to those sizes.
+  value: shape(a)[:-2] == elements(sizes)[:2] and may_hold_cache(shape(x)[2], shape(a)[2])
+
+- rule: repeat-rows-not-cache
+  doc: In place of a token that is repeated, the rows that meet it can be. Without repeats, that copies no cache.
+  phase: finish
+  enabling: true # the cost cannot tell that there are mostly no repeats
+  cases:
+    - match: Product(a, Permuted(Stretched(k, sizes), p), alpha, [0,1,2,3], pb)
+      where:
+        - p[pb] == [0, 1, 3, 2] and meets_cache(a, k, sizes)
+      emit: |
+        times, front, rows = Stretch(k, sizes), Gather(sizes, [0, 1]), SizeOf(a, 2)
+        copies = Tile(a, Concat([1, 1, 1], times, axis=0))
+        queries = Reshape(copies, Concat(front, rows * times, shape(k)[3:], axis=0), allowzero=1)
+        y = Product(queries, Permuted(k, p), alpha, [0,1,2,3], pb)
+        Reshape(y, Concat(front, rows, Gather(sizes, [2]), axis=0), allowzero=1)
+    - match: MatMul(a, Stretched(v, sizes))
+      where:
+        - meets_cache(a, v, sizes)
+      emit: |
+        times, front, rows = Stretch(v, sizes), Gather(sizes, [0, 1]), SizeOf(a, 2)
+        y = MatMul(Reshape(a, Concat(front, rows * times, SizeOf(v, 2), axis=0), allowzero=1), v)
+        parts = Reshape(y, Concat(front, rows, times, shape(v)[3:], axis=0), allowzero=1)
+        ReduceSum(parts, axes=[3], keepdims=0)
+  fires:
+    - sizes = Shape(f32[B,2,T,4]); k = Reshape(Expand(f32[B,2,U,4], sizes), sizes, allowzero=1);
+      MatMul(f32[B,2,S,4], Transpose(k, perm=[0,1,3,2])) => View(MatMul(View(Tile(_, _)), Transpose(_, **_))) on onnx/18
+    - sizes = Shape(f32[B,2,T,4]); MatMul(f32[B,2,S,T], Reshape(Expand(f32[A,H,U,4], sizes), sizes, allowzero=1))
+      => ReduceSum(View(MatMul(View(_), _)), axes=[3], keepdims=0)
+  skips:
+    - sizes = Shape(f32[B,2,T,4]); MatMul(f32[B,2,S,T], Reshape(Expand(f32[B,2,U,1], sizes), sizes, allowzero=1))
+      because rank(x) == 4 and elements(sizes)[3:] == shape(x)[3:] and shape(x)[3] > 0
+    - sizes = Shape(f32[B,2,T,4]); k = Reshape(Expand(f32[B,2,U,4], sizes), sizes, allowzero=1);
+      MatMul(f32[1,2,S,4], Transpose(k, perm=[0,1,3,2])) because p[pb] == [0, 1, 3, 2] and meets_cache(a, k, sizes)
+    - sizes = Shape(f32[B,2,T,4]); MatMul(f32[B,2,U,T], Reshape(Expand(f32[B,2,U,4], sizes), sizes, allowzero=1))
+      because meets_cache(a, v, sizes)
+
 - rule: transpose-of-flat-heads
   doc: Joining the batch and the heads to swap the last two axes, and parting them again, only swaps those.
   phase: clean

@@ -37,6 +37,18 @@
   doc: Product(a, b, alpha, pa, pb), spelled with MatMul, Transpose and Mul.
   emit: TimesNumber(MatMul(Permuted(a, pa), Permuted(b, pb)), alpha)
 
+- define: Projected(x, w, b)
+  doc: x times a constant matrix, plus perhaps a constant for each column.
+  forms:
+    - is: MatMul(x, w) | MatMul(x, w) + b
+      where:
+        - is_const(w, b)
+        - rank(w) == 2 and (b == none or shape(b) == shape(w)[1:])
+
+- define: Projection(x, w, b)
+  doc: Builds what Projected matches.
+  emit: MatMul(x, w) + b if b else MatMul(x, w)
+
 - define: ScaledColumns(w, c, power, transposed)
   doc: Times(w, c, power), where c has a factor for each column of a product with w.
   emit: Times(w, Reshape(c, shape=[-1, 1] if transposed else [-1]), power)

@@ -122,7 +122,7 @@ def test_the_summary_names_the_options_that_would_fuse(regraft):
     lines = regraft("optimize", regraft.file(LLAMA.model()), "out.onnx").stdout.splitlines()
     for option in ("--target onnxruntime", "--opset 23"):
         [line] = [line for line in lines if line.startswith(f"{option} would allow")]
-        assert "guarded-attention (1)" in line and "rotary-embedding (2)" in line
+        assert " attention (1)" in line and "rotary-embedding (2)" in line
 
 
 @pytest.mark.parametrize("target", ["onnxruntime", "onnxruntime-compact", "onnxruntime@1.24"])

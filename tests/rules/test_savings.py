@@ -19,9 +19,17 @@ from support.releases import skip_before
 from support.transformer import Layer
 
 DECODER = Layer("-inf", causal=True, sdpa=True, llama=True, shared=2, cache=True)
+EAGER = replace(DECODER, mask="lowest", sdpa=False)
+FAMILIES = {
+    "llama": DECODER,
+    "qwen2": replace(DECODER, biased=True),
+    "gemma2": replace(EAGER, cap=2.0, window=3),
+    "mistral": replace(DECODER, window=3),
+}
 DECODERS = {
-    "sdpa": DECODER,
-    "eager": replace(DECODER, mask="lowest", sdpa=False),
+    **FAMILIES,
+    **{f"{name}-dynamo": replace(x, mask="lowest", dynamo=True) for name, x in FAMILIES.items()},
+    "eager": EAGER,
     "positions": replace(DECODER, positions=True),
     "multi-query": replace(DECODER, shared=1),
 }
@@ -45,13 +53,46 @@ def test_no_head_of_a_cache_is_repeated(regraft, name, target):
     assert_same_outputs(before, after, DECODERS[name].feeds())
     caches = {port.name for port in after.graph.output[:2]}
     readers = {node.op_type for node in after.graph.node if caches & set(node.input)}
-    assert not readers & {"Gather", "Expand", "Unsqueeze"}
+    assert not readers & {"Gather", "Unsqueeze"}
+    # The fused operator does not broadcast, so there the dynamo exporter's Expand has to stay.
+    is_fused = "MultiHeadAttention" in count_operators(after)
+    assert ("Expand" in readers) == (DECODERS[name].dynamo and is_fused)
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.parametrize("name", ["llama-dynamo", "gemma2-dynamo"])
+def test_a_cache_of_one_token_is_still_broadcast(regraft, name, target):
+    layer = DECODERS[name]
+    feeds = [layer.feed(batch, 1, 4, 1) for batch in (1, 3)]
+    for feed in feeds:
+        feed["past_v"] = feed["past_v"][:, :, :0]
+    assert_same_outputs(layer.model(), optimize(regraft, layer.model(), "--target", target), feeds)
+
+
+@pytest.mark.parametrize("spoiler", [np.nan, np.inf])
+@pytest.mark.parametrize("cache", ["past_k", "past_v"])
+def test_the_guard_moves_off_the_weights_and_treats_a_spoiled_cache_alike(regraft, cache, spoiler):
+    before = DECODER.model()
+    after = optimize(regraft, before)
+    weights = {node.output[0] for node in after.graph.node if node.op_type == "Softmax"}
+    assert not any(n.op_type == "IsNaN" and n.input[0] in weights for n in after.graph.node)
+    feed = DECODER.feed(3, 2, 3, -1)
+    feed[cache][1:, 0, 1, 2] = spoiler
+    assert_same_outputs(before, after, [feed])
+
+
+@pytest.mark.parametrize("mask", ["lowest", "-inf"])
+def test_finite_scores_need_no_guard(regraft, mask):
+    layer = Layer(mask, causal=True, sdpa=True)
+    after = optimize(regraft, layer.model())
+    assert "IsNaN" not in count_operators(after)
+    assert_same_outputs(layer.model(), after, layer.feeds())
 
 
 @pytest.mark.parametrize("pin", ["batch=1", "tokens=1"])
 def test_group_query_attention_writes_the_cache_where_it_can(regraft, pin):
     skip_before("1.30")
-    layer, before = DECODERS["eager"], DECODERS["eager"].model()
+    layer, before = EAGER, EAGER.model()
     after = regraft.optimize(before, "--target", "onnxruntime@1.30", "--dim", pin, "--strict")
     assert count_operators(after)["GroupQueryAttention"] == 1
     sizes = [(1, 1, 0), (1, 1, 4), *([(1, 5, 0), (1, 2, 3)] if "batch" in pin else [(3, 1, 4)])]

@@ -22,6 +22,10 @@ class Layer:
     packed: bool = False
     relative: bool = False  # a learned bias on the scores, as in T5
     positions: bool = False  # each batch entry has its own
+    biased: bool = False  # a Llama with biases, as Qwen2 is
+    cap: float = 0  # a soft cap on the scores, as in Gemma 2
+    window: int = 0  # how far back a query sees, as in Mistral
+    dynamo: bool = False  # heads are repeated to the sizes of the first cache
 
     def model(self):
         return Builder(self).model()
@@ -89,24 +93,31 @@ class Builder:
     def count(self, x, axis):
         return self.op("Range", 0, self.op("Gather", self.op("Shape", x), axis), 1)
 
+    def total(self):
+        return self.op("Add", self.size("past_k", 2), self.size("ids", 1))
+
     def count_with_past(self):
-        total = self.op("Add", self.size("past_k", 2), self.size("ids", 1))
-        return self.op("Range", 0, self.op("Squeeze", total), 1)
+        return self.op("Range", 0, self.op("Squeeze", self.total()), 1)
 
     def reshape(self, x, *sizes):
         sizes = [size if isinstance(size, str) else [size] for size in sizes]
-        return self.op("Reshape", x, self.op("Concat", *sizes, axis=0))
+        flags = {"allowzero": 1} if self.layer.dynamo else {}
+        return self.op("Reshape", x, self.op("Concat", *sizes, axis=0), **flags)
 
     def linear(self, x, width):
         y = self.op("MatMul", x, self.weight(WIDTH, width))
-        return y if self.layer.llama else self.op("Add", self.weight(width), y)
+        plain = self.layer.llama and not self.layer.biased
+        return y if plain else self.op("Add", self.weight(width), y)
 
     def split_heads(self, x):
-        heads = self.reshape(x, self.size(x, 0), self.size(x, 1), -1, SIZE)
+        batch = self.size("past_k" if self.layer.dynamo else x, 0)
+        heads = self.reshape(x, batch, self.size(x, 1), -1, SIZE)
         return self.op("Transpose", heads, perm=[0, 2, 1, 3])
 
     def repeat_heads(self, x):
         batch, tokens, shared = self.size(x, 0), self.size(x, 2), self.layer.shared
+        if self.layer.dynamo:
+            batch, tokens = self.size("past_k", 0), self.total()
         wide = self.op("Concat", batch, [shared, HEADS // shared], tokens, [SIZE], axis=0)
         copies = self.op("Expand", self.op("Unsqueeze", x, [2]), wide)
         return self.reshape(copies, batch, HEADS, tokens, SIZE) if shared < HEADS else x
@@ -146,9 +157,14 @@ class Builder:
         if self.layer.cache or self.layer.cross:
             keys = self.count("memory", 1) if self.layer.cross else self.count_with_past()
         seen = self.op("Cast", self.op("Gather", padding, keys, axis=3), to=TensorProto.BOOL)
+        if self.layer.dynamo:
+            seen = self.reshape(seen, self.size("past_k", 0), 1, 1, self.total())
         if self.layer.causal:
             rows = self.op("Unsqueeze", self.positions(), [1])
             seen = self.op("And", self.op("LessOrEqual", keys, rows), seen)
+        if self.layer.window:
+            oldest = self.op("Sub", rows, self.layer.window)
+            seen = self.op("And", self.op("Greater", keys, oldest), seen)
         return self.op("Where", seen, 0.0, FILLS[self.layer.mask])
 
     def operands(self, x):
@@ -172,6 +188,8 @@ class Builder:
             s = self.op("MatMul", *(self.op("Mul", x, SIZE**-0.25) for x in (q, flipped)))
         else:
             s = self.op("Div", self.op("MatMul", q, flipped), SIZE**0.5)
+        if self.layer.cap:
+            s = self.op("Mul", self.op("Tanh", self.op("Div", s, self.layer.cap)), self.layer.cap)
         if self.layer.relative:
             rows = self.op("Unsqueeze", self.positions(), [1])
             distance = self.op("Sub", rows, self.positions())

@@ -1,5 +1,7 @@
 """Motifs that do more work than they need: dropped rows, repeated heads and parallel branches."""
 
+import math
+
 from support.random_graphs.builder import frequent_motif, motif, require
 from support.random_graphs.layers import (
     activation,
@@ -61,7 +63,33 @@ def repeated_heads(g, x):
         keys = g.op("Reshape", flat, shape_from(g, like, [[0], shared * times, 32, [2]]))
     keys = followed(g, keys, swap_last, scaled)
     rows = [g.pick(batch, 1), g.near(shared * times, 1), g.pick("S", "Z", 1), keys.shape[2]]
-    return g.op("MatMul", followed(g, g.input(rows, x.dtype), scaled), keys)
+    left = followed(g, g.input(rows, x.dtype), scaled)
+    if g.maybe(0.3):
+        left = g.op("Softmax", left - g.pick(0.0, math.inf), axis=-1)
+        left = g.op("Where", g.op("IsNaN", left), g.constant(0, x.dtype), left)
+    return g.op("MatMul", left, keys)
+
+
+@motif
+def stretched_cache(g, x):
+    """Either product with a cache that is broadcast to the sizes of another."""
+    batch, tokens = g.pick("B", "Z", 1, 2), g.pick("P", "Z", "T", 1)
+    like = g.input([batch, 2, g.pick("S", "Z", 1), tokens], x.dtype)
+    sizes = shape_from(g, like, [[0], 2, [3], 4])
+    cache = [g.pick(batch, "B", 1, "U"), g.near(2, 1), g.pick(tokens, "P", 1, "U"), g.near(4, 1)]
+    cache = g.op("Reshape", g.op("Expand", g.input(cache, x.dtype), sizes), sizes, allowzero=1)
+    if g.maybe():
+        return g.op("MatMul", like, cache)
+    queries = g.op("MatMul", like, g.op("Expand", g.weights([4], x.dtype), sizes))
+    return g.op("MatMul", queries, swap_last(g, cache))
+
+
+@motif
+def normalized_columns(g, x):
+    y = followed(g, linear(g, x), bias)
+    if g.maybe():
+        y = g.op("Reshape", y, g.constant(g.pick([-1, 1, 4], [-1, 2, 4], [-1, 4, 1], [-1, 2, 2])))
+    return batch_norm(g, g.pick(swap_last, transpose)(g, y))
 
 
 @motif
@@ -83,3 +111,12 @@ def conv_branches(g, x):
 
     y = branch(3) + branch(g.pick(1, 3))
     return y + batch_norm(g, x) if g.maybe() else y
+
+
+@motif
+def guarded_finite_attention(g, x):
+    q = g.op("Sin", g.cast(g.input([g.pick("B", 2), 2, g.pick("S", 3), 4], "int64"), x.dtype))
+    seen = g.input([g.pick(q.shape[0], 1), g.near(1, 2), g.pick(q.shape[2], 1), 1], "bool")
+    fills = g.constant(0, x.dtype), g.constant(g.pick(-math.inf, -1e4), x.dtype)
+    weights = g.op("Softmax", g.op("MatMul", q, swap_last(g, q)) + g.op("Where", seen, *fills))
+    return g.op("MatMul", g.op("Where", g.op("IsNaN", weights), fills[0], weights), q)
