@@ -41,9 +41,14 @@ static inline bool rg_str_is(rg_str a, const char *text)
 }
 
 /* Most names that are compared differ in the first character, which saves the call. */
+/* Names are short, and mostly differ early or are one object. A call would cost more. */
 static inline bool rg_streq(const char *a, const char *b)
 {
-    return *a == *b && strcmp(a, b) == 0;
+    if (a == b)
+        return true;
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
 }
 
 static inline bool rg_ints_equal(rg_ints a, rg_ints b)

@@ -1,7 +1,7 @@
 #include "engine/changes.h"
 
 #include "engine/edit/journal.h"
-#include "engine/language/pattern_info.h"
+#include "engine/language/pattern_root.h"
 #include "engine/passes/pass.h"
 #include "engine/rewrite/apply.h"
 #include "ir/clone.h"

@@ -1,6 +1,6 @@
 #include "engine/explain.h"
 
-#include "engine/language/pattern_info.h"
+#include "engine/language/pattern_root.h"
 
 struct rg_observer {
     rg_arena *arena;

@@ -89,8 +89,10 @@ static void keep_at(void *context, rg_node *node)
 {
     const inspection *self = context;
     const rg_candidates *candidates = rg_selection_candidates(self->selection, node);
+    rg_operator_bits producers = self->editor->watcher ? UINT64_MAX : rg_producer_bits(node);
     for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->items[i].clause->rule->keeping)
+        if (candidates->items[i].producers & producers &&
+            candidates->items[i].clause->rule->keeping)
             matches(self, candidates->items[i].clause, node,
                     (rg_continuation){keep_matched, &self->editor->kept});
 }

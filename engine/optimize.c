@@ -9,7 +9,7 @@
 #include "engine/default_hints.h"
 #include "engine/hints.h"
 #include "engine/inspect.h"
-#include "engine/language/pattern_info.h"
+#include "engine/language/pattern_root.h"
 #include "engine/lower_opset.h"
 #include "engine/passes/correct_declarations.h"
 #include "engine/passes/pass.h"
@@ -47,6 +47,7 @@ typedef struct driver {
     RG_VEC(rg_lesson) bounds; /* that have been forgotten */
     rg_held_backs held_back;  /* in the latest sweep */
     size_t visits, learned, changes_when_fresh;
+    size_t changes_when_surveyed;
     rg_workload work_before;
     rg_error *error;
 } driver;
@@ -63,10 +64,15 @@ static rg_editor *editor_for(driver *d, size_t entry)
     return &d->editor;
 }
 
-static bool is_active(const driver *d, const rg_rule *rule, bool is_new)
+/* A case that is held back is tried only on fresh facts, as in the last sweep, to give hints. */
+static bool is_active(const driver *d, const rg_candidate *candidate, bool is_new)
 {
-    return (d->is_opening && !is_new ? rule->phase == d->phase : rule->phase <= d->phase) &&
-           !rule->warning && !rule->keeping;
+    const rg_rule *rule = candidate->clause->rule;
+    bool waits = candidate->is_held_back && !d->editor.watcher;
+    if (rule->warning || rule->keeping || (waits && d->changes_when_fresh != d->editor.changes))
+        return false;
+    rg_phase phase = waits ? RG_PHASE_FINISH : rule->phase;
+    return d->is_opening && !is_new ? phase == d->phase : phase <= d->phase;
 }
 
 static void infer_again(driver *d, rg_node *node)
@@ -77,6 +83,7 @@ static void infer_again(driver *d, rg_node *node)
     AUDIT(d, inferred_node, node);
     if (inferred != RG_INFERRED_MORE)
         return;
+    d->changes_when_surveyed = SIZE_MAX;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             rg_editor_touch_readers(&d->editor, node->outputs[i]);
@@ -129,19 +136,21 @@ static void note_firing(driver *d, size_t entry, size_t fuel_before)
 static void try_rules(driver *d, rg_node *node, bool is_new)
 {
     const rg_candidates *candidates = rg_selection_candidates(&d->selection, node);
+    rg_operator_bits producers = d->editor.watcher ? UINT64_MAX : rg_producer_bits(node);
     for (size_t i = 0; i < candidates->count; i++) {
-        rg_candidate candidate = candidates->items[i];
+        const rg_candidate *candidate = &candidates->items[i];
+        if (!(candidate->producers & producers) || !d->selection.is_on[candidate->entry] ||
+            !is_active(d, candidate, is_new) || would_undo_merge(candidate->clause, node))
+            continue;
         size_t fuel = d->budget.fuel;
         d->budget.lacked_operator = false;
-        if (d->selection.is_on[candidate.entry] && is_active(d, candidate.clause->rule, is_new) &&
-            !would_undo_merge(candidate.clause, node) &&
-            rg_try_case(editor_for(d, candidate.entry), candidate.clause, node, RG_APPLY_COMMIT,
+        if (rg_try_case(editor_for(d, candidate->entry), candidate->clause, node, RG_APPLY_COMMIT,
                         &d->budget)) {
-            note_firing(d, candidate.entry, fuel);
+            note_firing(d, candidate->entry, fuel);
             return;
         }
         if (d->budget.lacked_operator)
-            rg_vec_push(d->editor.arena, &d->held_back, (rg_held_back){candidate.clause, node});
+            rg_vec_push(d->editor.arena, &d->held_back, (rg_held_back){candidate->clause, node});
     }
 }
 
@@ -195,21 +204,29 @@ static void update_facts(driver *d)
     rg_model *model = d->editor.model;
     if (d->learned != rg_dims_learned_count(model->dims)) {
         rg_model_infer(model);
+        d->changes_when_surveyed = SIZE_MAX;
         AUDIT(d, inferred_model, model);
     }
     d->learned = rg_dims_learned_count(model->dims);
+}
+
+/* Works out what a sweep asks of the whole graph, unless the last one left it as it was. */
+static void survey(driver *d)
+{
+    if (d->changes_when_surveyed == d->editor.changes)
+        return;
+    d->changes_when_surveyed = d->editor.changes;
+    if (!d->options->growth_limit)
+        set_default_growth_limits(&d->editor);
+    rg_sensitivity_survey(&d->editor.sensitivity, d->editor.model);
+    rg_find_kept(&d->editor, &d->selection);
 }
 
 static bool sweep(driver *d)
 {
     rg_model *model = d->editor.model;
     update_facts(d);
-    if (!d->options->growth_limit)
-        set_default_growth_limits(&d->editor);
-
-    rg_sensitivity_survey(&d->editor.sensitivity, model);
-    rg_find_kept(&d->editor, &d->selection);
-
+    survey(d);
     d->sweep.count = 0;
     if (!d->is_opening)
         d->held_back.count = 0;
@@ -294,6 +311,8 @@ static bool raise_opset(driver *d)
     bool is_raised = rg_require_runnable_in(&d->selection.survey, d->options->opset, d->error) &&
                      rg_raise_opset(&d->editor, d->options->opset, d->error);
     d->editor.journal = d->options->journal;
+    if (is_raised)
+        rg_selection_survey(&d->selection, d->editor.model);
     return is_raised;
 }
 
@@ -309,8 +328,7 @@ static bool lower_opset(driver *d)
     if (!rg_lower_opset(&d->editor, &d->selection, d->tallies, d->options->opset, d->error))
         return false;
     forget_facts(d);
-    d->selection.survey =
-        rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
+    rg_selection_survey(&d->selection, d->editor.model);
     return true;
 }
 
@@ -323,8 +341,7 @@ static bool run(driver *d, const rg_ruleset *rules)
     for (size_t i = 0; i < rg_pass_count; i++)
         if (d->selection.is_on[i] && rg_passes[i]->start)
             d->tallies[i].fired += rg_passes[i]->start(editor_for(d, i));
-    d->selection.survey =
-        rg_survey_operators(d->selection.arena, d->editor.model, d->selection.target);
+    rg_selection_survey(&d->selection, d->editor.model);
     /* Inlining may only now have given the model its opset. */
     int64_t opset = d->options->opset;
     bool lowers = opset && opset < rg_opsets_version(&d->editor.model->opsets, "");

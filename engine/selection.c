@@ -2,6 +2,8 @@
 
 #include "engine/language/pattern_info.h"
 #include "engine/passes/pass.h"
+#include "ir/print.h"
+#include "ops/schema.h"
 
 static bool fail_unknown(rg_arena *arena, const rg_ruleset *rules, const char *name,
                          rg_error *error)
@@ -67,15 +69,45 @@ bool rg_selection_make(rg_selection *selection, rg_arena *arena, const rg_rulese
     return true;
 }
 
+typedef struct availability {
+    const rg_selection *selection;
+    int64_t opset;
+} availability;
+
+/* A standard operator that the target lacks may still serve to compute a weight. */
+static bool is_available(void *context, const char *domain, const char *op_type)
+{
+    const availability *a = context;
+    if (!*domain)
+        return rg_schema_find(domain, op_type, a->opset) != NULL;
+    const char *spelling = rg_op_spelling(a->selection->arena, domain, op_type);
+    return rg_target_listing(a->selection->target, spelling, a->opset) != NULL;
+}
+
+void rg_selection_survey(rg_selection *selection, const rg_model *model)
+{
+    selection->survey = rg_survey_operators(selection->arena, model, selection->target);
+    selection->by_schema = (rg_map){selection->arena};
+    availability a = {selection, rg_opsets_version(&model->opsets, "")};
+    rg_operator_test test = {is_available, &a, .known.arena = selection->arena};
+    for (size_t i = 0; i < selection->candidates.count; i++) {
+        rg_candidate *candidate = &selection->candidates.items[i];
+        candidate->is_held_back = candidate->clause->rule->phase != RG_PHASE_LOWER &&
+                                  !rg_can_emit_with(&test, candidate->clause->result);
+    }
+}
+
 const rg_candidates *rg_selection_candidates(rg_selection *selection, const rg_node *node)
 {
     void **slot = rg_map_slot(&selection->by_schema, RG_KEY(node->schema));
     if (*slot)
         return *slot;
     rg_candidates *found = *slot = RG_NEW(selection->arena, rg_candidates);
-    for (size_t i = 0; node->schema && i < selection->candidates.count; i++)
-        if (rg_pattern_may_start_at(selection->candidates.items[i].clause, node->domain,
-                                    node->op_type))
-            rg_vec_push(selection->arena, found, selection->candidates.items[i]);
+    for (size_t i = 0; node->schema && i < selection->candidates.count; i++) {
+        rg_candidate candidate = selection->candidates.items[i];
+        candidate.producers = rg_pattern_producers(candidate.clause, node->domain, node->op_type);
+        if (candidate.producers)
+            rg_vec_push(selection->arena, found, candidate);
+    }
     return found;
 }

@@ -8,7 +8,9 @@ static bool both_numbers(rg_dim a, rg_dim b)
 
 static rg_dim add_multiple(rg_dims *dims, rg_dim a, int64_t factor, rg_dim b)
 {
-    rg_sum sum = rg_sum_of(a), other = rg_sum_of(b);
+    rg_sum sum, other;
+    rg_sum_set(&sum, a);
+    rg_sum_set(&other, b);
     rg_sum_add_product(&sum, &(rg_term){.coefficient = factor}, &other);
     return rg_sum_intern(dims, &sum);
 }
@@ -40,7 +42,10 @@ rg_dim rg_dim_mul(rg_dims *dims, rg_dim a, rg_dim b)
     if (rg_dim_is(b, 0) || rg_dim_is(a, 1))
         return b;
 
-    rg_sum left = rg_sum_of(a), right = rg_sum_of(b), product = {.is_unknown = left.is_unknown};
+    rg_sum left, right, product;
+    rg_sum_set(&left, a);
+    rg_sum_set(&right, b);
+    rg_sum_set(&product, left.is_unknown ? a : rg_dim_of(0));
     for (int i = 0; i < left.count; i++)
         rg_sum_add_product(&product, &left.terms[i], &right);
     return rg_sum_intern(dims, &product);
@@ -131,7 +136,10 @@ rg_dim rg_dim_max(rg_dims *dims, rg_dim a, rg_dim b)
 
 rg_dim rg_dim_exact_div(rg_dims *dims, rg_dim a, rg_dim b)
 {
-    rg_sum rest = rg_sum_of(a), divisor = rg_sum_of(b), quotient = {0};
+    rg_sum rest, divisor, quotient;
+    rg_sum_set(&rest, a);
+    rg_sum_set(&divisor, b);
+    rg_sum_set(&quotient, rg_dim_of(0));
     while (rest.count > 0 && !rest.is_unknown && !quotient.is_unknown) {
         rg_term term;
         if (divisor.count == 0 || !rg_term_divide(&rest.terms[0], &divisor.terms[0], &term))
@@ -146,7 +154,9 @@ rg_dim rg_dim_exact_div(rg_dims *dims, rg_dim a, rg_dim b)
 /* Cancels what all terms of both have in common, which leaves their quotient as it is. */
 static void cancel_common_factor(rg_dims *dims, rg_dim *a, rg_dim *b)
 {
-    rg_sum top = rg_sum_of(*a), bottom = rg_sum_of(*b);
+    rg_sum top, bottom;
+    rg_sum_set(&top, *a);
+    rg_sum_set(&bottom, *b);
     for (int i = -1; bottom.count > 0 && i < bottom.terms[0].degree; i++) {
         rg_dim factor = i < 0 ? rg_dim_of(rg_sum_gcd(&top, rg_sum_gcd(&bottom, 0)))
                               : bottom.terms[0].atoms[i]->alone;
@@ -161,7 +171,9 @@ static void cancel_common_factor(rg_dims *dims, rg_dim *a, rg_dim *b)
 /* Takes the whole multiples of a positive `divisor` out of *a, and returns how many they were. */
 static rg_dim take_multiples(rg_dims *dims, rg_dim *a, int64_t divisor)
 {
-    rg_sum all = rg_sum_of(*a), whole = {.is_unknown = all.is_unknown};
+    rg_sum all, whole;
+    rg_sum_set(&all, *a);
+    rg_sum_set(&whole, all.is_unknown ? *a : rg_dim_of(0));
     for (int i = 0; i < all.count; i++) {
         rg_term term = all.terms[i];
         if (term.degree > 0 && term.coefficient % divisor != 0)
@@ -233,7 +245,8 @@ int rg_dim_factors(rg_dims *dims, rg_dim dim, rg_dim factors[RG_MAX_FACTORS])
         }
     }
     if (dim.kind == RG_DIM_SYMBOLIC) {
-        rg_sum sum = rg_sum_of(dim);
+        rg_sum sum;
+        rg_sum_set(&sum, dim);
         factors[count++] = rg_dim_exact_div(dims, dim, rg_dim_of(rg_sum_gcd(&sum, 0)));
     }
     return count;

@@ -58,17 +58,29 @@ rg_dim rg_dim_given_zero(rg_dims *dims, rg_dim dim, rg_dim zero)
     return substitute(&(substitution){.into = dims, .zero = zero}, dim);
 }
 
-rg_dim rg_dim_resolve(rg_dims *dims, rg_dim dim)
+static rg_dim resolve_anew(rg_dims *dims, rg_dim dim)
 {
     /* Every step is an equality, so stopping early loses precision and never truth. */
     enum { MOST_STEPS = 8 };
-    for (int step = 0; step < MOST_STEPS && dims->lessons.count; step++) {
+    for (int step = 0; step < MOST_STEPS; step++) {
         rg_dim next = substitute(&(substitution){.into = dims}, dim);
         if (!rg_dim_is_known(next) || rg_dim_equal(next, dim))
             break;
         dim = next;
     }
     return dim;
+}
+
+rg_dim rg_dim_resolve(rg_dims *dims, rg_dim dim)
+{
+    if (dim.kind != RG_DIM_SYMBOLIC || !dims->lessons.count)
+        return dim;
+    rg_polynomial *polynomial = (rg_polynomial *)dim.polynomial;
+    if (polynomial->generation != dims->generation) {
+        polynomial->resolved = resolve_anew(dims, dim);
+        polynomial->generation = dims->generation;
+    }
+    return polynomial->resolved;
 }
 
 static bool mentions(rg_dim dim, const rg_atom *wanted)
@@ -111,6 +123,7 @@ static rg_dim reduced(rg_dims *dims, rg_dim zero)
 static void note(rg_dims *dims, rg_lesson lesson)
 {
     rg_vec_push(dims->arena, &dims->lessons, lesson);
+    dims->generation++;
 }
 
 static void settle_atom(rg_dims *dims, rg_atom *atom, rg_dim value)
@@ -219,6 +232,7 @@ void rg_dims_forget_since(rg_dims *dims, size_t learned_count)
 {
     if (dims->lessons.count == learned_count)
         return;
+    dims->generation++;
     while (dims->lessons.count > learned_count) {
         rg_atom *atom = rg_dim_atom(rg_vec_pop(&dims->lessons).subject);
         atom->learned = RG_UNKNOWN_DIM;

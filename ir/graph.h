@@ -211,8 +211,16 @@ void rg_node_set_attr(rg_node *node, rg_attr attr);
 void rg_node_remove(rg_node *node);
 
 /* Each is NULL when absent or past the end. */
-rg_value *rg_node_input(const rg_node *node, int index);
-rg_value *rg_node_output(const rg_node *node, int index);
+static inline rg_value *rg_node_input(const rg_node *node, int index)
+{
+    return index >= 0 && index < node->input_count ? node->inputs[index].value : NULL;
+}
+
+static inline rg_value *rg_node_output(const rg_node *node, int index)
+{
+    return index >= 0 && index < node->output_count ? node->outputs[index] : NULL;
+}
+
 const rg_attr *rg_node_attr(const rg_node *node, const char *name);
 
 /* Appends every outside value that the node reads: its inputs, then its subgraphs' captures.

@@ -87,16 +87,6 @@ void rg_node_remove(rg_node *node)
     node->is_linked = false;
 }
 
-rg_value *rg_node_input(const rg_node *node, int index)
-{
-    return index >= 0 && index < node->input_count ? node->inputs[index].value : NULL;
-}
-
-rg_value *rg_node_output(const rg_node *node, int index)
-{
-    return index >= 0 && index < node->output_count ? node->outputs[index] : NULL;
-}
-
 const rg_attr *rg_node_attr(const rg_node *node, const char *name)
 {
     for (size_t i = 0; i < node->attrs.count; i++)

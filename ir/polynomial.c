@@ -60,18 +60,14 @@ static int compare_dims(rg_dim a, rg_dim b)
     return order;
 }
 
-rg_sum rg_sum_of(rg_dim dim)
+void rg_sum_set(rg_sum *sum, rg_dim dim)
 {
-    rg_sum sum; /* zeroing the unused terms would cost more than all else here */
-    sum.count = 0;
-    sum.is_unknown = !rg_dim_is_known(dim);
-    if (dim.kind == RG_DIM_NUMBER) {
-        rg_sum_add_term(&sum, (rg_term){.coefficient = dim.number});
-    } else if (dim.kind == RG_DIM_SYMBOLIC) {
-        sum.count = dim.polynomial->count;
-        memcpy(sum.terms, dim.polynomial->terms, (size_t)sum.count * sizeof(rg_term));
-    }
-    return sum;
+    sum->count = 0;
+    sum->is_unknown = !rg_dim_is_known(dim);
+    if (dim.kind == RG_DIM_NUMBER)
+        rg_sum_add_term(sum, (rg_term){.coefficient = dim.number});
+    for (; dim.kind == RG_DIM_SYMBOLIC && sum->count < dim.polynomial->count; sum->count++)
+        sum->terms[sum->count] = dim.polynomial->terms[sum->count];
 }
 
 void rg_sum_add_term(rg_sum *sum, rg_term term)

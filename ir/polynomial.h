@@ -55,6 +55,8 @@ typedef struct rg_polynomial {
     int count, size;
     bool has_fresh;
     const rg_term *terms;
+    rg_dim resolved; /* what rg_dim_resolve made of it, in that generation */
+    size_t generation;
 } rg_polynomial;
 
 struct rg_dims {
@@ -62,9 +64,11 @@ struct rg_dims {
     rg_map symbols, axes, operations, polynomials;
     size_t atom_count;
     RG_VEC(rg_lesson) lessons;
+    size_t generation; /* goes up whenever something is learned or forgotten */
 };
 
-rg_sum rg_sum_of(rg_dim dim);
+/* In place, since zeroing or copying the unused terms would cost more than the arithmetic. */
+void rg_sum_set(rg_sum *sum, rg_dim dim);
 void rg_sum_add_term(rg_sum *sum, rg_term term);
 
 /* Adds `factor` times `other`. */

@@ -64,21 +64,11 @@ void rg_model_bind(rg_model *model)
         rg_graph_bind(model->functions.items[i]->body);
 }
 
-bool rg_node_has(const rg_node *node, rg_trait trait)
-{
-    return node->op && node->op->traits & trait;
-}
-
 bool rg_node_only_selects(const rg_node *node)
 {
     const rg_attr *reduction = rg_node_attr(node, "reduction");
     return rg_node_has(node, RG_MOVES_DATA | RG_SELECTS) &&
            (!reduction || (reduction->kind == RG_ATTR_STRING && rg_str_is(reduction->s, "none")));
-}
-
-bool rg_node_is(const rg_node *node, const char *op_type)
-{
-    return node->op && !*node->domain && rg_streq(node->op_type, op_type);
 }
 
 bool rg_node_is_pure(const rg_node *node)

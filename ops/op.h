@@ -80,13 +80,19 @@ void rg_node_bind(rg_node *node);
 void rg_graph_bind(rg_graph *graph);
 void rg_model_bind(rg_model *model);
 
-bool rg_node_has(const rg_node *node, rg_trait trait);
+static inline bool rg_node_has(const rg_node *node, rg_trait trait)
+{
+    return node->op && node->op->traits & trait;
+}
 
 /* Whether the node does no arithmetic: it has RG_MOVES_DATA or RG_SELECTS, and no reduction. */
 bool rg_node_only_selects(const rg_node *node);
 
 /* Whether the node is that standard operator. */
-bool rg_node_is(const rg_node *node, const char *op_type);
+static inline bool rg_node_is(const rg_node *node, const char *op_type)
+{
+    return rg_streq(node->op_type, op_type) && node->op && !*node->domain;
+}
 
 /* The same operator with the same attributes, where a default counts as given. Inputs aside. */
 bool rg_node_does_same(const rg_node *a, const rg_node *b);

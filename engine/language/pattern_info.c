@@ -72,61 +72,50 @@ bool rg_form_is_emittable(const rg_clause *form, int parameter_count)
            has_value(form->pattern, bound);
 }
 
-/* ---- Roots ---- */
+/* ---- Emitting with some operators ---- */
 
-typedef struct root_query {
-    const char *domain, *op_type;
-    int steps_left;
-} root_query;
-
-static bool may_be(root_query *query, const rg_caller *in, const rg_expr *expr);
-
-static bool name_may_be(root_query *query, const rg_caller *in, int slot)
+static bool can_emit_definition(rg_operator_test *test, const rg_define *define)
 {
-    if (in->clause->bindings[slot])
-        return may_be(query, in, in->clause->bindings[slot]->items[1]);
-    return !in->call || slot >= in->call->count || may_be(query, in->outer, in->call->items[slot]);
-}
-
-static bool form_may_be(root_query *query, const rg_caller *in, const rg_expr *call)
-{
-    for (size_t i = 0; i < call->define->clauses.count; i++) {
-        const rg_clause *form = call->define->clauses.items[i];
-        if (may_be(query, &(rg_caller){form, call, in}, rg_expr_last(form->pattern)))
-            return true;
+    static const bool answers[] = {false, true};
+    const bool *known = rg_map_get(&test->known, RG_KEY(define));
+    if (known)
+        return *known;
+    bool can = false;
+    for (size_t i = 0; !can && i < define->clauses.count; i++) {
+        const rg_clause *clause = define->clauses.items[i];
+        can = define->is_function ? rg_can_emit_with(test, clause->result)
+                                  : clause->is_emittable && rg_can_emit_with(test, clause->pattern);
     }
-    return false;
+    rg_map_put(&test->known, RG_KEY(define), &answers[can]);
+    return can;
 }
 
-static bool may_be(root_query *query, const rg_caller *in, const rg_expr *expr)
+bool rg_can_emit_with(rg_operator_test *test, const rg_expr *expr)
 {
-    if (--query->steps_left < 0)
-        return true;
-    if (!expr->is_pattern)
-        return false;
-    if (rg_expr_operator(expr))
-        return !*query->domain && rg_streq(rg_expr_operator(expr), query->op_type);
-    switch (expr->kind) {
-    case RG_EXPR_OPERATOR:
-        return rg_streq(expr->name, query->op_type) && rg_streq(expr->domain, query->domain);
+    switch (expr ? expr->kind : RG_EXPR_NONE) {
     case RG_EXPR_CHOICE:
-        return may_be(query, in, expr->items[0]) || may_be(query, in, expr->items[1]);
-    case RG_EXPR_LIST:
-    case RG_EXPR_STAR:
-        return may_be(query, in, expr->items[0]);
-    case RG_EXPR_NAME:
-        return name_may_be(query, in, expr->slot);
+    case RG_EXPR_IF:
+        return rg_can_emit_with(test, expr->items[0]) || rg_can_emit_with(test, rg_expr_last(expr));
+    case RG_EXPR_ASSIGN:
+    case RG_EXPR_BLOCK:
+        break;
+    case RG_EXPR_OPERATOR:
+        if (!test->admits(test->context, expr->domain, expr->name))
+            return false;
+        break;
     case RG_EXPR_FORM:
-        return form_may_be(query, in, expr);
+    case RG_EXPR_FUNCTION:
+        if ((expr->kind == RG_EXPR_FORM || expr->define->builds) &&
+            !can_emit_definition(test, expr->define))
+            return false;
+        break;
     default:
         return true;
     }
-}
-
-bool rg_pattern_may_start_at(const rg_clause *clause, const char *domain, const char *op_type)
-{
-    root_query query = {domain, op_type, .steps_left = 1000};
-    return may_be(&query, &(rg_caller){clause}, rg_expr_last(clause->pattern));
+    for (int i = 0; i < expr->count; i++)
+        if (!rg_can_emit_with(test, expr->items[i]))
+            return false;
+    return true;
 }
 
 /* ---- Uses ---- */

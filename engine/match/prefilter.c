@@ -1,6 +1,6 @@
 #include "engine/match/prefilter.h"
 
-#include "engine/language/pattern_info.h"
+#include "engine/language/pattern_root.h"
 #include "ops/op.h"
 
 /* After this many steps the answer is "perhaps", which also bounds the recursion. */
@@ -42,32 +42,12 @@ static bool may_match_any_input(int *steps, const rg_caller *in, const rg_expr *
     return false;
 }
 
-static bool may_list(const rg_expr *list, const rg_node *node)
-{
-    for (int i = 0; i < list->count; i++)
-        if (list->items[i]->kind != RG_EXPR_STRING || is_operator(node, list->items[i]->name))
-            return true;
-    return false;
-}
-
-/* `Op(name, ...)` usually has a guard that lists the standard operators which it is for. */
-static bool may_be_named(const rg_clause *clause, const rg_expr *name, const rg_node *node)
-{
-    for (size_t i = 0; name->kind == RG_EXPR_NAME && i < clause->guards.count; i++) {
-        const rg_expr *guard = clause->guards.items[i];
-        if (guard->kind == RG_EXPR_IN && guard->items[0]->kind == RG_EXPR_NAME &&
-            guard->items[0]->slot == name->slot && guard->items[1]->kind == RG_EXPR_LIST)
-            return *node->domain || may_list(guard->items[1], node);
-    }
-    return true;
-}
-
 static bool call_may_match(int *steps, const rg_caller *in, const rg_expr *call,
                            const rg_node *node)
 {
     int first = call->kind == RG_EXPR_ANY_OPERATOR;
-    if (!node ||
-        !(first ? may_be_named(in->clause, call->items[0], node) : is_operator(node, call->name)))
+    if (!node || !(first ? rg_op_call_may_be(in->clause, call, node->domain, node->op_type)
+                         : is_operator(node, call->name)))
         return false;
     bool is_placed = !rg_node_has(node, RG_COMMUTATIVE);
     for (int i = first; i < call->positional; i++) {

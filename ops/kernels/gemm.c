@@ -32,7 +32,7 @@ static bool run_in_blas(const rg_gemm *gemm)
 {
     rg_dtype dtype = gemm->y.tensor->dtype;
     blas_matrix a, b, y;
-    if (dtype == RG_I64 || gemm->k == 0 || !to_blas(gemm->a, gemm->m, gemm->k, &a) ||
+    if (dtype == RG_I64 || !to_blas(gemm->a, gemm->m, gemm->k, &a) ||
         !to_blas(gemm->b, gemm->k, gemm->n, &b) || !to_blas(gemm->y, gemm->m, gemm->n, &y) ||
         y.transpose != RG_BLAS_PLAIN)
         return false;
@@ -55,24 +55,37 @@ static int64_t position(rg_matrix matrix, int64_t row, int64_t column)
     return matrix.offset + row * matrix.row_stride + column * matrix.column_stride;
 }
 
-#define SUM_PRODUCTS(type)                                                          \
-    do {                                                                            \
-        const type *a = gemm->a.tensor->data, *b = gemm->b.tensor->data;            \
-        type *y = (type *)gemm->y.tensor->data + position(gemm->y, i, j);           \
-        type sum = gemm->accumulates ? *y : 0;                                      \
-        for (int64_t inner = 0; inner < gemm->k; inner++)                           \
-            sum += a[position(gemm->a, i, inner)] * b[position(gemm->b, inner, j)]; \
-        *y = sum;                                                                   \
+/* Row by row, so that the inner loop runs along a row of b and of y. */
+#define ADD_PRODUCTS(type)                                                      \
+    do {                                                                        \
+        const type *a = gemm->a.tensor->data, *b = gemm->b.tensor->data;        \
+        type *y = (type *)gemm->y.tensor->data + position(gemm->y, i, 0);       \
+        int64_t y_step = gemm->y.column_stride, b_step = gemm->b.column_stride; \
+        for (int64_t j = 0; !gemm->accumulates && j < gemm->n; j++)             \
+            y[j * y_step] = 0;                                                  \
+        for (int64_t inner = 0, n = gemm->n; inner < gemm->k; inner++) {        \
+            const type factor = a[position(gemm->a, i, inner)];                 \
+            const type *row = b + position(gemm->b, inner, 0);                  \
+            for (int64_t j = 0; j < n; j++)                                     \
+                y[j * y_step] += factor * row[j * b_step];                      \
+        }                                                                       \
     } while (0)
 
-static void compute_element(const rg_gemm *gemm, int64_t i, int64_t j)
+static void compute_row(const rg_gemm *gemm, int64_t i)
 {
     if (gemm->y.tensor->dtype == RG_I64)
-        SUM_PRODUCTS(uint64_t); /* unsigned, so that it wraps */
+        ADD_PRODUCTS(uint64_t); /* unsigned, so that it wraps */
     else if (gemm->y.tensor->dtype == RG_F32)
-        SUM_PRODUCTS(float);
+        ADD_PRODUCTS(float);
     else
-        SUM_PRODUCTS(double);
+        ADD_PRODUCTS(double);
+}
+
+/* Checks make many small products, and opening the BLAS would cost more than all of them. */
+static bool is_small(const rg_gemm *gemm)
+{
+    enum { FEW_PRODUCTS = 1 << 15 };
+    return (double)gemm->m * (double)gemm->n * (double)gemm->k <= FEW_PRODUCTS;
 }
 
 double rg_gemm_steps(rg_dtype dtype, int64_t count, int64_t k)
@@ -83,9 +96,8 @@ double rg_gemm_steps(rg_dtype dtype, int64_t count, int64_t k)
 
 void rg_gemm_run(const rg_gemm *gemm)
 {
-    if (gemm->m == 0 || gemm->n == 0 || run_in_blas(gemm))
+    if (gemm->n == 0 || (!is_small(gemm) && run_in_blas(gemm)))
         return;
     for (int64_t i = 0; i < gemm->m; i++)
-        for (int64_t j = 0; j < gemm->n; j++)
-            compute_element(gemm, i, j);
+        compute_row(gemm, i);
 }
