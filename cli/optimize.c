@@ -98,6 +98,34 @@ static rg_error *save(const cli_args *args, rg_model *model, const char *path, r
     return error;
 }
 
+typedef struct rule_loading {
+    const cli_args *args;
+    rg_rules **rules;
+    rg_error *error;
+} rule_loading;
+
+static void load_rules(void *context)
+{
+    rule_loading *job = context;
+    job->error = cli_load_rules(job->args, job->rules);
+}
+
+/* Side by side, since each takes a good part of a short run. A fault in the rules is told first. */
+static rg_error *load(const cli_args *args, const char *input, rg_rules **rules, rg_model **model)
+{
+    rule_loading job = {args, rules};
+    rg_thread thread = {load_rules, &job};
+    bool has_thread = rg_core_count() > 1 && rg_thread_start(&thread);
+    rg_error *error = rg_model_load(input, model);
+    if (has_thread)
+        rg_thread_join(&thread);
+    else
+        load_rules(&job);
+    if (job.error)
+        rg_error_free(error);
+    return job.error ? job.error : error;
+}
+
 static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *options,
                               const char *input, const char *output)
 {
@@ -106,9 +134,7 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     rg_model *model = NULL;
     rg_report *report = NULL;
 
-    rg_error *error = cli_load_rules(args, &rules);
-    if (!error)
-        error = rg_model_load(input, &model);
+    rg_error *error = load(args, input, &rules, &model);
     if (!error)
         error = cli_check_report_files(args, model);
     if (!error)
@@ -142,10 +168,13 @@ static cli_exit optimize(const cli_args *args)
         return cli_misuse(args->command, "the output '%s' would replace a rule file", output);
     if (!cli_check_reports(args, input, output))
         return CLI_UNUSABLE;
-    /* Short of running the whole model, a thread for each core costs more than it saves. */
+    /* Short of running the whole model, a thread for each core costs more than it saves,
+     * and so does handing each check's memory back to the system. */
     if (cli_choice(args, &verify_option) != RG_VERIFY_MODEL && !cli_has(args, &inputs_option) &&
-        !cli_has(args, &cli_dtype_option))
+        !cli_has(args, &cli_dtype_option)) {
         rg_default_variable("OPENBLAS_NUM_THREADS", "1");
+        rg_memory_keep_freed();
+    }
 
     rg_optimize_options options;
     cli_exit status = CLI_UNUSABLE;

@@ -6,16 +6,10 @@
 #include "base/system/process.h"
 #include "base/text.h"
 
-/* Pieces bound both the mapped pages that are resident and the wait for a cancellation. */
-enum { BUFFER = 1 << 17, PIECE = 1 << 22 };
-
-/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Larger
- * ones are often memory that a virtual machine has to win back, which takes twice as long. */
-enum { STRIPE = 1 << 17 };
+enum { LEAST_RESERVED = 1 << 22 };
 
 static bool fail(rg_output_file *output)
 {
-    output->has_failed = true;
     rg_fail_with_errno(output->error);
     return rg_fail_within(output->error, "%s: cannot write",
                           rg_escape(output->arena, output->path));
@@ -73,7 +67,7 @@ static bool create(rg_output_file *output, uint64_t size)
         return false;
 
     /* Only for speed: a full disk is reported by the write that meets it. */
-    if (size > PIECE)
+    if (size > LEAST_RESERVED)
         rg_fs_reserve(output->file, size);
     return true;
 }
@@ -83,100 +77,47 @@ rg_output_file *rg_output_file_open(rg_arena *arena, const char *path, uint64_t 
 {
     rg_output_file *output = RG_NEW(arena, rg_output_file);
     *output = (rg_output_file){arena, options, path, .file = RG_NO_HANDLE, .error = error};
-    output->buffer = rg_alloc_raw(arena, BUFFER, 1);
     rg_arena_defer(arena, discard, output);
-    return create(output, size) || fail(output) ? output : NULL;
-}
-
-/* Stops at the first write that falls short, since a signal may be the reason. */
-static void write_stripes(rg_output_file *output, rg_str *bytes)
-{
-    while (bytes->length) {
-        int64_t room = STRIPE - (int64_t)(output->written % STRIPE);
-        int64_t length = rg_min((int64_t)bytes->length, room);
-        int64_t written = rg_fs_write(output->file, bytes->data, (size_t)length);
-        if (written >= 0) {
-            *bytes = (rg_str){bytes->data + written, bytes->length - (size_t)written};
-            output->written += (uint64_t)written;
-        } else {
-            fail(output);
-        }
-        if (written != length)
-            return;
+    if (!create(output, size)) {
+        fail(output);
+        return NULL;
     }
-}
-
-static void write_all(rg_output_file *output, rg_str bytes)
-{
-    const rg_output_file_options *options = &output->options;
-    while (bytes.length && !output->has_failed) {
-        if (options->is_cancelled && options->is_cancelled(options->context)) {
-            output->has_failed = true;
-            rg_fail_as(output->error, RG_FAULT_CANCELLED, "cancelled");
-            return;
-        }
-        write_stripes(output, &bytes);
-    }
-}
-
-static void flush(rg_output_file *output)
-{
-    write_all(output, (rg_str){output->buffer, output->buffered});
-    output->buffered = 0;
-}
-
-static void add_piece(rg_output_file *output, rg_str piece)
-{
-    const rg_input_files *inputs = piece.length >= RG_LEAST_MAPPED ? output->options.inputs : NULL;
-    const rg_input_file *input = inputs ? rg_input_files_find(inputs, piece.data) : NULL;
-    if (piece.length > BUFFER - output->buffered)
-        flush(output);
-    if (piece.length <= BUFFER) {
-        memcpy(output->buffer + output->buffered, piece.data, piece.length);
-        output->buffered += piece.length;
-    } else {
-        if (input)
-            rg_input_file_prefetch(input, piece);
-        write_all(output, piece);
-    }
-    if (input)
-        rg_input_file_release(input, piece);
+    rg_write_queue_options queueing = {.inputs = options.inputs,
+                                       .is_cancelled = options.is_cancelled,
+                                       .context = options.context,
+                                       .may_block = !output->temporary};
+    output->queue = rg_write_queue_new(arena, output->file, queueing);
+    return output;
 }
 
 static void add_deferred(rg_output_file *output, const rg_tensor *tensor)
 {
-    int64_t size = (int64_t)rg_dtype_size(tensor->dtype);
-    output->piece = output->piece ? output->piece : rg_alloc_raw(output->arena, PIECE, 1);
-    flush(output);
-    for (int64_t at = 0; at < tensor->count && !output->has_failed; at += PIECE / size) {
-        int64_t count = rg_min(PIECE / size, tensor->count - at);
-        rg_tensor_read_parallel(tensor, at, count, output->piece);
-        write_all(output, (rg_str){output->piece, (size_t)(count * size)});
+    for (int64_t at = 0, count; at < tensor->count && !rg_write_queue_failure(output->queue);
+         at += count) {
+        count = tensor->count - at;
+        void *piece = rg_write_queue_reserve(output->queue, rg_dtype_size(tensor->dtype), &count);
+        rg_tensor_read_parallel(tensor, at, count, piece);
     }
     rg_model_release(output->options.model, tensor);
-    output->size += rg_tensor_bytes(tensor);
 }
 
 void rg_output_file_add(rg_output_file *output, rg_str bytes)
 {
     const rg_map *deferred = bytes.length >= RG_LEAST_DEFERRED ? output->options.deferred : NULL;
     const rg_tensor *tensor = deferred ? rg_map_get(deferred, RG_KEY(bytes.data)) : NULL;
-    if (tensor) {
+    if (tensor)
         add_deferred(output, tensor);
-        return;
-    }
-    for (size_t at = 0; at < bytes.length && !output->has_failed; at += PIECE)
-        add_piece(output,
-                  (rg_str){bytes.data + at, (size_t)rg_min(PIECE, (int64_t)(bytes.length - at))});
+    else
+        rg_write_queue_add(output->queue, bytes);
     output->size += bytes.length;
 }
 
 bool rg_output_file_close(rg_output_file *output)
 {
-    flush(output);
-    if (output->has_failed)
-        return false;
-    if (output->options.is_durable && !rg_fs_sync(output->file))
+    int failure = errno = rg_write_queue_flush(output->queue);
+    if (failure == ECANCELED)
+        return rg_fail_as(output->error, RG_FAULT_CANCELLED, "cancelled");
+    if (failure || (output->options.is_durable && !rg_fs_sync(output->file)))
         return fail(output);
     bool closed = rg_fs_close(output->file);
     output->file = RG_NO_HANDLE;

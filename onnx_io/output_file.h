@@ -4,7 +4,7 @@
 #define RG_ONNX_IO_OUTPUT_FILE_H
 
 #include "ir/graph.h"
-#include "onnx_io/input_file.h"
+#include "onnx_io/write_queue.h"
 
 typedef struct rg_output_file_options {
     const rg_input_files
@@ -22,10 +22,8 @@ typedef struct rg_output_file {
     const char *path;
     const char *temporary; /* NULL once published, and for a stream */
     rg_handle file;
-    uint64_t size, written; /* the bytes added, and those of them that have left the buffer */
-    char *buffer, *piece;   /* the second is for computing deferred tensors */
-    size_t buffered;
-    bool has_failed;
+    rg_write_queue *queue;
+    uint64_t size; /* of what has been added */
     rg_error *error;
 } rg_output_file;
 
@@ -36,7 +34,7 @@ bool rg_path_is_temporary(const char *path);
 rg_output_file *rg_output_file_open(rg_arena *arena, const char *path, uint64_t size,
                                     rg_output_file_options options, rg_error *error);
 
-/* After a failure this does nothing, and rg_output_file_close reports it. */
+/* Long pieces must last until the file is closed, which is also when a failure is reported. */
 void rg_output_file_add(rg_output_file *output, rg_str bytes);
 bool rg_output_file_close(rg_output_file *output);
 

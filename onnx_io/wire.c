@@ -306,9 +306,20 @@ static void give_back(void *context, void *memory)
     rg_arena_free(own);
 }
 
+/* Room for most skeletons, which costs nothing until it is written to. */
+enum { USUAL_SKELETON = 1 << 24 };
+
+static rg_text empty_skeleton(rg_arena *arena, rg_str bytes)
+{
+    size_t capacity = (size_t)rg_min((int64_t)bytes.length, USUAL_SKELETON);
+    return (rg_text){arena, rg_alloc_raw(arena, capacity, 1), .capacity = capacity};
+}
+
 /* The skeleton's arena also holds each smaller buffer that it has had. */
 static void shed_outgrown_copies(scanner *s)
 {
+    if (s->skeleton.capacity <= USUAL_SKELETON)
+        return;
     rg_arena *own = rg_arena_child(s->arena);
     s->skeleton.data = RG_COPY_ARRAY(own, char, s->skeleton.data, s->skeleton.length);
     rg_arena_free(s->skeleton.arena);
@@ -318,7 +329,8 @@ static void shed_outgrown_copies(scanner *s)
 void *rg_wire_unpack(rg_arena *arena, const ProtobufCMessageDescriptor *descriptor, rg_str bytes,
                      const rg_input_file *file, rg_error *error)
 {
-    scanner s = {arena, file, bytes.data, bytes.data, {.arena = rg_arena_child(arena)}, error};
+    scanner s = {arena, file, bytes.data, bytes.data, empty_skeleton(rg_arena_child(arena), bytes),
+                 error};
     ProtobufCMessage *message = NULL;
     if (scan_message(&s, &(message_scan){descriptor, bytes})) {
         shed_outgrown_copies(&s);

@@ -40,6 +40,9 @@ bool rg_in_c_locale(bool (*work)(void *), void *context);
 /* Hints that all of it is about to be written. */
 void rg_memory_prefault(char *start, size_t size);
 
+/* Hints that freed memory will soon be wanted again. It is for a program to call, not a library. */
+void rg_memory_keep_freed(void);
+
 /* False if a limit that was put on this process leaves it less than `size`. */
 bool rg_memory_has_room(size_t size);
 

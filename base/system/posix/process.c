@@ -13,6 +13,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -106,6 +109,14 @@ void rg_memory_prefault(char *start, size_t size)
     madvise(start + lead, size - lead, MADV_POPULATE_WRITE);
 #else
     (void)start, (void)size;
+#endif
+}
+
+void rg_memory_keep_freed(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
 #endif
 }
 

@@ -81,6 +81,10 @@ void rg_memory_prefault(char *start, size_t size)
     (void)start, (void)size;
 }
 
+void rg_memory_keep_freed(void)
+{
+}
+
 bool rg_memory_has_room(size_t size)
 {
     (void)size;
