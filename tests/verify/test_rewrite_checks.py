@@ -362,6 +362,17 @@ def test_a_rule_may_look_at_the_elements_of_a_weight(regraft):
     assert_told_apart(regraft, model, "Relu(Mul(x, w))", "Relu(x)", "Abs(x)", extra=guard)
 
 
+def test_weights_beside_the_fill_that_a_rule_reads_stay_random(regraft):
+    """The real `v` is all but ones, which would hide that the wrong rule drops it."""
+    ones = np.ones(3000, np.float32)
+    model = parse(
+        "(float[n,3000] x) => (float[n,3000] y) { m = Mul(x, w) a = Abs(m) y = Div(a, v) }",
+        {"w": ones, "v": np.r_[ones[:-1], 1 + 2**-23].astype(np.float32)},
+    )
+    guard = "where: ['all_equal(w, 1)']"
+    assert_told_apart(regraft, model, "Abs(x * w) / v", "Abs(x) / v", "Abs(x)", extra=guard)
+
+
 @pytest.mark.parametrize("size", [3, 3000])
 def test_a_rule_may_rely_on_a_node_that_only_a_guard_looks_at(regraft, size):
     model = parse(f"(float[{size},{size}] x) => (float[?,?] y) {{ e = Sigmoid(x) y = Abs(e) }}")

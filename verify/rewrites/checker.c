@@ -120,14 +120,14 @@ static bool replay(const check *c, rg_scale scale, rg_stand_ins kind, rg_region_
 }
 
 /* Random weights show more, but a rule that looks at the elements needs the real ones. It may have
- * looked at too few of them, so it gets all that is affordable. */
+ * looked at too few of them, so it gets all that is affordable. A fill's corner hides nothing. */
 static rg_check_result check_stand_in(check *c, rg_scale scale)
 {
     if (work_on(c, scale) > MOST_WORK)
         return (rg_check_result){RG_UNCHECKED};
     rg_region_model after, marked;
     rg_stand_ins kind = RG_RANDOM_STAND_INS;
-    if (!replay(c, scale, kind, &after)) {
+    if (!replay(c, scale, kind, &after) && !replay(c, scale, kind = RG_FILLS_AND_RANDOM, &after)) {
         if (!replay(c, scale, kind = RG_CROPPED_STAND_INS, &after))
             return (rg_check_result){RG_UNCHECKED};
         c->reads_weights = true;
@@ -138,12 +138,13 @@ static rg_check_result check_stand_in(check *c, rg_scale scale)
             after = marked;
         }
     }
+    c->reads_weights |= kind == RG_FILLS_AND_RANDOM;
     if (scale.count && !keeps_sides(c, &after))
         return (rg_check_result){RG_UNCHECKED};
 
     rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
     rg_check_result result = compare(c, &before, &after);
-    if (!result.verdict && kind == RG_RANDOM_STAND_INS &&
+    if (!result.verdict && kind < RG_CROPPED_STAND_INS &&
         replay(c, scale, RG_CROPPED_STAND_INS, &after)) {
         before = rg_region_model_new(c->arena, c->region, scale, RG_CROPPED_STAND_INS);
         result = compare(c, &before, &after);

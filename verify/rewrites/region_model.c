@@ -123,7 +123,9 @@ static const rg_tensor *own_constant(builder *b, const rg_value *value)
         return own_parameter(b, real);
     if (b->stand_ins == RG_NO_STAND_INS)
         return NULL;
-    if (b->stand_ins == RG_RANDOM_STAND_INS && rg_dtype_is_number(real->dtype))
+    if (rg_dtype_is_number(real->dtype) &&
+        (b->stand_ins == RG_RANDOM_STAND_INS ||
+         (b->stand_ins == RG_FILLS_AND_RANDOM && !rg_weight_is_fill(real))))
         return rg_random_stand_in(b->model->arena, real, dims, b->model->value_count);
     if (b->stand_ins == RG_MARKED_STAND_INS)
         return rg_marked_stand_in(b->model->arena, real, dims);

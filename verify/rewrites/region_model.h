@@ -28,6 +28,7 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step);
 typedef enum rg_stand_ins {
     RG_NO_STAND_INS,      /* inputs, which is enough to ask about shapes */
     RG_RANDOM_STAND_INS,  /* for numbers; other types are cropped */
+    RG_FILLS_AND_RANDOM,  /* the same, but a weight that repeats one number is cropped */
     RG_CROPPED_STAND_INS, /* the leading corner, which on the real scale is the weight itself */
     RG_MARKED_STAND_INS,  /* the corner, with the extremes of the whole */
 } rg_stand_ins;

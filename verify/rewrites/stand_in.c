@@ -95,6 +95,19 @@ const rg_tensor *rg_cropped_stand_in(rg_arena *arena, const rg_tensor *weight, r
     return tensor;
 }
 
+bool rg_weight_is_fill(const rg_tensor *weight)
+{
+    double run[RG_RUN], first = weight->count ? rg_tensor_real(weight, 0) : 0;
+    for (int64_t start = 0; start < weight->count; start += RG_RUN) {
+        int64_t count = rg_min(RG_RUN, weight->count - start);
+        rg_load_reals(weight, start, 1, count, run);
+        for (int64_t i = 0; i < count; i++)
+            if (run[i] != first)
+                return false;
+    }
+    return true;
+}
+
 typedef struct extremes {
     double least, greatest;
 } extremes;

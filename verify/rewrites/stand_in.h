@@ -31,4 +31,7 @@ const rg_tensor *rg_cropped_stand_in(rg_arena *arena, const rg_tensor *weight, r
 /* The corner, but ending in the weight's least and greatest elements if it lacks them. */
 const rg_tensor *rg_marked_stand_in(rg_arena *arena, const rg_tensor *weight, rg_ints dims);
 
+/* All its numbers are the same. */
+bool rg_weight_is_fill(const rg_tensor *weight);
+
 #endif
