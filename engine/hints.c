@@ -11,7 +11,8 @@ typedef struct hint_search {
     rg_arena *arena;
     rg_hints hints;
     const rg_selection *selection;
-    rg_map in_vain; /* the cases for which every opset has been tried, to no avail */
+    bool *is_runnable; /* by opset */
+    rg_map in_vain;    /* the cases for which every opset has been tried, to no avail */
 } hint_search;
 
 static bool would_fire(hint_search *s, const rg_target *target, rg_held_back site)
@@ -115,7 +116,7 @@ static bool would_fire_in(hint_search *s, int64_t version, rg_held_back site)
 {
     rg_opset *opset = standard_opset(s->editor.model);
     int64_t own = opset->version;
-    if (version <= own || !rg_is_runnable_in(&s->selection->survey, version))
+    if (version <= own || !s->is_runnable[version])
         return false;
     opset->version = version;
     bool fires = would_fire(s, s->selection->target, site);
@@ -132,7 +133,7 @@ static int64_t find_opset(hint_search *s, rg_held_back site, int64_t own, int64_
         if (rg_streq(hint.rule, site.clause->rule->name) && would_fire_in(s, hint.opset, site))
             return hint.opset;
     }
-    while (!rg_is_runnable_in(&s->selection->survey, newest))
+    while (!s->is_runnable[newest])
         newest--;
     if (rg_map_get(&s->in_vain, RG_KEY(site.clause)) && !would_fire_in(s, newest, site))
         return 0;
@@ -171,6 +172,10 @@ rg_hints rg_find_hints(rg_editor *editor, const rg_ruleset *rules, const rg_sele
     hint_search s = {
         .editor = *editor, .arena = arena, .selection = selection, .in_vain.arena = editor->arena};
     s.editor.watcher = NULL;
+    int newest = rg_schema_newest_opset("");
+    s.is_runnable = RG_NEW_ARRAY(editor->arena, bool, newest + 1);
+    for (int opset = 0; sites->count && opset <= newest; opset++)
+        s.is_runnable[opset] = rg_is_runnable_in(&selection->survey, opset);
     s.editor.rough_finiteness = (rg_finiteness){.arena = editor->arena, .skips_weights = true};
 
     /* Only one rule could fire at a node, so each node gives one hint of each kind. */

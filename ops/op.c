@@ -2,7 +2,7 @@
 
 #include "ops/declared.h"
 
-/* Before this opset, arithmetic broadcast by other rules. No record describes those. */
+/* Before this opset, arithmetic broadcast by other rules. */
 enum { OLDEST_OPSET = 7 };
 
 const rg_op *rg_op_find(const char *domain, const char *name)
@@ -15,7 +15,7 @@ const rg_op *rg_op_find(const char *domain, const char *name)
     return NULL;
 }
 
-static bool has_legacy_broadcast(const rg_schema *schema)
+bool rg_schema_has_legacy_broadcast(const rg_schema *schema)
 {
     return !*schema->domain && schema->since < OLDEST_OPSET &&
            (rg_schema_attr(schema, "broadcast") || rg_schema_attr(schema, "consumed_inputs") ||
@@ -40,7 +40,7 @@ void rg_node_bind(rg_node *node)
     }
     int64_t opset = rg_graph_opset(node->graph, node->domain);
     node->schema = rg_schema_find(node->domain, node->op_type, opset);
-    if (!node->schema || has_legacy_broadcast(node->schema))
+    if (!node->schema || rg_schema_has_legacy_broadcast(node->schema))
         return;
     const rg_op *op = rg_op_find(node->domain, node->op_type);
     node->op = op && opset >= op->since ? op : NULL;

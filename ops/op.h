@@ -73,6 +73,9 @@ extern const rg_op *const rg_op_families[];
 
 const rg_op *rg_op_find(const char *domain, const char *name);
 
+/* No record describes such a version of an operator. */
+bool rg_schema_has_legacy_broadcast(const rg_schema *schema);
+
 /* Sets the node's `callee`, or its `schema` and `op`, from its name and the opset in force. */
 void rg_node_bind(rg_node *node);
 

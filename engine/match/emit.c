@@ -29,6 +29,7 @@ typedef struct request {
 
     bool is_computed, is_declared;
     const rg_schema *schema;
+    const rg_op *op;
 } request;
 
 #define DECLINE(r, kind, ...)                                          \
@@ -60,6 +61,7 @@ static bool choose_schema(request *r)
     const rg_declared *declared =
         rg_declared_find(draft->graph->model->declared, r->domain, r->op_type);
     r->is_declared = declared != NULL;
+    r->op = declared ? &declared->op : op;
 
     /* A computed node never reaches the model, so the model's opset need not have it. */
     int64_t opset = rg_graph_opset(draft->graph, r->domain);
@@ -447,11 +449,8 @@ static rg_object build(request *r)
     int output_count = count_outputs(r);
     rg_node *node = rg_node_new(draft->graph, lasting(r, r->schema->domain),
                                 lasting(r, r->schema->name), inputs.count, output_count);
-    rg_node_bind(node);
-    if (node->schema != r->schema) {
-        node->schema = r->schema;
-        node->op = rg_op_find(r->domain, r->op_type);
-    }
+    node->schema = r->schema;
+    node->op = r->is_declared || !rg_schema_has_legacy_broadcast(r->schema) ? r->op : NULL;
     node->marks = RG_MARK_DRAFTED | (r->is_computed ? RG_MARK_COMPUTED : 0);
     rg_vec_push(draft->arena, &draft->nodes, node);
     if (!set_inputs(r, node, inputs) || !finish_node(r, node))
