@@ -27,8 +27,8 @@
   where:
     - can_rewrite(w) and shape(main) == shape(side)
   emit: |
-    first = TransposedIf(down, td)
-    whole = w + TransposedIf(TimesNumber(MatMul(first, TransposedIf(up, tu)) if up else first, k), t)
+    a = TransposedIf(down, td != t); b = TransposedIf(up, tu != t) if up else none
+    whole = w + TimesNumber((MatMul(b, a) if t else MatMul(a, b)) if up else a, k)
     y = Gemm(x, whole, bias, transB=t) if t or bias else MatMul(x, whole)
     y + other if other else y
   fires:

@@ -229,12 +229,31 @@ static void replace_by_results(rg_editor *editor, rg_node *node, const rg_datum 
     rg_editor_replace_node(editor, node, constants);
 }
 
-static bool fold_deferred(rg_editor *editor, rg_node *node)
+/* The results of the cone's tip, if every node of it can be deferred. */
+static const rg_tensor **defer_cone(const cone *c)
 {
-    const rg_tensor **inputs = RG_NEW_ARRAY(editor->scratch, const rg_tensor *, node->input_count);
-    for (int i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i].value ? node->inputs[i].value->fact.constant : NULL;
-    const rg_tensor **results = rg_defer_node(node, inputs, false, editor->scratch);
+    rg_map deferred = {.arena = c->arena};
+    const rg_tensor **results = NULL;
+    for (size_t at = 0; at < c->nodes.count; at++) {
+        const rg_node *node = c->nodes.items[at];
+        const rg_tensor **inputs = RG_NEW_ARRAY(c->arena, const rg_tensor *, node->input_count);
+        for (int i = 0; i < node->input_count; i++) {
+            const rg_value *input = node->inputs[i].value;
+            if (input)
+                inputs[i] = input->fact.constant ? input->fact.constant
+                                                 : rg_map_get(&deferred, RG_KEY(input));
+        }
+        if (!(results = rg_defer_node(node, inputs, false, c->arena)))
+            return NULL;
+        for (int i = 0; i < node->output_count; i++)
+            rg_map_put(&deferred, RG_KEY(node->outputs[i]), results[i]);
+    }
+    return results;
+}
+
+static bool fold_deferred(rg_editor *editor, rg_node *node, const cone *c)
+{
+    const rg_tensor **results = defer_cone(c);
     if (!results)
         return false;
     rg_value **constants = RG_NEW_ARRAY(editor->scratch, rg_value *, node->output_count);
@@ -253,7 +272,7 @@ static bool fold_cone(rg_editor *editor, rg_node *node, int64_t limit)
     node->marks |= RG_MARK_FOLDABLE;
     if (!stays_small(editor, node, NULL, limit))
         return false;
-    if (c.nodes.count == 1 && fold_deferred(editor, node))
+    if (fold_deferred(editor, node, &c))
         return true;
 
     rg_arena *storage = rg_arena_child(editor->model->arena);

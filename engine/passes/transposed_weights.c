@@ -1,13 +1,17 @@
 /* A decoder's embedding and its last product often share one matrix, which TorchScript stores a
  * second time, transposed. The product gets a Transpose of the first, which rules then absorb. */
+#include <stdatomic.h>
+
+#include "base/parallel.h"
 #include "engine/passes/pass.h"
 #include "engine/rewrite/cost.h"
+#include "ops/geometry/view.h"
 #include "ops/op.h"
 #include "ops/propagate.h"
 
 /* From this opset on, `product-with-transposed-weight` absorbs the Transpose at every size. */
 enum { LEAST_OPSET = 14 };
-enum { SAMPLES = 4, TILE = 256 };
+enum { SAMPLES = 4, TILE = 128, TILES_PER_STRIP = 64 };
 
 /* What a matrix has in common with its transpose, apart from the order of the sizes. */
 typedef struct diagonal_sample {
@@ -30,38 +34,49 @@ static diagonal_sample sample_diagonal(const rg_tensor *matrix)
 }
 
 /* Whether the tile of `a` at that row and column is the transpose of its counterpart in `b`. */
-static bool tile_matches(const rg_tensor *a, const rg_tensor *b, int64_t row, int64_t column,
-                         unsigned char *tile)
+static bool tile_matches(const rg_tensor *a, const rg_tensor *b, int64_t row, int64_t column)
 {
+    uint32_t tile[TILE * TILE], turned[TILE * TILE], line[TILE];
     int64_t rows = rg_min(TILE, a->dims[0] - row), columns = rg_min(TILE, a->dims[1] - column);
-    size_t size = element_size(a);
-    for (int64_t i = 0; i < rows; i++)
-        rg_tensor_read(a, (row + i) * a->dims[1] + column, columns, tile + i * TILE * size);
-    for (int64_t j = 0; j < columns; j++) {
-        unsigned char line[TILE * sizeof(float)];
-        rg_tensor_read(b, (column + j) * b->dims[1] + row, rows, line);
-        for (int64_t i = 0; i < rows; i++) {
-            const unsigned char *x = tile + (i * TILE + j) * size, *y = line + i * size;
-            if (size == sizeof(float) ? memcmp(x, y, sizeof(float)) != 0 : memcmp(x, y, 2) != 0)
-                return false;
-        }
+    int64_t size = (int64_t)element_size(a), row_bytes = columns * size;
+    for (int64_t j = 0; j < columns; j++)
+        rg_tensor_read(b, (column + j) * b->dims[1] + row, rows, (char *)tile + j * rows * size);
+    rg_view_read(&(rg_view){.rank = 2, .dims = {rows, columns}, .strides = {1, rows}},
+                 &(rg_tensor){.dtype = a->dtype, .count = rows * columns, .data = tile}, 0,
+                 rows * columns, turned);
+    for (int64_t i = 0; i < rows; i++) {
+        rg_tensor_read(a, (row + i) * a->dims[1] + column, columns, line);
+        if (memcmp(line, (char *)turned + i * row_bytes, (size_t)row_bytes) != 0)
+            return false;
     }
     return true;
 }
 
+typedef struct twin_test {
+    const rg_tensor *a, *b;
+    int64_t first_row;
+    atomic_bool differs;
+} twin_test;
+
+static void compare_tiles(void *context, int64_t start, int64_t count)
+{
+    twin_test *t = context;
+    for (int64_t at = start; at < start + count; at++)
+        for (int64_t column = 0; !t->differs && column < t->a->dims[1]; column += TILE)
+            if (!tile_matches(t->a, t->b, t->first_row + at * TILE, column))
+                t->differs = true;
+}
+
 static bool is_transpose(rg_editor *editor, const rg_tensor *a, const rg_tensor *b)
 {
-    unsigned char *tile = rg_alloc_raw(editor->scratch, (size_t)TILE * TILE, sizeof(float));
-    bool matches = true;
-    for (int64_t row = 0; matches && row < a->dims[0]; row += TILE) {
-        for (int64_t column = 0; matches && column < a->dims[1]; column += TILE)
-            matches = tile_matches(a, b, row, column, tile);
-        if (row / TILE % 16 == 15 || row + TILE >= a->dims[0] || !matches) {
-            rg_model_release(editor->model, a);
-            rg_model_release(editor->model, b);
-        }
+    twin_test t = {a, b};
+    for (; !t.differs && t.first_row < a->dims[0]; t.first_row += (int64_t)TILES_PER_STRIP * TILE) {
+        int64_t tiles = (a->dims[0] - t.first_row + TILE - 1) / TILE;
+        rg_parallel_for(rg_min(tiles, TILES_PER_STRIP), TILES_PER_STRIP / 8, compare_tiles, &t);
+        rg_model_release(editor->model, a);
+        rg_model_release(editor->model, b);
     }
-    return matches;
+    return !t.differs;
 }
 
 /* Folding would bring back a weight that is within the limit on growth. */

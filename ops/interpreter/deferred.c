@@ -1,9 +1,10 @@
 #include "ops/interpreter/deferred.h"
 
+#include "base/simd.h"
 #include "ops/geometry/view.h"
 #include "ops/kernels/formula.h"
 
-enum { DEEPEST = 6 };
+enum { DEEPEST = 6, SHORTEST_ROW = 16 };
 
 static bool is_large(const rg_tensor *tensor)
 {
@@ -104,7 +105,6 @@ static void read_joined(const rg_tensor *tensor, int64_t start, int64_t count, v
 static bool defer_concat(rg_arena *arena, rg_infer *in, const rg_tensor *const *parts,
                          const rg_tensor **output)
 {
-    enum { SHORTEST_ROW = 16 };
     int count = in->node->input_count, axis;
     rg_ints dims;
     if (!output_dims(in, 0, &dims) ||
@@ -120,13 +120,118 @@ static bool defer_concat(rg_arena *arena, rg_infer *in, const rg_tensor *const *
     return true;
 }
 
+/* ---- Gather ---- */
+
+/* Each of the source's blocks has `choices` rows of `width`, and the result takes the same from
+ * each. */
+typedef struct gathered {
+    rg_recipe recipe;
+    const int64_t *taken;
+    int64_t taken_count, choices, width;
+} gathered;
+
+static void read_gathered(const rg_tensor *tensor, int64_t start, int64_t count, void *to)
+{
+    const gathered *g = (const gathered *)tensor->recipe;
+    int64_t row = start / g->width, from = start % g->width;
+    for (char *next = to; count > 0; row++, from = 0) {
+        int64_t source_row = row / g->taken_count * g->choices + g->taken[row % g->taken_count];
+        int64_t length = rg_min(g->width - from, count);
+        rg_tensor_read(g->recipe.sources[0], source_row * g->width + from, length, next);
+        next += (size_t)length * rg_dtype_size(tensor->dtype);
+        count -= length;
+    }
+}
+
+static bool defer_gather(rg_arena *arena, rg_infer *in, const rg_tensor *table,
+                         const rg_tensor *indices, const rg_tensor **output)
+{
+    int axis;
+    rg_ints dims;
+    if (!can_build_on(table) || !is_large(table) || !output_dims(in, 0, &dims) ||
+        !rg_infer_axis(in, rg_infer_int(in, "axis", 0), table->rank, &axis))
+        return false;
+    int64_t choices = table->dims[axis], width = rg_tensor_extent(table, axis + 1, table->rank);
+    if (width < SHORTEST_ROW)
+        return false;
+    int64_t *taken = RG_NEW_ARRAY(in->arena, int64_t, indices->count);
+    rg_load_ints(indices, 0, 1, indices->count, taken);
+    for (int64_t i = 0; i < indices->count; i++) {
+        taken[i] += taken[i] < 0 ? choices : 0;
+        if (taken[i] < 0 || taken[i] >= choices)
+            return false;
+    }
+    gathered *g = RG_NEW(arena, gathered);
+    *g = (gathered){.recipe.read = read_gathered,
+                    .taken = RG_COPY_ARRAY(arena, int64_t, taken, indices->count),
+                    .taken_count = indices->count,
+                    .choices = choices,
+                    .width = width};
+    *output = defer(arena, &g->recipe, &table, 1, table->dtype, dims);
+    return true;
+}
+
+/* ---- Products of low rank ---- */
+
+/* The factors are in f64. The BLAS is not used, as its sums depend on the shape of the piece. */
+typedef struct multiplied {
+    rg_recipe recipe;
+    const rg_tensor *left, *right;
+} multiplied;
+
+RG_WIDE_LOOPS static void multiply_run(const multiplied *m, int64_t row, int64_t column,
+                                       int64_t length, double *restrict sums)
+{
+    int64_t inner = m->right->dims[0], width = m->right->dims[1];
+    const double *left = (const double *)m->left->data + row * inner;
+    const double *right = (const double *)m->right->data + column;
+    memset(sums, 0, (size_t)length * sizeof *sums);
+    for (int64_t k = 0; k < inner; k++)
+        for (int64_t j = 0; j < length; j++)
+            sums[j] += left[k] * right[k * width + j];
+}
+
+static void read_multiplied(const rg_tensor *tensor, int64_t start, int64_t count, void *to)
+{
+    const multiplied *m = (const multiplied *)tensor->recipe;
+    rg_tensor output = {.dtype = tensor->dtype, .count = count, .data = to};
+    double sums[RG_RUN];
+    for (int64_t at = 0, width = m->right->dims[1], length; at < count; at += length) {
+        int64_t column = (start + at) % width;
+        length = rg_min(RG_RUN, rg_min(width - column, count - at));
+        multiply_run(m, (start + at) / width, column, length, sums);
+        rg_store_reals(&output, at, 1, length, sums);
+    }
+}
+
+/* Only where the factors take much less room than the result, and a plain loop is quick enough. */
+static bool defer_product(rg_arena *arena, const rg_tensor *left, const rg_tensor *right,
+                          rg_dtype dtype, const rg_tensor **output)
+{
+    enum { HIGHEST_RANK = 128, LEAST_SAVING = 4 };
+    if (left->rank != 2 || right->rank != 2 || !left->count || left->dims[1] > HIGHEST_RANK)
+        return false;
+    rg_ints dims = RG_INTS(left->dims[0], right->dims[1]);
+    int64_t count;
+    if (!rg_element_count(dims, &count) ||
+        count < rg_max(RG_LEAST_DEFERRED, LEAST_SAVING * (left->count + right->count)))
+        return false;
+    multiplied *m = RG_NEW(arena, multiplied);
+    *m = (multiplied){{read_multiplied},
+                      rg_tensor_convert(arena, left, RG_F64),
+                      rg_tensor_convert(arena, right, RG_F64)};
+    *output = defer(arena, &m->recipe, (const rg_tensor *[]){m->left, m->right}, 2, dtype, dims);
+    return true;
+}
+
 /* ---- Arithmetic ---- */
 
-/* A function of the source and perhaps a small operand, in double, rounded to the tensor's type. */
+/* A function of the source and perhaps an operand, in double, rounded to the tensor's type. A large
+ * operand is a second source, of the same shape. */
 typedef struct calculated {
     rg_recipe recipe;
     rg_fn fn;
-    const rg_tensor *operand; /* in f64 */
+    const rg_tensor *operand; /* a small one, in f64 */
     rg_view spread;           /* the operand, broadcast */
     bool operand_is_first;
 } calculated;
@@ -153,10 +258,12 @@ static void read_calculated(const rg_tensor *tensor, int64_t start, int64_t coun
     for (int64_t at = 0; at < count; at += RG_RUN) {
         int64_t length = rg_min(RG_RUN, count - at);
         rg_load_reals(source, source == &staged ? at : start + at, 1, length, own);
-        if (c->operand) {
+        if (c->operand)
             rg_view_read(&c->spread, c->operand, start + at, length, other);
+        else if (c->recipe.source_count == 2)
+            rg_load_reals(c->recipe.sources[1], start + at, 1, length, other);
+        if (c->operand || c->recipe.source_count == 2)
             rg_apply_reals((rg_formula){c->fn}, first, first == own ? other : own, length);
-        }
         rg_store_reals(&output, at, 1, length, first);
     }
 }
@@ -194,16 +301,19 @@ static bool defer_binary(rg_arena *arena, rg_infer *in, rg_fn fn, const rg_tenso
     bool operand_is_first = is_large(inputs[1]);
     const rg_tensor *weight = inputs[operand_is_first], *operand = inputs[!operand_is_first];
     rg_ints dims;
-    if (!is_float_weight(weight) || is_large(operand) || !output_dims(in, 0, &dims) ||
-        rg_shape_static_count(in->outputs[0].type.shape) != weight->count)
+    if (!is_float_weight(weight) || !output_dims(in, 0, &dims) ||
+        rg_shape_static_count(in->outputs[0].type.shape) != weight->count ||
+        (is_large(operand) && !(is_float_weight(operand) && operand->count == weight->count)))
         return false;
     calculated *c = RG_NEW(arena, calculated);
-    *c = (calculated){{read_calculated},
-                      fn,
-                      rg_tensor_convert(arena, operand, RG_F64),
-                      spread_over(dims, operand),
-                      operand_is_first};
-    *output = defer(arena, &c->recipe, &weight, 1, dtype, dims);
+    *c = (calculated){
+        .recipe.read = read_calculated, .fn = fn, .operand_is_first = operand_is_first};
+    if (!is_large(operand)) {
+        c->operand = rg_tensor_convert(arena, operand, RG_F64);
+        c->spread = spread_over(dims, operand);
+    }
+    const rg_tensor *sources[] = {weight, operand};
+    *output = defer(arena, &c->recipe, sources, is_large(operand) ? 2 : 1, dtype, dims);
     return true;
 }
 
@@ -221,16 +331,28 @@ static bool defer_arithmetic(rg_arena *arena, rg_infer *in, const rg_tensor *con
     for (size_t i = 0; i < RG_COUNT(signs); i++)
         if (rg_node_is(in->node, signs[i].name))
             return defer_binary(arena, in, signs[i].fn, inputs, dtype, output);
+    if (rg_node_is(in->node, "MatMul"))
+        return defer_product(arena, inputs[0], inputs[1], dtype, output);
     if (!rg_node_is(in->node, "Cast") || !is_float_weight(inputs[0]))
         return false;
     *output = rg_deferred_round(arena, inputs[0], dtype);
     return true;
 }
 
+static bool defer_moves(rg_arena *arena, rg_infer *in, const rg_tensor *const *inputs,
+                        const rg_tensor **outputs)
+{
+    if (rg_node_is(in->node, "Concat"))
+        return defer_concat(arena, in, inputs, outputs);
+    return defer_views(arena, in, inputs[0], outputs) ||
+           (rg_node_is(in->node, "Gather") &&
+            defer_gather(arena, in, inputs[0], inputs[1], outputs));
+}
+
 const rg_tensor **rg_defer_node(const rg_node *node, const rg_tensor *const *inputs, bool widen,
                                 rg_arena *scratch)
 {
-    bool any_large = false;
+    bool any_large = rg_node_is(node, "MatMul"); /* whose result may be */
     for (int i = 0; i < node->input_count; i++)
         any_large |= inputs[i] && is_large(inputs[i]);
     if (!any_large)
@@ -242,8 +364,7 @@ const rg_tensor **rg_defer_node(const rg_node *node, const rg_tensor *const *inp
     const rg_tensor **outputs = RG_NEW_ARRAY(scratch, const rg_tensor *, node->output_count);
     bool deferred =
         rg_infer_run(&in) &&
-        (rg_node_is(node, "Concat")         ? defer_concat(arena, &in, inputs, outputs)
-         : rg_node_has(node, RG_MOVES_DATA) ? defer_views(arena, &in, inputs[0], outputs)
-                                            : defer_arithmetic(arena, &in, inputs, widen, outputs));
+        (rg_node_has(node, RG_MOVES_DATA) ? defer_moves(arena, &in, inputs, outputs)
+                                          : defer_arithmetic(arena, &in, inputs, widen, outputs));
     return deferred ? outputs : NULL;
 }

@@ -1,6 +1,6 @@
-/* Large weights that are rearranged, joined or scaled are not computed at once. The result is a
- * deferred tensor (ir/tensor.h): it remembers how, and any part of it is computed when it is read.
- * So rewriting costs no memory, and the writer streams the result out a piece at a time. */
+/* Large weights that are rearranged, joined, scaled or added are not computed at once. The result
+ * is a deferred tensor (ir/tensor.h): it remembers how, and any part of it is computed when it is
+ * read. So rewriting costs no memory, and the writer streams the result out a piece at a time. */
 #ifndef RG_OPS_INTERPRETER_DEFERRED_H
 #define RG_OPS_INTERPRETER_DEFERRED_H
 

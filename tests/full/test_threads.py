@@ -1,26 +1,40 @@
-"""Threads share a rule set, under ThreadSanitizer. The build also tests add_subdirectory."""
+"""The caller's threads and ours, under ThreadSanitizer. The build also tests add_subdirectory."""
 
-import os
 import sys
 
 import onnx
+import pytest
 
 from support import EXAMPLE, ROOT
+from support.large_weights import BODIES, with_large_weights, with_tied_weights
+
+# The sanitizer cannot see how OpenBLAS's own threads synchronize, and older ones cannot start
+# where addresses are widely randomized.
+SANITIZED = ["env", "OPENBLAS_NUM_THREADS=1", "setarch", "--addr-no-randomize"]
 
 
-def test_threads_share_a_rule_set(shell, tmp_path):
-    project = ROOT / "tests/full/threads"
-    shell("cmake", "-GNinja", project, f"-DPython3_EXECUTABLE={sys.executable}", cwd=tmp_path)
-    shell("cmake", "--build", tmp_path)
-    assert "__tsan_write8" in shell("nm", "-u", tmp_path / "regraft/libregraft.a")
+@pytest.fixture(scope="module")
+def built(shell, tmp_path_factory):
+    folder, project = tmp_path_factory.mktemp("threads"), ROOT / "tests/full/threads"
+    shell("cmake", "-GNinja", project, f"-DPython3_EXECUTABLE={sys.executable}", cwd=folder)
+    shell("cmake", "--build", folder, "--target", "threads", "regraft")
+    assert "__tsan_write8" in shell("nm", "-u", folder / "regraft/libregraft.a")
+    return folder
 
+
+def test_threads_share_a_rule_set(shell, built, tmp_path):
     models = [EXAMPLE, EXAMPLE]
     for name in ("pos_conv_bn_pad", "pos_layernorm", "sub_if_nested_capture"):
         models.append(tmp_path / f"{name}.onnx")
         text = (ROOT / f"tests/rules/cases/{name}.onnxtxt").read_text()
         onnx.save(onnx.parser.parse_model(text), models[-1])
-    # The sanitizer cannot see how OpenBLAS's own threads synchronize, and older ones cannot start
-    # where addresses are widely randomized.
-    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    answers = shell("setarch", "--addr-no-randomize", tmp_path / "threads", *models, env=env)
+    answers = shell(*SANITIZED, built / "threads", *models)
     assert answers.split() == ["same"] * len(models)
+
+
+@pytest.mark.parametrize("name", [*BODIES, "tied"])
+def test_the_command_loads_computes_and_writes_on_threads(shell, built, regraft, name):
+    model = regraft.file(with_large_weights(name) if name in BODIES else with_tied_weights())
+    output = regraft.folder / "out.onnx"
+    shell(*SANITIZED, built / "regraft/regraft", "optimize", model, output)
+    assert onnx.load(output) == regraft.optimize(model)
