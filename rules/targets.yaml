@@ -10,7 +10,7 @@
   up-to-opset: 21
   # Where onnxruntime can see that a skip connection joins two equal shapes of rank 3, it fuses the sum
   # and the normalization after it into a kernel that is slower on the CPU.
-  unnamed-axis: { axis: 1, rank: 3, beside: [LayerNormalization, ReduceMean] }
+  renamed-addend: { rank: 3, beside: [LayerNormalization, ReduceMean] }
   operators:
     Abs: &numbers [f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64]
     Acos: &floats [f16, f32]

@@ -96,11 +96,11 @@ rg_dtypes rg_target_types(const rg_target *target, const char *spelling)
     return listing ? listing->dtypes : 0;
 }
 
-const rg_unnamed_axis *rg_target_unnamed_axis(const rg_target *target)
+const rg_renamed_addend *rg_target_renamed_addend(const rg_target *target)
 {
-    while (target && !target->unnamed_axis)
+    while (target && !target->renamed_addend)
         target = target->base;
-    return target ? target->unnamed_axis : NULL;
+    return target ? target->renamed_addend : NULL;
 }
 
 bool rg_target_extends(const rg_target *target, const rg_target *other)

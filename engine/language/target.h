@@ -29,11 +29,12 @@ typedef struct rg_support {
     rg_map operators; /* from spellings, such as "ms.FusedMatMul", to listings */
 } rg_support;
 
-/* An axis whose name is not written on the values of a model that has one of the operators. */
-typedef struct rg_unnamed_axis {
-    int axis, rank;
+/* In a model that has one of the operators, one term of each sum of that rank gets another name for
+ * its first dynamic axis. */
+typedef struct rg_renamed_addend {
+    int rank;
     RG_VEC(const rg_source *) operators;
-} rg_unnamed_axis;
+} rg_renamed_addend;
 
 typedef struct rg_target {
     const char *name;   /* with the release, if one was asked for: "onnxruntime@1.30" */
@@ -45,8 +46,8 @@ typedef struct rg_target {
     const struct rg_ruleset *set;
     RG_VEC(rg_support) support;       /* the entry's own, and then its `releases`, oldest first */
     RG_VEC(rg_listing *) conditional; /* the listings that have a condition */
-    const rg_unnamed_axis *unnamed_axis; /* or NULL */
-    rg_release release;                  /* the oldest that it stands for */
+    const rg_renamed_addend *renamed_addend; /* or NULL */
+    rg_release release;                      /* the oldest that it stands for */
     bool is_pinned; /* that release was asked for, so no opset may call for a later one */
 } rg_target;
 
@@ -70,7 +71,7 @@ const rg_listing *rg_target_listing(const rg_target *target, const char *spellin
 rg_dtypes rg_target_types(const rg_target *target, const char *spelling);
 
 /* That of the target, or else of one that it extends, or NULL. */
-const rg_unnamed_axis *rg_target_unnamed_axis(const rg_target *target);
+const rg_renamed_addend *rg_target_renamed_addend(const rg_target *target);
 
 /* Whether `target` is of the other's family, or extends one that is. */
 bool rg_target_extends(const rg_target *target, const rg_target *other);

@@ -95,9 +95,9 @@ static bool read_releases(rg_loader *l, const rg_yaml *releases, rg_target *targ
     return true;
 }
 
-static bool read_unnamed_axis(rg_loader *l, const rg_yaml *node, rg_target *target)
+static bool read_renamed_addend(rg_loader *l, const rg_yaml *node, rg_target *target)
 {
-    static const char *const keys[] = {"axis", "rank", "beside", NULL};
+    static const char *const keys[] = {"rank", "beside", NULL};
     if (!node)
         return true;
     if (!rg_require_keys(l, node, keys))
@@ -105,29 +105,28 @@ static bool read_unnamed_axis(rg_loader *l, const rg_yaml *node, rg_target *targ
     for (const char *const *key = keys; *key; key++)
         if (!rg_yaml_get(node, *key))
             return RG_FAIL_AT(l, node, "'%s' is missing", *key);
-    size_t axis, rank;
+    size_t rank;
     rg_sources names = {0};
-    if (!rg_read_count(l, rg_yaml_get(node, "axis"), &axis) ||
-        !rg_read_count(l, rg_yaml_get(node, "rank"), &rank) ||
+    if (!rg_read_count(l, rg_yaml_get(node, "rank"), &rank) ||
         !rg_read_texts(l, rg_yaml_get(node, "beside"), &names))
         return false;
-    rg_unnamed_axis *unnamed = RG_NEW(l->arena, rg_unnamed_axis);
-    *unnamed = (rg_unnamed_axis){(int)axis, (int)rank};
-    target->unnamed_axis = unnamed;
+    rg_renamed_addend *renamed = RG_NEW(l->arena, rg_renamed_addend);
+    *renamed = (rg_renamed_addend){(int)rank};
+    target->renamed_addend = renamed;
     for (size_t i = 0; i < names.count; i++) {
         const rg_source *name = names.items[i];
         if (!rg_require_operator(l->set, l->arena, rg_span_of(name), name->text, l->error))
             return false;
-        rg_vec_push(l->arena, &unnamed->operators, name);
+        rg_vec_push(l->arena, &renamed->operators, name);
     }
     return true;
 }
 
 bool rg_read_target(rg_loader *l, const rg_yaml *entry)
 {
-    static const char *const keys[] = {"target",       "doc",         "extends",
-                                       "since",        "up-to-opset", "operators",
-                                       "unnamed-axis", "releases",    NULL};
+    static const char *const keys[] = {"target",         "doc",         "extends",
+                                       "since",          "up-to-opset", "operators",
+                                       "renamed-addend", "releases",    NULL};
     const rg_yaml *extends = rg_yaml_get(entry, "extends"), *since = rg_yaml_get(entry, "since");
     rg_target *target = RG_NEW(l->arena, rg_target);
     target->extends = extends ? extends->source : NULL;
@@ -136,7 +135,7 @@ bool rg_read_target(rg_loader *l, const rg_yaml *entry)
         !rg_read_doc(l, entry, &target->doc) ||
         (since && !read_release(l, since, &target->release)) ||
         !read_support(l, entry, (rg_release){0}, target) ||
-        !read_unnamed_axis(l, rg_yaml_get(entry, "unnamed-axis"), target) ||
+        !read_renamed_addend(l, rg_yaml_get(entry, "renamed-addend"), target) ||
         !read_releases(l, rg_yaml_get(entry, "releases"), target))
         return false;
     target->family = target->name;

@@ -14,8 +14,8 @@ typedef struct shape_writer {
     rg_map sizes;      /* from each name to the polynomial that it stands for */
     rg_map made_up;    /* from polynomials to the names that were made up for them */
     rg_map misleading; /* from outputs to a bool, so that each reader need not find out */
-    const rg_unnamed_axis *unnamed; /* what the target asks for, or NULL */
-    bool leaves_unnamed, omits_numbers;
+    const rg_renamed_addend *renamed; /* what the target asks for, or NULL */
+    bool renames_addends, omits_numbers;
     size_t written;
 } shape_writer;
 
@@ -95,30 +95,45 @@ static const char *spelling(const shape_writer *w, rg_dim size)
     return rg_dim_name(size) ? rg_dim_name(size) : rg_text_string(&text);
 }
 
-/* A size that has no spelling keeps the name that the file gave it, if that is free. */
-static rg_dim name_for(shape_writer *w, rg_dim size, rg_dim declared, bool needs_name)
+static rg_dim made_up_name(shape_writer *w, rg_dim size)
 {
-    const char *name = rg_dim_has_fresh(size) ? rg_dim_name(declared) : spelling(w, size);
-    if (name && claim(w, name, size))
-        return rg_dim_symbol(w->model->dims, name);
-    if (!needs_name)
-        return RG_UNKNOWN_DIM;
     const char **made_up = (const char **)rg_map_slot(&w->made_up, RG_KEY(size.polynomial));
     for (size_t number = w->sizes.count; !*made_up || !claim(w, *made_up, size); number++)
         *made_up = rg_sprintf(w->arena, "size_%zu", number);
     return rg_dim_symbol(w->model->dims, *made_up);
 }
 
-static bool is_hidden(const shape_writer *w, rg_shape shape, int axis)
+/* A size that has no spelling keeps the name that the file gave it, if that is free. */
+static rg_dim name_for(shape_writer *w, rg_dim size, rg_dim declared, bool needs_name)
 {
-    return w->leaves_unnamed && shape.rank == w->unnamed->rank && axis == w->unnamed->axis &&
-           !rg_dim_is_number(shape.dims[0]);
+    const char *name = rg_dim_has_fresh(size) ? rg_dim_name(declared) : spelling(w, size);
+    if (name && claim(w, name, size))
+        return rg_dim_symbol(w->model->dims, name);
+    return needs_name ? made_up_name(w, size) : RG_UNKNOWN_DIM;
+}
+
+static bool is_read_once(const rg_value *value)
+{
+    return value->producer && value->use_count == 1;
+}
+
+/* Of the two terms of a skip connection, the last that nothing else reads. */
+static bool is_renamed(const shape_writer *w, const rg_value *value)
+{
+    const rg_node *sum = w->renames_addends && is_read_once(value) ? value->uses->user : NULL;
+    if (!sum || !rg_node_is(sum, "Add") || sum->is_invalid)
+        return false;
+    const rg_value *left = rg_node_input(sum, 0), *right = rg_node_input(sum, 1);
+    return left->fact.type.shape.rank == w->renamed->rank &&
+           right->fact.type.shape.rank == w->renamed->rank &&
+           value == (is_read_once(right) ? right : left);
 }
 
 static rg_shape shape_to_write(shape_writer *w, const rg_value *value, bool needs_names)
 {
     rg_shape inferred = value->fact.type.shape, declared = value->declared.shape;
     rg_shape shape = rg_shape_copy(w->model->arena, inferred.dims ? inferred : declared);
+    int dynamic_axes = 0;
     for (int axis = 0; axis < shape.rank; axis++) {
         rg_dim size = size_of(w, value, axis);
         rg_dim said = declared.rank == shape.rank ? declared.dims[axis] : RG_UNKNOWN_DIM;
@@ -129,9 +144,8 @@ static rg_shape shape_to_write(shape_writer *w, const rg_value *value, bool need
             shape.dims[axis] = w->omits_numbers ? RG_UNKNOWN_DIM : size;
         else if (!value->producer->op && rg_dim_is_number(said)) /* only the file can know */
             shape.dims[axis] = said;
-        else if (inferred.dims && is_hidden(w, inferred, axis) && !needs_names &&
-                 !rg_dim_name(said))
-            shape.dims[axis] = RG_UNKNOWN_DIM;
+        else if (dynamic_axes++ == 0 && is_renamed(w, value))
+            shape.dims[axis] = made_up_name(w, size);
         else
             shape.dims[axis] = name_for(w, size, said, needs_names);
     }
@@ -141,9 +155,9 @@ static rg_shape shape_to_write(shape_writer *w, const rg_value *value, bool need
 static void note_operator(void *context, rg_node *node)
 {
     shape_writer *w = context;
-    for (size_t i = 0; w->unnamed && !w->leaves_unnamed && i < w->unnamed->operators.count; i++)
-        w->leaves_unnamed = rg_streq(w->unnamed->operators.items[i]->text,
-                                     rg_op_spelling(w->arena, node->domain, node->op_type));
+    for (size_t i = 0; w->renamed && !w->renames_addends && i < w->renamed->operators.count; i++)
+        w->renames_addends = rg_streq(w->renamed->operators.items[i]->text,
+                                      rg_op_spelling(w->arena, node->domain, node->op_type));
 }
 
 static void declare(shape_writer *w, rg_value *value, bool needs_names)
@@ -193,7 +207,7 @@ static size_t finish(rg_editor *editor)
     rg_graph *graph = editor->model->graph;
     shape_writer w = {.model = editor->model,
                       .arena = editor->arena,
-                      .unnamed = rg_target_unnamed_axis(editor->target),
+                      .renamed = rg_target_renamed_addend(editor->target),
                       .sizes = {editor->arena},
                       .made_up = {editor->arena},
                       .misleading = {editor->arena}};

@@ -314,18 +314,16 @@ def test_inferred_shapes_are_written_and_stale_ones_corrected(passes):
     assert declared(passes(model).graph.value_info) == {"r": "BxSx4", "f": "B*Sx4"}
 
 
-def test_written_shapes_do_not_steer_onnxruntime_into_its_slow_skip_fusion(regraft):
+@pytest.mark.parametrize("shape", ["B,S,8", "4,B,8", "B,4,8"])
+def test_written_shapes_keep_onnxruntime_from_its_slow_skip_fusion(regraft, shape):
     model = parse(
-        """g (float[B,S,8] x) => (float[B,S,8] y) <int64[1] zero = {0}, int64[1] one = {1}> {
-            length = Shape<start = 1, end = 2>(x)
-            places = Slice(table, zero, length, one)
-            h = Add(x, places)
+        f"""g (float[{shape}] x) => (float[{shape}] y) {{
+            h = Tanh(x)
             m = MatMul(h, w)
             s = Add(m, h)
             n = LayerNormalization(s, gamma, gamma)
             y = Neg(n)
-        }""",
-        table=floats(1, 64, 8),
+        }}""",
         w=floats(8, 8),
         gamma=floats(8),
     )
@@ -340,13 +338,10 @@ def test_written_shapes_do_not_steer_onnxruntime_into_its_slow_skip_fusion(regra
         )
 
     after = regraft.optimize(model)
-    assert declared(after.graph.value_info)["s"] == "Bx?x8"
-    assert not fuses(model)
+    assert declared(after.graph.value_info)["s"] == shape.replace(",", "x")
+    assert fuses(model), "onnxruntime has changed, and write-shapes need rename no axis"
     assert not fuses(after)
-    for value in after.graph.value_info:
-        if value.name in "hms":
-            value.type.tensor_type.shape.dim[1].dim_param = "S"
-    assert fuses(after), "onnxruntime has changed, and write-shapes may name every axis again"
+    assert regraft.optimize(after) == after
 
 
 PINNABLE = """g (float[batch,seq] x, float[batch,?] z) => (float[rows] y, float[batch,?] w) {
