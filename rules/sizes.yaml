@@ -24,7 +24,7 @@
 
 - define: awaits_activation(x)
   doc: Runtimes fuse the node that computes x with its reader, but only if that is the only one.
-  value: producer(x) == "Conv"
+  value: producer(x) in ["Conv", "Sigmoid", "HardSigmoid"]
 
 - rule: shape-of-source
   doc: Sizes that an operator passes on can be asked of its input, which leaves its result free.
@@ -44,6 +44,7 @@
   skips:
     - Shape(Transpose(f32[B,S])) because elements(out) == shape(x)[start:end]
     - Shape(Relu(Conv(f32[B,1,S], const(f32[2,1,3])))) because end <= 1 or not awaits_activation(x)
+    - y = Conv(f32[B,1,S], const(f32[2,1,3])); Shape(y * Sigmoid(y)) because end <= 1 or not awaits_activation(x)
 
 - rule: size-of-source
   doc: One size can be asked of an operator's input too before opset 15, whose Shape gives them all.
