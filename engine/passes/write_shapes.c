@@ -13,6 +13,7 @@ typedef struct shape_writer {
     rg_arena *arena;
     rg_map sizes;      /* from each name to the polynomial that it stands for */
     rg_map made_up;    /* from polynomials to the names that were made up for them */
+    rg_map aliases;    /* from polynomials to the second names that addends get */
     rg_map misleading; /* from outputs to a bool, so that each reader need not find out */
     const rg_renamed_addend *renamed; /* what the target asks for, or NULL */
     bool renames_addends, omits_numbers;
@@ -95,9 +96,9 @@ static const char *spelling(const shape_writer *w, rg_dim size)
     return rg_dim_name(size) ? rg_dim_name(size) : rg_text_string(&text);
 }
 
-static rg_dim made_up_name(shape_writer *w, rg_dim size)
+static rg_dim made_up_name(shape_writer *w, rg_map *names, rg_dim size)
 {
-    const char **made_up = (const char **)rg_map_slot(&w->made_up, RG_KEY(size.polynomial));
+    const char **made_up = (const char **)rg_map_slot(names, RG_KEY(size.polynomial));
     for (size_t number = w->sizes.count; !*made_up || !claim(w, *made_up, size); number++)
         *made_up = rg_sprintf(w->arena, "size_%zu", number);
     return rg_dim_symbol(w->model->dims, *made_up);
@@ -109,7 +110,7 @@ static rg_dim name_for(shape_writer *w, rg_dim size, rg_dim declared, bool needs
     const char *name = rg_dim_has_fresh(size) ? rg_dim_name(declared) : spelling(w, size);
     if (name && claim(w, name, size))
         return rg_dim_symbol(w->model->dims, name);
-    return needs_name ? made_up_name(w, size) : RG_UNKNOWN_DIM;
+    return needs_name ? made_up_name(w, &w->made_up, size) : RG_UNKNOWN_DIM;
 }
 
 static bool is_read_once(const rg_value *value)
@@ -145,7 +146,7 @@ static rg_shape shape_to_write(shape_writer *w, const rg_value *value, bool need
         else if (!value->producer->op && rg_dim_is_number(said)) /* only the file can know */
             shape.dims[axis] = said;
         else if (dynamic_axes++ == 0 && is_renamed(w, value))
-            shape.dims[axis] = made_up_name(w, size);
+            shape.dims[axis] = made_up_name(w, &w->aliases, size);
         else
             shape.dims[axis] = name_for(w, size, said, needs_names);
     }
@@ -210,6 +211,7 @@ static size_t finish(rg_editor *editor)
                       .renamed = rg_target_renamed_addend(editor->target),
                       .sizes = {editor->arena},
                       .made_up = {editor->arena},
+                      .aliases = {editor->arena},
                       .misleading = {editor->arena}};
     bool is_misleading = false;
     for (size_t i = 0; i < graph->inputs.count; i++) {

@@ -344,6 +344,22 @@ def test_written_shapes_keep_onnxruntime_from_its_slow_skip_fusion(regraft, shap
     assert regraft.optimize(after) == after
 
 
+def test_a_second_name_is_not_the_one_that_was_made_up_for_the_size(regraft):
+    model = parse(
+        """g (float[B,4,8] x, bool[B] keep, float[8] gamma) => (float[B,4,8] c, float[?,4,8] y) {
+            c = Compress<axis = 0>(x, keep)
+            h = Tanh(c)
+            m = Sin(h)
+            s = Add(m, h)
+            y = LayerNormalization(s, gamma)
+        }"""
+    )
+    after = regraft.optimize(model)
+    shapes = declared(after.graph.value_info)
+    assert shapes["m"] != shapes["h"]
+    assert regraft.optimize(after) == after
+
+
 PINNABLE = """g (float[batch,seq] x, float[batch,?] z) => (float[rows] y, float[batch,?] w) {
     count = Size(x)
     first = Constant<value = int64[1] {0}>()
