@@ -171,8 +171,38 @@ static void declare(shape_writer *w, rg_value *value, bool needs_names)
     value->declared = type;
 }
 
+static void declare_numbers(shape_writer *w, rg_output *output)
+{
+    const rg_value *value = output->use.value;
+    if (!value || value->fact.type.kind != RG_KIND_TENSOR || !value->fact.type.dtype ||
+        !rg_shape_has_rank(value->fact.type.shape))
+        return;
+    rg_type type = value->fact.type;
+    rg_shape declared = output->declared.shape;
+    type.shape = rg_shape_has_rank(declared) && declared.rank == type.shape.rank
+                     ? rg_shape_copy(w->model->arena, declared)
+                     : rg_shape_new(w->model->arena, type.shape.rank);
+    for (int axis = 0; axis < type.shape.rank && !w->omits_numbers; axis++)
+        if (rg_dim_is_number(size_of(w, value, axis)))
+            type.shape.dims[axis] = size_of(w, value, axis);
+    w->written += !rg_type_identical(type, output->declared);
+    output->declared = type;
+}
+
+/* After no trips, a runtime takes the sizes of what a Loop collects from its body's declarations.
+ * The nodes that follow may have come to rely on those that inference found. */
+static void declare_collected(shape_writer *w, const rg_node *loop)
+{
+    const rg_graph *body = loop->subgraphs.items[0];
+    size_t carried = body->inputs.count - 1; /* all but the trip's number */
+    for (size_t i = carried; i < body->outputs.count; i++)
+        declare_numbers(w, body->outputs.items[i]);
+}
+
 static void declare_outputs(void *context, rg_node *node)
 {
+    if (rg_node_is(node, "Loop") && !node->is_invalid && node->subgraphs.count == 1)
+        declare_collected(context, node);
     bool needs_names = may_inherit_wrong_name(context, node);
     for (int i = 0; i < node->output_count && !node->is_invalid; i++)
         if (node->outputs[i])
