@@ -118,6 +118,9 @@ rg_dim rg_dim_given_zero(rg_dims *dims, rg_dim dim, rg_dim zero);
 void rg_dims_learn_equal(rg_dims *dims, rg_dim a, rg_dim b);
 void rg_dims_learn_least(rg_dims *dims, rg_dim dim, int64_t least);
 
+/* Record that the model fails unless `dim` is 1 or the number, which is larger. */
+void rg_dims_learn_one_or(rg_dims *dims, rg_dim dim, int64_t number);
+
 typedef struct rg_lesson {
     enum { RG_LESSON_EQUALS, RG_LESSON_REACHES } kind;
     rg_dim subject, value;

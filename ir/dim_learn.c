@@ -213,6 +213,33 @@ void rg_dims_learn_least(rg_dims *dims, rg_dim dim, int64_t least)
             raise_atom(dims, term->atoms[i], 1);
 }
 
+static const rg_atom *as_quotient(rg_dim dim)
+{
+    const rg_atom *atom = rg_dim_atom(dim);
+    return atom && atom->kind == RG_ATOM_DIV && rg_dim_least(atom->b) >= 0 ? atom : NULL;
+}
+
+/* (c * a) / b is at least c once a / b is known to be positive. So a model that has found room for
+ * one head of keys has room for several of queries. */
+static bool exceeds_one_as_multiple(rg_dims *dims, rg_dim dim)
+{
+    const rg_atom *large = as_quotient(dim);
+    for (size_t i = 0; large && i < dims->lessons.count; i++) {
+        const rg_atom *small = as_quotient(dims->lessons.items[i].subject);
+        if (small && small->least > 0 && rg_dim_equal(small->b, large->b) &&
+            rg_dim_least(rg_dim_exact_div(dims, large->a, small->a)) > 1)
+            return true;
+    }
+    return false;
+}
+
+void rg_dims_learn_one_or(rg_dims *dims, rg_dim dim, int64_t number)
+{
+    rg_dims_learn_least(dims, dim, 1);
+    if (rg_dim_least(dim) > 1 || exceeds_one_as_multiple(dims, dim))
+        rg_dims_learn_equal(dims, dim, rg_dim_of(number));
+}
+
 size_t rg_dims_learned_count(const rg_dims *dims)
 {
     return dims->lessons.count;

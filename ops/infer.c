@@ -241,6 +241,12 @@ void rg_infer_require_positive(rg_infer *in, rg_dim size)
         rg_dims_learn_least(in->dims, size, 1);
 }
 
+static void learn_from_broadcast(rg_infer *in, rg_dim size, rg_dim other)
+{
+    if (in->may_learn && size.kind == RG_DIM_SYMBOLIC && rg_dim_is_number(other) && other.number > 1)
+        rg_dims_learn_one_or(in->dims, size, other.number);
+}
+
 bool rg_infer_broadcast(rg_infer *in, rg_shape a, rg_shape b, rg_shape *result)
 {
     *result = (rg_shape){0};
@@ -255,6 +261,8 @@ bool rg_infer_broadcast(rg_infer *in, rg_shape a, rg_shape b, rg_shape *result)
             y.number != 1)
             return rg_infer_fail(in, "shapes %s and %s do not broadcast",
                                  rg_shape_string(in->arena, a), rg_shape_string(in->arena, b));
+        learn_from_broadcast(in, x, y);
+        learn_from_broadcast(in, y, x);
         tail[i] = rg_dim_broadcast(in->dims, x, y);
     }
     return true;

@@ -170,6 +170,17 @@ static rg_dim common_part(const rg_infer *in, rg_dim whole)
     return part;
 }
 
+static bool require_parts_add_up(rg_infer *in, rg_dim whole)
+{
+    rg_shape split = rg_infer_contents(in, 1);
+    if (rg_infer_shape(in, 1).rank != 1 || !rg_shape_has_rank(split))
+        return true;
+    rg_dim sum = rg_dim_of(0);
+    for (int i = 0; i < split.rank; i++)
+        sum = rg_dim_add(in->dims, sum, split.dims[i]);
+    return rg_infer_unify(in, &sum, whole, "the sum of the parts and the axis");
+}
+
 static bool infer_split(rg_infer *in)
 {
     rg_type type = with_kind(rg_infer_type(in, 0), RG_KIND_SEQUENCE);
@@ -179,7 +190,8 @@ static bool infer_split(rg_infer *in)
         return rg_infer_set_type(in, 0, type);
 
     int axis;
-    if (!rg_infer_axis(in, rg_infer_int(in, "axis", 0), type.shape.rank, &axis))
+    if (!rg_infer_axis(in, rg_infer_int(in, "axis", 0), type.shape.rank, &axis) ||
+        !require_parts_add_up(in, type.shape.dims[axis]))
         return false;
     rg_dim part = common_part(in, type.shape.dims[axis]);
     type.shape = rg_shape_without_axis(in->arena, type.shape, axis);
