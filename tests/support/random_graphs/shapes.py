@@ -63,7 +63,10 @@ def reshape(g, x):
     if items and g.maybe():
         items[g.random.randrange(len(items))] = -1
     allowzero = 1 if g.opset >= 14 and g.maybe(0.2) else None
-    return g.op("Reshape", x, shape_from(g, x, items), allowzero=allowzero)
+    y = g.op("Reshape", x, shape_from(g, x, items), allowzero=allowzero)
+    # ONNX forbids a -1 beside a literal 0, and onnxruntime makes up a size for it.
+    require(not (allowzero and -1 in items) or all(array.size for array in y.arrays))
+    return y
 
 
 @motif
