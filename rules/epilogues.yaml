@@ -36,7 +36,7 @@
   forms:
     - is: Op(name, x)
       where:
-        - name in ["Relu", "Sigmoid", "Tanh"]
+        - name in ["Relu", "Sigmoid", "Tanh", "HardSwish"]
         - parameters = []
     - is: LeakyRelu(x, alpha=alpha)
       where:
@@ -65,17 +65,19 @@
       => ms.FusedConv(_, _, _, activation="LeakyRelu", activation_params=[0.25])
     - HardSigmoid(Conv(f32[N,2,5], f32[3,2,3])) => ms.FusedConv(_, _, activation="HardSigmoid", **_)
     - Clip(Conv(f32[N,2,5], f32[3,2,3]), 0, 6) => ms.FusedConv(_, _, activation="Clip", activation_params=[0, 6])
+    - HardSwish(Conv(f32[N,2,5,5], f32[3,2,3,3])) => ms.FusedConv(_, _, activation="HardSwish") on onnxruntime@1.30
   skips:
     - y = Conv(f32[1,2,5], f32[3,2,3]); Relu(y), y because uses(y) == 1
     - Relu(Conv(f32[1,2,5], DequantizeLinear(i8[3,2,3], 0.5))) because producer(w) != "DequantizeLinear"
-    - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh"]
+    - Abs(Conv(f32[1,2,5], f32[3,2,3])) because name in ["Relu", "Sigmoid", "Tanh", "HardSwish"]
+    - HardSwish(Conv(f32[1,2,5], f32[3,2,3])) because target on onnxruntime@1.29
 
 - rule: fused-gemm
   doc: FusedGemm applies an activation to its result.
   phase: finish
   match: Activated(Gemm(a, b, c, **rest), name, parameters)
   where:
-    - name != "Clip"
+    - name not in ["Clip", "HardSwish"]
     - producer(b) != "DequantizeLinear"
   emit: |
     first, second, *_ = [*parameters, none, none]
@@ -86,7 +88,7 @@
       => ms.FusedGemm(_, _, activation="HardSigmoid", activation_alpha=0.25, activation_beta=0.75)
   skips:
     - y = Gemm(f32[3,4], f32[4,5]); Relu(y), y because cost
-    - Clip(Gemm(f32[3,4], f32[4,5]), 0, 6) because name != "Clip"
+    - Clip(Gemm(f32[3,4], f32[4,5]), 0, 6) because name not in ["Clip", "HardSwish"]
     - Relu(Gemm(f32[3,4], DequantizeLinear(i8[4,5], 0.5))) because producer(b) != "DequantizeLinear"
 
 - define: are_per_column(parameters, w)

@@ -277,8 +277,11 @@
   doc: Also the com.microsoft operators of onnxruntime's CPU provider.
   extends: onnx
   operators:
-    # With a soft cap it runs, but slower than its parts.
-    Attention: { types: *floats, if: softcap == 0 }
+    # With a soft cap it runs, but slower than its parts. It refuses an empty batch or sequence, so on
+    # merged heads, which onnxruntime's own operators take too, it is only for sizes that cannot be empty.
+    Attention:
+      types: *floats
+      if: softcap == 0 and (rank(Q) == 4 or prod(shape(Q) + shape(K)) > 0)
     ms.Attention: &biased-by-head
       types: *floats
       # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
@@ -286,7 +289,7 @@
         attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads
     ms.DynamicQuantizeMatMul: [f32]
     ms.FastGelu: *floats
-    ms.FusedConv: *floats
+    ms.FusedConv: { types: *floats, if: activation != "HardSwish" }
     ms.FusedGemm: *floats
     ms.FusedMatMul: *floats
     ms.Gelu: *floats
@@ -303,18 +306,20 @@
     1.30:
       operators:
         ms.GroupQueryAttention: *floats # it has no `causal` attribute before, and is always causal
+        ms.FusedConv: *floats
 
 - target: onnxruntime-compact
   doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
   extends: onnxruntime
   operators:
     ms.BiasGelu: *floats
+    ms.EmbedLayerNormalization: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats
   releases:
     1.27:
       operators:
-        Attention: *floats
+        Attention: { types: *floats, if: rank(Q) == 4 or prod(shape(Q) + shape(K)) > 0 }
 
 - target: onnxruntime-cuda
   doc: Also the com.microsoft operators of onnxruntime's CUDA provider.

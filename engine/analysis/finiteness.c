@@ -196,6 +196,7 @@ static const struct transfer {
     {"CumSum", total},
     {"DequantizeLinear", bounded},
     {"Div", divide},
+    {"EmbedLayerNormalization", normalize},
     {"Erf", bounded},
     {"Exp", exponential},
     {"FastGelu", bounded},

@@ -185,6 +185,19 @@ def test_rotary_embedding(batch, dtype):
     batch.compare(17)
 
 
+def test_embedding(batch):
+    def ids(below, rows=2):
+        return batch.rng.integers(0, below, (rows, 3)).astype("int32")
+
+    for has_segments, place_rows in itertools.product([False, True], [None, 1, 2]):
+        kinds, segments = (ids(2), batch.normal(2, 4)) if has_segments else (None, None)
+        tables = batch.normal(9, 4), batch.normal(5, 4), segments, batch.normal(4), batch.normal(4)
+        mask = batch.pick(None, np.int32([[1, 1, 1], [1, 0, 0]]))
+        places = place_rows and ids(5, place_rows)
+        batch.add("EmbedLayerNormalization", ids(9), kinds, *tables, mask, places, outputs=3, **MS)
+    batch.compare(17)
+
+
 def test_a_mode_for_serving_is_refused_by_name(batch):
     x = batch.normal(1, 2, 4)
     batch.add("MultiHeadAttention", x, x, x, None, np.int32([1]), num_heads=2, **MS)

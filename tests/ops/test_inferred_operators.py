@@ -60,8 +60,6 @@ def test_qlinear_family(batch):
 
 def test_layers(batch):
     normal = batch.normal
-    tables = normal(9, 8), normal(9, 8), None, normal(8), normal(8)
-    batch.add("EmbedLayerNormalization", np.ones((2, 3), "int32"), None, *tables, outputs=3, **MS)
     options = {"K": 16, "N": 4, "block_size": 16, "quant_type": 1, **MS}
     batch.add(
         "MatMulBnb4", normal(2, 3, 16), batch.integers(32, dtype="uint8"), normal(4), **options

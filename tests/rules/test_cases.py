@@ -4,6 +4,7 @@ A case may carry these comment lines:
     # feed NAME = [1, 2]          fixed contents for one input
     # shape NAME = [2, 0]         a fixed shape for one input, whatever its axes are called
     # options: --opset 23         more options for regraft
+    # TARGET is: onnx@1.27        another target in that one's place
     # may refuse                  exit status 2, with nothing written, passes too
     # expect TARGET: Op=N ...     at most N such nodes remain for that target
     # keep: Op[=N] ...            at least one, or N, such nodes remain
@@ -52,7 +53,8 @@ def domains(model):
 def test_case(regraft, case, target):
     text = case.read_text()
     before = onnx.parser.parse_model(text)
-    options = ["--target", target, *words_after("options", text)]
+    [name] = words_after(f"{target} is", text) or [target]
+    options = ["--target", name, *words_after("options", text)]
     output = regraft.folder / "out.onnx"
     statuses = (0, 2) if says("may refuse", text) else 0
     if regraft("optimize", regraft.file(before), output, *options, status=statuses).returncode:
@@ -65,7 +67,7 @@ def test_case(regraft, case, target):
     onnx.checker.check_model(after, full_check=True)
     feeds = random_feeds(before, settings("feed", text), settings("shape", text))
     assert_same_outputs(before, after, feeds)
-    if target == "onnx":
+    if name.partition("@")[0] == "onnx":
         assert "com.microsoft" not in domains(after) - domains(before)
 
     counts = count_operators(after)
