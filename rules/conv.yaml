@@ -73,26 +73,47 @@
     - Conv(f32[1,2,4], f32[3,2,2]) + f32[3,1] because is_const(b, c)
     - Conv(f32[1,2,4], f32[3,2,2]) + const(f32[3]) because varies_along(c, y, 1)
 
+- define: Rearranged(y, p, k)
+  doc: A view of Permuted(y, p), the result of a convolution, whose axis k is still its channels.
+  forms:
+    - is: |
+        y = Conv(*_, **_) | ConvTranspose(*_, **_)
+        moved = Permuted(y, p)
+        out = View(moved)
+      where:
+        - k in axes(out)
+        - at = inverse(p)[1]
+        - shape(out)[k] == shape(y)[1] and prod(shape(out)[k + 1:]) == prod(shape(moved)[at + 1:])
+
 - rule: channels-before-squeeze
-  doc: TensorFlow runs a 1-D convolution in 2-D. Its channels can be shifted or scaled before the extra axis goes.
-  match: |
-    y = Conv(*_, **_) | ConvTranspose(*_, **_)
-    line = Squeeze(y, axes=gone)
-    Op(name, *before, line, *after)
-  where:
-    - name in ["Add", "Sub", "Mul", "Div"] and min(gone) > 1
-    - all(is_const(c) and varies_along(c, line, 1) for c in before + after)
-  emit: |
-    sizes = [-1, *[1 for size in shape(y)[2:]]]
-    left, right = [[Reshape(c, shape=sizes) for c in side] for side in [before, after]]
-    Squeeze(Op(name, *left, y, *right), axes=gone)
+  doc: TensorFlow and Paddle run a 1-D convolution in 2-D. Its channels can be shifted or scaled before the extra axis goes.
+  cases:
+    - match: |
+        line = Rearranged(y, p, k)
+        Op(name, *before, line, *after)
+      where:
+        - name in ["Add", "Sub", "Mul", "Div"]
+        - all(is_const(c) and varies_along(c, line, k) for c in before + after)
+      emit: |
+        sizes = [-1, *[1 for size in shape(y)[2:]]]
+        left, right = [[Reshape(c, shape=sizes) for c in side] for side in [before, after]]
+        Reshaped(Permuted(Op(name, *left, y, *right), p), shape(line))
+    - match: |
+        line = Rearranged(y, p, 1)
+        Normalized(line, gamma, beta, mean, var, eps)
+      emit: Reshaped(Permuted(BatchNormalization(y, gamma, beta, mean, var, epsilon=eps), p), shape(line))
   fires:
     - Squeeze(Conv(f32[N,2,6,1], f32[3,2,3,1]), axes=[3]) + const(f32[1,3,1]) => Squeeze(Conv(_, _) + _, axes=[3])
+    - Squeeze(Transpose(Conv(f32[N,2,1,T], f32[3,2,1,1]), perm=[0,2,3,1]), axes=[1]) + const(f32[3])
+      => Squeeze(Transpose(Conv(_, _) + _, **_), axes=[1])
+    - v = const(f32[3], 0.5, 2); BatchNormalization(Squeeze(Conv(f32[N,2,1,T], f32[3,2,1,1]), axes=[2]), v, v, v, v)
+      => Squeeze(BatchNormalization(*_, **_), axes=[2])
   skips:
-    - Squeeze(Conv(f32[1,2,3], f32[3,2,1]), axes=[0]) + const(f32[3])
-      because name in ["Add", "Sub", "Mul", "Div"] and min(gone) > 1
+    - Max(Squeeze(Conv(f32[1,2,3], f32[3,2,1]), axes=[0]), const(f32[3,1])) because name in ["Add", "Sub", "Mul", "Div"]
     - Squeeze(Conv(f32[N,2,5,1], f32[3,2,3,1]), axes=[3]) + const(f32[3])
-      because all(is_const(c) and varies_along(c, line, 1) for c in before + after)
+      because all(is_const(c) and varies_along(c, line, k) for c in before + after)
+    - Reshape(Conv(f32[1,2,2], f32[3,2,1]), [2,3]) + const(f32[3])
+      because shape(out)[k] == shape(y)[1] and prod(shape(out)[k + 1:]) == prod(shape(moved)[at + 1:])
 
 - rule: conv-input-scale
   doc: A factor on an input channel scales the weights that read it, and leaves the padding zero.
@@ -127,6 +148,7 @@
     - varies_along(c, x, 1)
     - mode == "VALID" or (mode == "NOTSET" and not any(pads))
     - can_cancel(c)
+    - scalar(ReduceMax(Abs(c)) * ReduceMax(Abs(w))) <= 256 # large weights tell of an input that stays near c
   emit: |
     shift = ReduceSum(ScaledFilters(w, PerChannel(c, x), 1, group), axes=axes(w)[1:], keepdims=0)
     Conv(x, w, Plus(b or 0, shift, sign), group=group, **rest)
@@ -140,6 +162,7 @@
       because mode == "VALID" or (mode == "NOTSET" and not any(pads))
     - Conv(f16[1,2,4] - 100, const(f16[3,2,2])) because can_cancel(c)
     - Conv(f32[1,2,4] - 1e6, const(f32[3,2,2])) because can_cancel(c)
+    - Conv(f32[1,2,4] - 200, const(f32[3,2,2], -100, 100)) because scalar(ReduceMax(Abs(c)) * ReduceMax(Abs(w))) <= 256
 
 - rule: conv-zero-bias
   doc: A bias of zeros adds nothing.
