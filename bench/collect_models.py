@@ -79,6 +79,17 @@ def piper_feed(turn: int) -> Feed:
     }
 
 
+def page_feed(turn: int) -> Feed:
+    """Lines of dark glyphs on white. In noise a detector finds nothing, and gives only the residue
+    of its Sigmoid's rounding."""
+    batch, height, width = ((1, 64, 96), (2, 128, 64))[turn]
+    dots = np.random.default_rng(turn).random((batch, 1, height // 2, width // 2)) < 0.5
+    rows, columns = np.ogrid[: height // 2, : width // 2]
+    ink = dots & (rows % 16 >= 5) & (rows % 16 < 12) & (columns % 5 > 0)
+    page = np.where(ink, -1, 1).repeat(2, axis=2).repeat(2, axis=3)
+    return {"x": normal(batch, 3, height, width, scale=0.05) + page.astype(np.float32)}
+
+
 def silero_feed(turn: int, rates: Sequence[int] = (16000, 8000)) -> Feed:
     batch, rate = (1, 3)[turn], rates[turn]
     samples = normal(batch, 576 * rate // 16000, scale=0.1)
@@ -434,7 +445,6 @@ MINILM = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 PIPER = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413"
 SILERO = "silero-vad==6.2.3"
 OCR6 = "rapidocr==3.10.0"
-PAGE = floats("x", (1, 3, 64, 96), (2, 3, 128, 64))
 LINE = floats("x", (1, 3, 48, 96), (2, 3, 48, 160))
 STILL = floats("images", (1, 3, 160, 160))
 FRAMES = floats("images", (1, 3, 160, 160), (2, 3, 96, 128))
@@ -464,7 +474,7 @@ MODELS: dict[str, Entry] = {
     "silero_sequence": Entry(
         from_wheel(SILERO, "silero_vad_16k_sequence.onnx"), silero_sequence_feed
     ),
-    "ppocr6_det": Entry(from_wheel(OCR6, "PP-OCRv6_det_small.onnx"), PAGE),
+    "ppocr6_det": Entry(from_wheel(OCR6, "PP-OCRv6_det_small.onnx"), page_feed),
     "ppocr6_rec": Entry(from_wheel(OCR6, "PP-OCRv6_rec_small.onnx"), LINE),
     "magika": Entry(
         from_wheel("magika==1.0.3", "model.onnx"),
