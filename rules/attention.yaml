@@ -49,6 +49,8 @@
       because may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
     - k = f32[1,2,4,4]; MatMul(Softmax(MatMul(Compress(k, bool[4], axis=2), k)), k) because target on onnx/23
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3]) * 0), f32[1,2,3,4]) because scale > 0
+    - MatMul(Softmax(MatMul(Relu(f32[A,2,S,4]), f32[B,2,4,T])), f32[C,2,T,4])
+      because not would_copy_cache(q, shape(k)[pk], v, batch)
     - p = Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])); MatMul(p, f32[1,2,3,4]), p because cost
     - MatMul(Softmax(MatMul(f32[1,2,3,4], f32[1,2,4,3])), f32[1,2,3,4]) because target on onnx/17
 
@@ -68,6 +70,15 @@
         - may_be(shape(s)[2], rows) and may_be(shape(s)[3], shape(v)[2])
         - scale > 0
         - pk = swap_last(p)
+        - not would_copy_cache(q, shape(k)[pk], v, batch)
+
+- define: would_copy_cache(q, keys, v, batch)
+  doc: |
+    Computed queries attend to values that the caller keeps, as in a decoder's cross-attention, and those or the
+    keys would have to be broadcast. The copies take longer than the attention does.
+  value: |
+    is_whole = reaches(keys[0], batch) and reaches(shape(v)[0], batch) and reaches(keys[2], shape(v)[2])
+    producer(v) == none and producer(q) != none and not is_whole
 
 - define: Scores(a, b, pa, pb, scale)
   doc: scale times the matrix product of Permuted(a, pa) and Permuted(b, pb).
@@ -166,6 +177,20 @@
     - Softmax(MatMul(f32[2,2,3,4], f32[2,2,4,3]) + f32[1,2,3,3] + f32[2,1,1,3]) => Softmax(MatMul(_, _) + _)
   skips:
     - Softmax(Relu(f32[2,2,3,3]) + f32[1,2,3,3] + f32[2,1,1,3]) because MatMul(a, b)
+
+- rule: subtracted-mask
+  doc: Subtracting a mask times a number, as Keras does, is adding it times the opposite number.
+  phase: recognize
+  match: |
+    s = Scores(_, _, _, _, _)
+    Softmax(s - mask * c, axis=k)
+  where:
+    - is_const(c)
+  emit: Softmax(s + mask * -c, axis=k)
+  fires:
+    - Softmax(MatMul(f32[2,3,4], f32[2,4,3]) - f32[2,1,3] * 4) => Softmax(MatMul(_, _) + _ * -4)
+  skips:
+    - Softmax(MatMul(f32[2,3,4], f32[2,4,3]) - f32[2,1,3] * f32[]) because is_const(c)
 
 - rule: zero-mask
   doc: A mask of zeros adds nothing, however far it is broadcast.
@@ -268,6 +293,52 @@
 - define: are_alike(q, k, v)
   doc: Queries, keys and values of these shapes have four axes and one batch and number of heads, and are not empty.
   value: len(q) == 4 and q[:2] == k[:2] == v[:2] and q[1] > 0 and all(unless_empty(size) > 0 for size in q + k + v)
+
+- define: EinsumScores(q, pq, k, pk, scale)
+  doc: scale times the products of the queries Permuted(q, pq) and the keys Permuted(k, pk), by an Einsum.
+  forms:
+    - is: |
+        y = Einsum(MaybeScaled(first, k1), MaybeScaled(second, k2), equation=_)
+        MaybeScaled(y, k3)
+      where:
+        - one, two, result = subscripts(y)
+        - q, k, lq, lk in [[first, second, one, two], [second, first, two, one]]
+        - batch, heads, rows, columns = result
+        - inner = without(lq, result)
+        - len(inner) == 1 and len(lq) == len(lk) == 4
+        - pq, pk = positions([batch, heads, rows, *inner], lq), positions([batch, heads, columns, *inner], lk)
+        - scale = k1 * k2 * k3
+
+- rule: einsum-attention
+  doc: Keras and JAX write both products as an Einsum, on heads that stand after the tokens.
+  phase: recognize
+  match: |
+    s = EinsumScores(q, pq, k, pk, scale)
+    weights = Weights(s | s + mask, false)
+    out = Einsum(weights, v, equation=_)
+  where:
+    - lw, lv, result = subscripts(out)
+    - are_distinct(lw)
+    - width = without(lv, lw)
+    - pv, back = positions([*lw[:2], lw[3], *width], lv), positions([*lw[:3], *width], result)
+    - are_alike(shape(q)[pq], shape(k)[pk], shape(v)[pv]) and rank(v) == rank(out) == 4 and scale > 0
+    - shape(q)[pq[3]] == shape(k)[pk[3]] and shape(k)[pk[2]] == shape(v)[pv[2]] and (mask == none or fits(mask, s))
+  emit: |
+    y = FusedAttention(Permuted(q, pq), Permuted(k, pk), Permuted(v, pv), mask, NaNIfBlind(mask), scale, Permuted(out, back))
+    Permuted(SplitHeads(y, shape(v)[pv[1]]), inverse(back))
+  fires:
+    - x = f32[B,T,2,4]; s = Einsum(x, Relu(x) * 0.5, equation="aecd,abcd->acbe");
+      Einsum(Softmax(s + f32[2,1,1]), x, equation="acbe,aecd->abcd")
+      => Transpose(Transpose(View(ms.MultiHeadAttention(*_, scale=0.5, num_heads=2)), **_), **_) on onnxruntime/17
+  skips:
+    - x = f32[2,3,2,4]; Einsum(Softmax(Einsum(x, x, equation="aecd,abcd->acbe") * -1), x, equation="acbe,aecd->abcd")
+      because are_alike(shape(q)[pq], shape(k)[pk], shape(v)[pv]) and rank(v) == rank(out) == 4 and scale > 0
+    - x = f32[1,3,2,4]; Einsum(Softmax(Einsum(x, x, equation="aecd,abcd->acbe") + f32[2,1,1,1]), x, equation="acbe,aecd->abcd")
+      because shape(q)[pq[3]] == shape(k)[pk[3]] and shape(k)[pk[2]] == shape(v)[pv[2]] and (mask == none or fits(mask, s))
+    - x = f32[2,3,2,4]; Einsum(Softmax(Einsum(f32[2,3,2,4,2], x, equation="aecdf,abcd->acbe")), x, equation="acbe,aecd->abcd")
+      because len(inner) == 1 and len(lq) == len(lk) == 4
+    - x = f32[2,3,2,4]; Einsum(Softmax(Einsum(x, x, equation="aecd,abcd->acbe")), x, equation="acbb,abcd->abcd")
+      because are_distinct(lw)
 
 # onnxruntime's own operator needs merged heads, and with those Transposes is slower than the two products.
 - rule: channels-first-attention

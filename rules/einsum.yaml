@@ -68,3 +68,38 @@
     - Einsum(f32[3,3], f32[3,3], equation="ij,ij->i") because is_matmul(ma, mb, result)
     - Einsum(f32[2,3,4,5], f32[2,3,4,5], equation="bqhd,bkhd->bhqk")
       because (la == ma and len(lb) == len(mb)) or (lb == mb and len(la) == len(ma))
+
+- rule: einsum-of-heads
+  doc: A dense layer that splits its result into heads, or that joins them, is a MatMul where they are merged.
+  cases:
+    - match: |
+        y = Einsum(x, w, equation=_)
+        out = View(y | y + b)
+      where:
+        - rows, weights, result = subscripts(y)
+        - are_distinct(rows + weights[1:]) and weights[0] == rows[-1] and result == rows[:-1] + weights[1:]
+        - is_const(w, b) and shape(w)[0] == shape(x)[-1] and (b == none or shape(b) == shape(w)[1:])
+        - shape(out) == shape(x)[:-1] + [prod(shape(w)[1:])]
+      emit: PlusMultiple(MatMul(x, Flatten(w)), b and Reshape(b, shape=[-1]), 1)
+    - match: |
+        heads = View(x)
+        y = Einsum(heads, w, equation=_)
+      where:
+        - rows, weights, result = subscripts(y)
+        - are_distinct(rows + weights[2:]) and weights[:-1] == rows[-2:] and result == rows[:-2] + weights[2:]
+        - is_const(w) and shape(w)[:2] == shape(heads)[-2:] and shape(x) == shape(y)[:-1] + [prod(shape(w)[:2])]
+      emit: MatMul(x, Flatten(w, axis=2))
+  fires:
+    - Reshape(Einsum(f32[B,S,4], const(f32[4,2,3]), equation="abc,cde->abde") + const(f32[2,3]), [0,0,6]) => MatMul(_, _) + _
+    - Einsum(Reshape(f32[B,S,6], [0,0,2,3]), const(f32[2,3,4]), equation="abcd,cde->abe") => MatMul(_, _)
+  skips:
+    - Reshape(Einsum(f32[B,4], const(f32[4,2,2]), equation="ac,cde->aed"), [0,4])
+      because are_distinct(rows + weights[1:]) and weights[0] == rows[-1] and result == rows[:-1] + weights[1:]
+    - Reshape(Einsum(f32[B,4], const(f32[4,2,3]), equation="ac,cde->ade") + const(f32[3]), [0,6])
+      because is_const(w, b) and shape(w)[0] == shape(x)[-1] and (b == none or shape(b) == shape(w)[1:])
+    - Reshape(Einsum(f32[B,4], const(f32[4,2,3]), equation="ac,cde->ade"), [-1,3])
+      because shape(out) == shape(x)[:-1] + [prod(shape(w)[1:])]
+    - Einsum(Reshape(f32[B,4], [0,2,2]), const(f32[2,2,3]), equation="acd,dce->ae")
+      because are_distinct(rows + weights[2:]) and weights[:-1] == rows[-2:] and result == rows[:-2] + weights[2:]
+    - Einsum(Reshape(f32[3,8], [6,2,2]), const(f32[2,2,3]), equation="acd,cde->ae")
+      because is_const(w) and shape(w)[:2] == shape(heads)[-2:] and shape(x) == shape(y)[:-1] + [prod(shape(w)[:2])]

@@ -182,11 +182,6 @@
     - Gather(Concat(f32[2,3], Unsqueeze(Relu(f32[3]), axes=[0]), axis=0), 1)
       because part in parts_at(parts, k, scalar(i), 1)
 
-- define: Pick(x, i, k)
-  doc: Place i of axis k of x, without that axis.
-  forms:
-    - is: Gather(x, i, axis=k) | Squeeze(Part(x, k, i, 1), axes=[k])
-
 - rule: gathers-to-split
   doc: Taking each place of a short axis in turn is one Split of the axis that follows it.
   phase: clean

@@ -1,4 +1,4 @@
-# Instance normalization that is spelled out becomes one operator.
+# Instance normalization that is spelled out, also of groups of channels, becomes one operator.
 
 - define: channel_axis(x, over)
   doc: The only axis of x that is neither its first nor among those that it is standardized over.
@@ -54,6 +54,46 @@
     - x = f32[N,3,3]; m = ReduceMean(x, axes=[1]); d = x - m;
       k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[1]) + 1e-5)) * f32[3]; x * k + (f32[3,1] - m * k)
       because is_per_channel(gamma, x, k) and is_per_channel(beta, x, k) and fits(eps, x)
+
+- rule: groups-as-instances
+  doc: TensorFlow standardizes each group of channels as one, and folds each channel's scale into the same factor.
+  phase: recognize
+  match: ShiftedStandard(x, over, eps, gamma, beta)
+  where:
+    - k = channel_axis(x, over)
+    - len(over) > 1 and not varies_along(gamma, x, k) and fits(eps, x)
+  emit: InstanceNorm(x, k, none, none, scalar(eps)) * gamma + beta
+  fires:
+    - x = f32[N,5,2,3]; m = ReduceMean(x, axes=[1,3]); d = x - m;
+      k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[1,3]) + 1e-3)) * f32[2,3]; x * k + (f32[2,3] - m * k)
+      => Transpose(InstanceNormalization(Transpose(_, **_), _, _, **_), **_) * _ + _
+  skips:
+    - x = f32[N,5,3]; m = ReduceMean(x, axes=[2]); d = x - m;
+      k = Reciprocal(Sqrt(ReduceMean(d * d, axes=[2]) + 1e-3)) * f32[3]; x * k + (f32[3] - m * k)
+      because len(over) > 1 and not varies_along(gamma, x, k) and fits(eps, x)
+
+- rule: own-statistics
+  doc: A batch of one that is normalized by its own mean and variance, as tf2onnx spells Keras's layer normalization.
+  phase: recognize
+  match: |
+    mean = ReduceMean(x, axes=over)
+    variance = Scaled(ReduceSumSquare(x - mean, axes=over, keepdims=0), share)
+    Normalized(x, gamma, beta, View(mean), variance, eps)
+  where:
+    - shape(x)[0] == 1 and rank(x) > 2 and sorted(over) == without(axes(x), [1])
+    - abs(share * prod(shape(x)[2:]) - 1) < 1e-7 and dtype(gamma) == dtype(x)
+  emit: InstanceNormalization(x, gamma, beta, epsilon=eps)
+  fires:
+    - x = f32[1,N,4,1]; m = ReduceMean(x, axes=[0,2,3]); v = ReduceSumSquare(x - m, axes=[0,2,3], keepdims=0) / 4;
+      BatchNormalization(x, f32[N], f32[N], Squeeze(m, axes=[0,2,3]), v, epsilon=0.25)
+      => InstanceNormalization(_, _, _, epsilon=0.25)
+  skips:
+    - x = f32[2,3,4]; m = ReduceMean(x, axes=[0,2]); v = ReduceSumSquare(x - m, axes=[0,2], keepdims=0) / 4;
+      BatchNormalization(x, f32[3], f32[3], Squeeze(m, axes=[0,2]), v)
+      because shape(x)[0] == 1 and rank(x) > 2 and sorted(over) == without(axes(x), [1])
+    - x = f32[1,3,4]; m = ReduceMean(x, axes=[0,2]); v = ReduceSumSquare(x - m, axes=[0,2], keepdims=0) / 3;
+      BatchNormalization(x, f32[3], f32[3], Squeeze(m, axes=[0,2]), v)
+      because abs(share * prod(shape(x)[2:]) - 1) < 1e-7 and dtype(gamma) == dtype(x)
 
 - define: may_be_layer_norm(x, over)
   doc: x is standardized over its last axis alone, whose size is known. Runtimes fuse that themselves.

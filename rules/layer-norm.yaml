@@ -98,6 +98,32 @@
       because can_layer_norm(x, over, eps)
     - x = f32[4,4]; d = x - ReduceMean(x, axes=[1]); d / Sqrt(ReduceMean(d * d, axes=[0]) + 1e-5) because over
 
+- define: Repeating(number)
+  doc: A tensor all of whose elements are that number, 0 or 1.
+  forms:
+    - is: Fill(c, _) | c
+      where:
+        - number in [0, 1]
+        - number == 0 if c == none else all_equal(c, number)
+
+- rule: instances-as-rows
+  doc: Instance normalization of a tensor's rows, as the channels of one entry, is its layer normalization.
+  phase: recognize
+  match: |
+    rows = View(x)
+    out = View(InstanceNormalization(rows, Repeating(1), Repeating(0), epsilon=eps))
+  where:
+    - shape(out) == shape(x) and prod(shape(rows)[2:]) == shape(x)[-1] and shape(rows)[0] == 1
+  emit: LayerNorm(x, Filled(1, dtype(x), shape(x)[-1:]), none, 1, eps)
+  fires:
+    - x = Reshape(f32[B,3,4], [1,-1,4,1]); n = Shape(x, start=1, end=2);
+      Reshape(InstanceNormalization(x, Expand(1.0, n), ConstantOfShape(n)), [-1,3,4]) => LayerNormalization(_, _, **_)
+  skips:
+    - Reshape(InstanceNormalization(Reshape(f32[2,3,4], [1,2,12]), const(f32[2], 1), const(f32[2], 0)), [2,3,4])
+      because shape(out) == shape(x) and prod(shape(rows)[2:]) == shape(x)[-1] and shape(rows)[0] == 1
+    - Reshape(InstanceNormalization(Reshape(f32[2,4], [1,2,4]), const(f32[2], [1,2]), const(f32[2], 0)), [2,4])
+      because number == 0 if c == none else all_equal(c, number)
+
 - rule: layer-norm-bias
   doc: What is added to a layer normalization joins its bias.
   phase: recognize

@@ -12,10 +12,6 @@
         - is_plain_reduction(name)
         - len(over) > 0 # an empty list stands for every axis
 
-- define: reduced(dims, over, keep)
-  doc: The shape that a reduction leaves.
-  value: "[1 if k in over else dims[k] for k in range(len(dims)) if keep or k not in over]"
-
 - rule: idle-noop
   doc: A reduction that is given axes has no use for what it would do without any.
   phase: clean

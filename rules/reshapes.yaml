@@ -136,6 +136,32 @@
     - Reshape(Gemm(Flatten(f32[2,3,2,2], axis=2), const(f32[4,5]), f32[5]), shape=[2,3,5])
       because c == none or shape(x)[:-1] == shape(out)[:-1]
 
+- rule: gemm-between-transposes
+  doc: A product treats all rows alike, so they can be put in their final order before it.
+  phase: clean
+  match: |
+    t = Transpose(x, perm=p); rows = View(t)
+    product = Gemm(rows, w, c, transB=flipped)
+    y = View(product)
+    out = Transpose(y, perm=[1, 0, 2])
+  where:
+    - shape(y) == shape(t)[:2] + shape(product)[1:] and prod(shape(t)[2:]) == shape(rows)[1]
+    - c == none or rank(c) < 2 or shape(c)[0] == 1
+  emit: |
+    moved = Reshaped(Permuted(x, [p[1], p[0], *p[2:]]), shape(out)[:2] + shape(rows)[1:])
+    is_shared = flipped and uses(w) > 1 # so that its transpose would be a second copy
+    z = Product(moved, w, 1, [0, 1, 2], [1, 0]) if is_shared else MatMul(moved, Transpose(w) if flipped else w)
+    PlusMultiple(z, c, 1)
+  fires:
+    - rows = Reshape(Transpose(f32[B,2,S,3], perm=[2,0,1,3]), [-1,6]);
+      Transpose(Reshape(Gemm(rows, const(f32[4,6]), f32[4], transB=1), Shape(f32[S,B,4]), allowzero=1), perm=[1,0,2])
+      => MatMul(Reshape(Transpose(_, perm=[0,2,1,3]), [0,0,6]), _) + _
+  skips:
+    - Transpose(Reshape(Gemm(Reshape(Transpose(f32[2,3,4], perm=[1,0,2]), [6,4]), f32[4,4]), [2,3,4]), perm=[1,0,2])
+      because shape(y) == shape(t)[:2] + shape(product)[1:] and prod(shape(t)[2:]) == shape(rows)[1]
+    - Transpose(Reshape(Gemm(Reshape(Transpose(f32[2,3,4], perm=[1,0,2]), [6,4]), f32[4,4], f32[6,4]), [3,2,4]), perm=[1,0,2])
+      because c == none or rank(c) < 2 or shape(c)[0] == 1
+
 - rule: unflatten-computed
   doc: A product on the axes that its operands had needs no shapes to be computed, as an exported Einsum does.
   phase: clean
@@ -181,6 +207,10 @@
   doc: w is a matrix, and `out` has the shape of its product with a.
   value: rank(w) == 2 and shape(a) == shape(out)[:-1] + shape(w)[:1] and shape(out)[-1] == shape(w)[1]
 
+- define: is_no_harder(new, old)
+  doc: Many backends have no product of more than four axes, so none is made where the model had none.
+  value: rank(new) <= max(rank(old), 4)
+
 - rule: unflatten-matmul
   doc: MatMul takes any batch axes, so they need not be flattened for it and restored after.
   cases:
@@ -191,12 +221,14 @@
         - rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
         - is_rebatched(a, left, out) and is_rebatched(b, right, out)
         - shape(out)[-2:] == [shape(a)[-2], shape(b)[-1]]
+        - is_no_harder(out, left)
       emit: MatMul(a, b)
     - match: |
         rows = View(a)
         out = View(MatMul(rows, w))
       where:
         - has_product_shape(out, a, w)
+        - is_no_harder(out, rows)
       emit: MatMul(a, w)
   fires:
     - Reshape(MatMul(Reshape(Abs(f32[2,3,4,5]), shape=[6,4,5]), Reshape(Exp(f32[2,3,5,2]), shape=[6,5,2])), shape=[2,3,4,2])
@@ -211,6 +243,8 @@
       because rank(left) > 2 and shape(left)[:-2] == shape(right)[:-2]
     - Reshape(MatMul(Reshape(f32[2,3,4], shape=[2,3,4]), f32[2,4,5]), shape=[3,2,5])
       because has_product_shape(out, a, w)
+    - Reshape(MatMul(Reshape(f32[2,2,2,3,4], shape=[24,4]), f32[4,5]), shape=[2,2,2,3,5]) because is_no_harder(out, rows)
+    - a = Reshape(f32[2,2,2,3,3], shape=[8,3,3]); Reshape(MatMul(a, a), shape=[2,2,2,3,3]) because is_no_harder(out, left)
 
 - rule: unsqueezed-matmul-operand
   doc: MatMul gives an operand leading axes of size 1 by itself.
@@ -228,11 +262,17 @@
 
 - rule: conv-of-one-place
   doc: A convolution of rows that have one place each is a product of matrices.
-  match: Conv(Unsqueeze(x, axes=[2]), w, b, kernel_shape=_, strides=_, dilations=_)
+  enabling: true
+  match: |
+    rows = View(x)
+    y = Conv(rows, w, b, kernel_shape=_, strides=_, dilations=_)
   where:
-    - is_const(w) and shape(w)[2:] == [1]
-  emit: Unsqueeze(Gemm(x, Squeeze(w, axes=[2]), b, transB=1), axes=[2])
+    - is_const(w) and prod(shape(w)[2:]) == 1 and prod(shape(rows)[2:]) == 1
+  emit: Unsqueeze(Gemm(Reshaped(x, shape(rows)[:2]), Flatten(w), b, transB=1), axes=axes(y)[2:])
   fires:
     - Conv(Unsqueeze(f32[B,4], axes=[-1]), const(f32[3,4,1]), f32[3]) => Unsqueeze(Gemm(_, _, _, transB=1), axes=[2])
+    - Conv(Reshape(f32[1,B,4], [-1,4,1,1]), const(f32[3,4,1,1]))
+      => Unsqueeze(Gemm(Squeeze(_, axes=[0]), _, transB=1), axes=[2,3])
   skips:
-    - Conv(Unsqueeze(f32[B,4], axes=[2]), f32[3,4,1]) because is_const(w) and shape(w)[2:] == [1]
+    - Conv(Unsqueeze(f32[B,4], axes=[2]), f32[3,4,1])
+      because is_const(w) and prod(shape(w)[2:]) == 1 and prod(shape(rows)[2:]) == 1

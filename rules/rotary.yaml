@@ -203,6 +203,130 @@
       x * t + Reshape(Concat(Unsqueeze(-odd, axes=[4]), Unsqueeze(even, axes=[4]), axis=4), [3,1,3,4]) * t
       because shape(out) == shape(x) and 2 * shape(odd)[3] == shape(x)[3]
 
+# ---- Tables that are given, and the two parts turned one by one ----
+
+- define: table_sizes(table, p)
+  doc: The table's batch, heads, tokens and pairs, beside an x that has them as Permuted(x, p).
+  value: "[1, 1, 1, 1, *shape(table)][-4:][p]"
+
+- define: suit(cos, sin, x, p)
+  doc: The tables hold a number for each token and each pair of Permuted(x, p), for all heads alike.
+  value: |
+    _, heads, tokens, pairs = table_sizes(cos, p)
+    shape(cos) == shape(sin) and heads == 1 and may_be(tokens, shape(x)[p[2]]) and 2 * pairs == shape(x)[3]
+
+- define: RotaryBy(x, cos, sin, p, interleaved)
+  doc: Either operator, for tables that suit x.
+  emit: |
+    batch, _, tokens, pairs = table_sizes(cos, p)
+    y = Permuted(x, p)
+    c, s = [AnglesFor(Reshaped(table, [batch, tokens, pairs]), y) for table in [cos, sin]]
+    Permuted(Rotary(y, c, s, interleaved, batch), p)
+
+- define: OneOfTwo(x, k, i)
+  doc: Part i of a Split of x in two along axis k.
+  forms:
+    - is: |
+        part, other = Split(x, axis=k, **_)
+        part
+      where:
+        - i = 0
+    - is: |
+        other, part = Split(x, axis=k, **_)
+        part
+      where:
+        - i = 1
+
+- define: Half(x, i)
+  doc: The first or the second half of each of x's rows.
+  forms:
+    - is: out = OneOfTwo(x, 3, i)
+      where:
+        - 2 * shape(out)[3] == shape(x)[3]
+    - is: Part(x, 3, start, length)
+      where:
+        - i in [0, 1]
+        - 2 * length == shape(x)[3] and start == i * length
+
+- define: Neighbour(x, i)
+  doc: The first or the second element of each pair of neighbours in x's rows.
+  forms:
+    - is: out = Slice(x, starts=[i], ends=_, axes=[3], steps=[2])
+      where:
+        - 2 * shape(out)[3] == shape(x)[3]
+    - is: |
+        pairs = View(x)
+        Pick(pairs, i, 4) | Squeeze(OneOfTwo(pairs, 4, i), axes=[4])
+      where:
+        - shape(pairs)[:3] == shape(x)[:3] and shape(pairs)[4:] == [2]
+
+- define: has_equal_halves(table)
+  doc: The table is a constant, each of whose rows holds the same numbers twice.
+  value: |
+    n, last = shape(table)[-1] // 2, rank(table) - 1
+    all_equal(Slice(table, [0], [n], [last]) - Slice(table, [n], [2 * n], [last]), 0)
+
+- rule: rotary-by-tables
+  doc: The cosines and sines may be any tensors, and each part of the result may be computed by itself.
+  phase: recognize
+  enabling: true
+  cases:
+    - match: |
+        a = Half(x, 0); b = Half(x, 1)
+        out = Concat(a * cos - b * sin, b * cos + a * sin, axis=3)
+      where:
+        - p in [[0,1,2,3], [0,2,1,3]]
+        - suit(cos, sin, x, p) and shape(out) == shape(x)
+      emit: RotaryBy(x, cos, sin, p, none)
+    - match: |
+        a = Neighbour(x, 0); b = Neighbour(x, 1)
+        turned = Concat(Unsqueeze(a * cos - b * sin, axes=[4]), Unsqueeze(b * cos + a * sin, axes=[4]), axis=4)
+        out = View(turned)
+      where:
+        - p in [[0,1,2,3], [0,2,1,3]]
+        - suit(cos, sin, x, p) and shape(out) == shape(x) and shape(turned)[:3] == shape(x)[:3]
+      emit: RotaryBy(x, cos, sin, p, 1)
+    - match: out = x * cos + HalvesSwapped(x) * sin
+      where:
+        - p in [[0,1,2,3], [0,2,1,3]]
+        - _, heads, tokens, size = table_sizes(cos, p)
+        - shape(cos) == shape(sin) and heads == 1 and may_be(tokens, shape(x)[p[2]]) and size == shape(x)[3]
+        - shape(out) == shape(x) and has_equal_halves(cos) and has_equal_halves(sin)
+      emit: |
+        c, s = [Slice(table, [0], [size // 2], [rank(table) - 1]) for table in [cos, sin]]
+        RotaryBy(x, c, s, p, none)
+  fires:
+    - x = f32[B,2,5,4]; a, b, c, s = Slice(x, [0], [2], [3]), Slice(x, [2], [4], [3]), f32[5,2], f32[5,2];
+      Concat(a * c - b * s, a * s + b * c, axis=3) => Transpose(View(RotaryEmbedding(*_, **_)), **_) on onnx/23
+    - x = f32[B,S,3,4]; a, b = [Gather(Reshape(x, [0,0,3,2,2]), i, axis=4) for i in [0, 1]]; c, s = f32[S,1,2], f32[S,1,2];
+      Reshape(Concat(Unsqueeze(a * c - b * s, axes=[4]), Unsqueeze(a * s + b * c, axes=[4]), axis=4), [0,0,3,4])
+      => Transpose(Transpose(View(ms.RotaryEmbedding(_, [0], _, _, interleaved=1)), **_), **_)
+    - x = f32[B,5,2,4]; a, b = Split(x, axis=3, split=[2,2]); c, s = f32[5,1,2], f32[5,1,2];
+      Concat(a * c - b * s, a * s + b * c, axis=3) => Transpose(Transpose(View(ms.RotaryEmbedding(*_)), **_), **_)
+    - x = f32[B,3,2,4]; l, r = Split(x, axis=3, split=[2,2]);
+      x * const(f32[2,4], [1,2,1,2,3,4,3,4]) + Concat(-r, l, axis=3) * const(f32[2,4], [5,6,5,6,7,8,7,8])
+      => Transpose(View(ms.RotaryEmbedding(_, [0], _, _)), **_)
+  skips:
+    - x = f32[1,2,3,4]; a, b, c, s = Slice(x, [0], [2], [3]), Slice(x, [2], [4], [3]), f32[2,3,2], f32[2,3,2];
+      Concat(a * c - b * s, a * s + b * c, axis=3) because suit(cos, sin, x, p) and shape(out) == shape(x)
+    - x = f32[1,2,3,4]; a, b, c, s = Slice(x, [0], [2], [3]), Slice(x, [1], [3], [3]), f32[3,2], f32[3,2];
+      Concat(a * c - b * s, a * s + b * c, axis=3) because 2 * length == shape(x)[3] and start == i * length
+    - x = f32[1,2,3,3]; a, b = Split(x, axis=3, split=[1,2]); c, s = f32[3,1], f32[3,1];
+      Concat(a * c - b * s, a * s + b * c, axis=3) because 2 * shape(out)[3] == shape(x)[3]
+    - x = f32[1,2,3,4]; a, b = [Slice(x, [i], [4], [3], [2]) for i in [0, 1]]; c, s = f32[2,3,2], f32[2,3,2];
+      Reshape(Concat(Unsqueeze(a * c - b * s, axes=[4]), Unsqueeze(a * s + b * c, axes=[4]), axis=4), [1,2,3,4])
+      because suit(cos, sin, x, p) and shape(out) == shape(x) and shape(turned)[:3] == shape(x)[:3]
+    - x = f32[1,2,3,4]; a, b = [Slice(x, [i], [2], [3], [2]) for i in [0, 1]]; c, s = f32[3,2], f32[3,2];
+      Reshape(Concat(Unsqueeze(a * c - b * s, axes=[4]), Unsqueeze(a * s + b * c, axes=[4]), axis=4), [1,2,3,4])
+      because 2 * shape(out)[3] == shape(x)[3]
+    - x = f32[1,2,3,4]; a, b = [Gather(Reshape(x, [1,2,3,1,4]), i, axis=4) for i in [0, 1]]; c, s = f32[3,2], f32[3,2];
+      Reshape(Concat(Unsqueeze(a * c - b * s, axes=[4]), Unsqueeze(a * s + b * c, axes=[4]), axis=4), [1,2,3,4])
+      because shape(pairs)[:3] == shape(x)[:3] and shape(pairs)[4:] == [2]
+    - x = f32[1,3,2,4]; l, r = Split(x, axis=3, split=[2,2]); x * const(f32[2,4]) + Concat(-r, l, axis=3) * const(f32[2,4])
+      because shape(out) == shape(x) and has_equal_halves(cos) and has_equal_halves(sin)
+    - x = f32[1,3,2,4]; l, r = Split(x, axis=3, split=[2,2]); x * const(f32[3,2,4], 1) + Concat(-r, l, axis=3) * const(f32[3,2,4], 1)
+      because shape(cos) == shape(sin) and heads == 1 and may_be(tokens, shape(x)[p[2]]) and size == shape(x)[3]
+
 # ---- A part of each head ----
 
 - define: turns_heads(turned, part, tables)

@@ -2,17 +2,26 @@
 #
 # Only spellings that subtract the maximum count. The others treat an infinite element differently.
 
+- define: Along(name, x, axis)
+  doc: The reduction `name` of x along one axis, which stays with size 1 or is put back.
+  forms:
+    - is: Op(name, x, axes=[axis], keepdims=1)
+    - is: Unsqueeze(Op(name, x, axes=[axis], keepdims=0), axes=[axis])
+    - is: y = Reshape(Op(name, x, axes=[axis], keepdims=0), _, allowzero=_)
+      where:
+        - shape(y) == reduced(shape(x), [axis], 1)
+
 - define: BelowPeak(x, axis)
   doc: x minus its maximum along one axis.
   forms:
-    - is: x - (ReduceMax(x, axes=[axis]) | Unsqueeze(ReduceMax(x, axes=[axis], keepdims=0), axes=[axis]))
+    - is: x - Along("ReduceMax", x, axis)
 
 - define: SpelledSoftmax(x, axis)
   doc: The exponentials of x, divided by their sum along one axis.
   forms:
     - is: |
         e = Exp(BelowPeak(x, axis))
-        total = ReduceSum(e, axes=[axis]) | Unsqueeze(ReduceSum(e, axes=[axis], keepdims=0), axes=[axis])
+        total = Along("ReduceSum", e, axis)
         e / total | e * (Reciprocal(total) | 1 / total)
 
 - rule: softmax
@@ -25,7 +34,10 @@
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e * Reciprocal(ReduceSum(e, axes=[0])) => Softmax(_, axis=0)
     - x = f32[2,3]; e = Exp(x - Unsqueeze(ReduceMax(x, axes=[1], keepdims=0), axes=[1]));
       e / Unsqueeze(ReduceSum(e, axes=[1], keepdims=0), axes=[1]) => Softmax(_)
+    - x = f32[B,3]; e = Exp(x - ReduceMax(x, axes=[1])); e / Reshape(ReduceSum(e, axes=[1], keepdims=0), [-1,1]) => Softmax(_)
   skips:
+    - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[1])); e / Reshape(ReduceSum(e, axes=[1], keepdims=0), [1,3])
+      because shape(y) == reduced(shape(x), [axis], 1)
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[1]) because axis
     - x = f32[3,3]; e = Exp(x - ReduceMax(x, axes=[0])); e / ReduceSum(e, axes=[0]) because target on onnx/11
 

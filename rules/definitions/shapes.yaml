@@ -69,6 +69,11 @@
         - shape(at) == [1] and -shape(x)[k] <= scalar(at) < shape(x)[k]
         - start, length = position(scalar(at), shape(x)[k]), 1
 
+- define: Pick(x, i, k)
+  doc: Place i of axis k of x, without that axis.
+  forms:
+    - is: Gather(x, i, axis=k) | Squeeze(Part(x, k, i, 1), axes=[k])
+
 - define: parts_at(parts, k, start, length)
   doc: Those of the parts that take up just that stretch of axis k, once they are joined along it.
   value: |
@@ -86,6 +91,10 @@
 - define: beside(x, k)
   doc: The sizes of x, without that of axis k.
   value: shape(x)[:k] + shape(x)[k + 1:]
+
+- define: reduced(dims, over, keep)
+  doc: The shape that a reduction leaves.
+  value: "[1 if k in over else dims[k] for k in range(len(dims)) if keep or k not in over]"
 
 - define: varies_along(c, x, axis)
   doc: c broadcasts to x, and holds one value for each index of that axis, or one for all.

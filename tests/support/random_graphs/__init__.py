@@ -8,6 +8,7 @@ from support.random_graphs import (  # noqa: F401
     exports,
     jumps,
     layers,
+    publishers,
     savings,
     shapes,
     transformers,
