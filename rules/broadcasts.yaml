@@ -40,21 +40,30 @@
       because broadcast(shape(x)[:-2], shape(y)[:-2]) == shape(out)[:-2]
     - Expand(Expand(f32[1,1], Shape(f32[B])), [2,1]) because broadcast(shape(x), elements(target)) == shape(out)
 
+- define: may_divide_by_zero(name, last)
+  doc: Whether the operator divides integers by its last operand, and so fails if that holds a 0.
+  value: name in ["Div", "Mod"] and is_int(last) and not ((scalar(ReduceMin(Abs(last))) > 0) | false)
+
 - rule: elementwise-before-expand
   doc: Broadcasting is associative, so it can wait until the work on the smaller tensor is done.
   cases:
     - match: Op(name, *before, Expand(x, target), *after, **rest)
       where:
         - broadcasts_all(name)
+        - not may_divide_by_zero(name, [x, *after][-1]) # an Expand to nothing would have hidden it
       emit: Expand(Op(name, *before, x, *after, **rest), target)
     - match: Op(name, *before, ConstantOfShape(target, value=c), *after, **rest)
       where:
         - broadcasts_all(name)
+        - not may_divide_by_zero(name, [c, *after][-1])
       emit: Expand(Op(name, *before, FillValue(c), *after, **rest), target)
   fires:
     - Exp(ConstantOfShape(Shape(f32[B,3]))) => Expand(1, _)
     - Where(Expand(bool[B,1], [1,4]), 0.0, f32[1]) => Expand(Where(_, _, _), _)
+    - Expand(i64[1], Shape(f32[B])) / 2 => Expand(_ / 2, _)
   skips:
+    - n = Shape(f32[B]); i64[1] / Expand(n, n) because not may_divide_by_zero(name, [x, *after][-1])
+    - n = Shape(f32[B]); Mod(ConstantOfShape(n, value=const(i64[1], 6)), n) because not may_divide_by_zero(name, [c, *after][-1])
     - Softmax(Expand(f32[3,1], [3,3])) because broadcasts_all(name)
     - Softmax(ConstantOfShape(Shape(f32[B,3]))) because broadcasts_all(name)
     - e = Expand(f32[3,1], [3,3]); Relu(e), e because cost
