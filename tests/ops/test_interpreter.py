@@ -182,7 +182,7 @@ def test_sequences_are_split_edited_and_joined(compare, split, position):
         ),
         (
             "p = Constant<value_ints = [1]>() s = SplitToSequence(x, p) y = SequenceAt(s, n)",
-            "add up",
+            "the sum of the parts and the axis differ: 1 and 2",
         ),
     ],
 )
