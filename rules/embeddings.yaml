@@ -117,7 +117,7 @@
       => ms.EmbedLayerNormalization(Expand(_, _), Expand(_, _), *_, **_) on onnxruntime-compact/11
     - ids = i32[B,S]; x = Gather(const(f32[9,4]), ids) + Gather(const(f32[64,4]), Range(0, Gather(Shape(ids), 1), 1));
       LayerNormalization(x, f32[4], f32[4]) => ms.EmbedLayerNormalization(Mod(_, 9), none, *_, **_) on onnxruntime-compact/17
-    - x = Gather(const(f32[9,4]), i64[2,3]) + const(f32[1,3,4]) + Gather(const(f32[2,4]), i64[2,3]);
+    - x = Gather(const(f32[9,4]), i64[2,3]) + const(f32[1,3,4]) + Gather(const(f32[8,4]), i64[2,3]);
       LayerNormalization(x, f32[4], f32[4]) => ms.EmbedLayerNormalization(*_, **_) on onnxruntime-compact/17
   skips:
     - x = Gather(f32[9,4], i64[B,3]) + Gather(f32[6,4], [0]); LayerNormalization(x, f32[4], f32[4])
