@@ -6,9 +6,12 @@
 #include "verify/compare/experiment.h"
 #include "verify/rewrites/shrink.h"
 
-/* The cost of a run (verify/inputs/sizes.h) up to which a smaller scale would not pay; up to which
- * a rule that reads the elements of a weight is given the real one; and the limit. */
-enum { LITTLE_WORK = 8192, MODEST_WORK = 1 << 18, MOST_WORK = 1 << 24 };
+/* The cost of a run (verify/inputs/sizes.h) up to which a rule that reads the elements of a weight
+ * is given the real one, and the limit. */
+enum { MODEST_WORK = 1 << 18, MOST_WORK = 1 << 24 };
+
+/* A smaller scale pays only if it saves this factor. */
+enum { LEAST_SAVING = 4 };
 
 /* A check may cost a few usual runs and this much more. */
 enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20 };
@@ -165,7 +168,8 @@ static rg_check_result check_region(check *c)
                                             rg_op_spelling(c->arena, node->domain, node->op_type))};
 
     c->work = work_on(c, (rg_scale){0});
-    if (c->work <= LITTLE_WORK && c->region->is_light)
+    bool is_little = c->work <= LEAST_SAVING * rg_small_enough(c->region);
+    if (is_little && c->region->is_light)
         return check_as_it_is(c);
 
     /* Some operators and rules want sizes that are multiples of something. */
@@ -173,7 +177,7 @@ static rg_check_result check_region(check *c)
     rg_check_result result = {RG_UNCHECKED};
     for (size_t i = 0; i < RG_COUNT(grains) && !result.verdict; i++)
         result = check_stand_in(c, rg_shrink(c->arena, c->region, grains[i]));
-    if (!result.verdict && c->work > LITTLE_WORK)
+    if (!result.verdict && !is_little)
         result = check_stand_in(c, rg_shrink_gently(c->arena, c->region));
     if (result.verdict)
         return result;

@@ -8,7 +8,7 @@
 #include "verify/inputs/thresholds.h"
 #include "verify/rewrites/stand_in.h"
 
-enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, SMALL_ENOUGH = 2048 };
+enum { MOST_TRIES = 48, MOST_CANDIDATES = 12, SMALL_ENOUGH = 2048, WORK_PER_VALUE = 64 };
 
 typedef struct scale_search {
     rg_arena *arena;
@@ -202,10 +202,18 @@ static scale_search begin(rg_arena *arena, const rg_region *region, int64_t grai
     return s;
 }
 
+double rg_small_enough(const rg_region *region)
+{
+    int64_t values = (int64_t)region->boundary.count;
+    for (size_t i = 0; i < region->nodes.count; i++)
+        values += region->nodes.items[i]->output_count;
+    return (double)rg_max(SMALL_ENOUGH, WORK_PER_VALUE * values);
+}
+
 rg_scale rg_shrink(rg_arena *arena, const rg_region *region, int64_t grain)
 {
     scale_search s = begin(arena, region, grain);
-    while (rg_usual_work(s.region_model.model) > SMALL_ENOUGH && take_step(&s))
+    while (rg_usual_work(s.region_model.model) > rg_small_enough(region) && take_step(&s))
         continue;
     return s.scale;
 }
