@@ -1,6 +1,7 @@
-"""Times `regraft optimize` on generated graphs of several shapes, each ten times the one before."""
+"""Times regraft on generated graphs of several shapes, each ten times the one before."""
 
 import argparse
+import json
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import onnx
 
-HEAD = '<ir_version: 9, opset_import: ["" : 18]>'
+HEAD = '<ir_version: 9, opset_import: ["" : 18, "ai.onnx.ml" : 3]>'
 TENSOR = "float[B,4,6]"
 BLOCK_NODES = 10
 ROUNDS = 3
@@ -132,6 +133,27 @@ def items_of_split(width: int) -> Iterator[str]:
     yield f"y = Sum({names('s', width)})"
 
 
+def many_axes(width: int) -> Iterator[str]:
+    """Each input has a symbolic axis of its own. This shape is verified, and not optimized."""
+    for i in range(width):
+        yield f"a{i} = Add({f'a{i - 1}' if i else 'x'}, x{i})"
+    yield f"y = Neg(a{width - 1})"
+
+
+def tree_ensemble(width: int) -> Iterator[str]:
+    """A hundred trees of one leaf for each unit of width, which nothing rewrites."""
+    count = 100 * width
+    trees, zeros = str(list(range(count))), str([0] * count)
+    lists = dict.fromkeys(["nodes_treeids", "target_treeids"], trees)
+    lists |= {f"nodes_{name}ids": zeros for name in ("node", "feature", "truenode", "falsenode")}
+    lists |= dict.fromkeys(["target_nodeids", "target_ids"], zeros)
+    lists |= dict.fromkeys(["nodes_values", "target_weights"], str([0.5] * count))
+    lists["nodes_modes"] = json.dumps(["LEAF"] * count)
+    attributes = ", ".join(f"{name} = {items}" for name, items in lists.items())
+    yield f"f = Flatten(x) t = ai.onnx.ml.TreeEnsembleRegressor<n_targets = 1, {attributes}>(f)"
+    yield "last = Constant<value_ints = [2]>() u = Unsqueeze(t, last) y = Add(x, u)"
+
+
 Shape = Callable[[int], Iterator[str]]
 
 # Each takes a number of nodes.
@@ -150,6 +172,8 @@ WIDE: dict[str, Shape] = {
     "sum-of-expands": sum_of_expands,
     "appends": appends,
     "items-of-split": items_of_split,
+    "many-axes": many_axes,
+    "tree-ensemble": tree_ensemble,
 }
 SHAPES = DEEP | WIDE
 DEPTHS, WIDTHS = [10_000, 100_000, 1_000_000], [200, 2_000, 20_000]
@@ -157,17 +181,19 @@ DEPTHS, WIDTHS = [10_000, 100_000, 1_000_000], [200, 2_000, 20_000]
 
 def generate(shape: str, nodes: int, path: Path) -> None:
     body = "\n".join(SHAPES[shape](nodes))
-    text = f"{HEAD} g ({TENSOR} x, bool flag) => ({TENSOR} y) {{ {body} }}"
+    more = "".join(f", float[B{i},4,6] x{i}" for i in range(nodes * (shape == "many-axes")))
+    text = f"{HEAD} g ({TENSOR} x, bool flag{more}) => ({TENSOR} y) {{ {body} }}"
     onnx.save(onnx.parser.parse_model(text), path)
 
 
-def measure(command: Path, model: Path) -> tuple[float, float]:
+def measure(command: Path, shape: str, model: Path) -> tuple[float, float]:
     """Seconds and peak megabytes. GNU time is the parent, since a child inherits Python's peak."""
     output = model.with_name("optimized.onnx")
     output.unlink(missing_ok=True)
+    action, second = ("verify", model) if shape == "many-axes" else ("optimize", output)
     start = time.perf_counter()
     done = subprocess.run(
-        ["/usr/bin/time", "-f", "%M", command, "optimize", model, output],
+        ["/usr/bin/time", "-f", "%M", command, action, model, second],
         capture_output=True,
         text=True,
         check=True,
@@ -192,7 +218,7 @@ def main() -> int:
             last = None
             for nodes in args.sizes or (DEPTHS if shape in DEEP else WIDTHS):
                 generate(shape, nodes, model)
-                cost = min(measure(args.regraft, model) for _ in range(ROUNDS))
+                cost = min(measure(args.regraft, shape, model) for _ in range(ROUNDS))
                 growth = [f"{cost[i] / last[i]:.1f}" if last else "" for i in (0, 1)]
                 cells = [shape, f"{nodes:,}", f"{cost[0]:.2f}", growth[0], f"{cost[1]:.0f}"]
                 print("|", " | ".join([*cells, growth[1]]), "|", flush=True)
