@@ -42,7 +42,8 @@ def names(folder):
 
 
 def test_the_rules_pass_their_tests(regraft):
-    print(regraft("rules", "test", timeout=1800).stdout)
+    """Every example, but only a brief search beyond them, as emulation is slow."""
+    print(regraft("rules", "test", "--tries", "200", timeout=1800).stdout)
 
 
 def test_the_trap_cases_pass(regraft):
