@@ -5,6 +5,10 @@
 /* Every node has the top bit, so a pattern that asks nothing of its producers meets them all. */
 static const rg_operator_bits EVERY_NODE = (rg_operator_bits)1 << 63, ANYTHING = UINT64_MAX;
 
+/* No node has this bit. It keeps a rule that a guard or a keyword rules out in the index, for
+ * whoever asks why it did not fire. */
+static const rg_operator_bits NO_NODE = (rg_operator_bits)1 << 62;
+
 /* After this many steps the answer is "anything", which also bounds the recursion. */
 enum { MOST_STEPS = 1000 };
 
@@ -15,7 +19,7 @@ typedef struct root_query {
 
 static rg_operator_bits bit_of(const char *op_type)
 {
-    return (rg_operator_bits)1 << rg_hash(op_type, strlen(op_type), 0) % 63;
+    return (rg_operator_bits)1 << rg_hash(op_type, strlen(op_type), 0) % 62;
 }
 
 rg_operator_bits rg_producer_bits(const rg_node *node)
@@ -165,7 +169,7 @@ static rg_operator_bits root_bits(root_query *query, const rg_caller *in, const 
         return rg_op_call_may_be(in->clause, head, query->domain, query->op_type) &&
                        may_have_keywords(query, head)
                    ? choosiest(query, in, items + 1, head->positional - 1)
-                   : 0;
+                   : NO_NODE;
     default:
         if (!operator_of(head))
             return ANYTHING;
