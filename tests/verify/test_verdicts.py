@@ -227,6 +227,14 @@ LONG_WAY_ROUND = {
         "Where(e, one, g)",
         "Identity(g)",
     ),
+    "a window over positions": (
+        """(float[n] x) => (bool[n,n] y)
+            <int64 zero = {0}, int64 one = {1}, int64 w = {40}, int64[1] last = {1}> {
+            n = Size(x) k = Range(zero, n, one) q = Unsqueeze(k, last) far = Add(k, w)
+            y = Greater(far, q) }""",
+        "Greater(far",
+        "GreaterOrEqual(far",
+    ),
     "a number of chunks": (
         "(float[n] x) => (int64[1] y) <int64 k = {128}> { s = Shape(x) y = Div(s, k) }",
         "Div(s, k)",

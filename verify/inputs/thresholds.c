@@ -65,8 +65,8 @@ static void compare_sizes(tracer *t, rg_dim size, rg_dim bound)
 
 static void note_size(tracer *t, rg_dim size, rg_threshold threshold)
 {
-    if (threshold.kind != RG_THRESHOLD_ROUGH && threshold.number >= 1)
-        compare_sizes(t, size, rg_dim_of((int64_t)ceil(threshold.number)));
+    if (threshold.kind != RG_THRESHOLD_ROUGH && fabs(threshold.number) >= 1)
+        compare_sizes(t, size, rg_dim_of((int64_t)ceil(fabs(threshold.number))));
 }
 
 static void note(tracer *t, const rg_value *value, rg_threshold threshold)
@@ -147,6 +147,16 @@ static void note_integer_steps(tracer *t, const rg_node *node)
         note(t, input, (rg_threshold){RG_THRESHOLD_EXACT, 1 << bits});
 }
 
+/* Two counts that are compared start from 0, so an offset on either, as a window is, must be
+ * outgrown. */
+static void note_race(tracer *t, const rg_node *node)
+{
+    const rg_value *a = rg_node_input(node, 0), *b = rg_node_input(node, 1);
+    if (a && b && rg_node_has(node, RG_STEPS) && rg_dtype_is_integer(a->fact.type.dtype) &&
+        !rg_constant_behind(a) && !rg_constant_behind(b))
+        note_for_operands(t, node, 0);
+}
+
 static rg_dim dim_at(rg_shape shape, int64_t axis)
 {
     bool is_known = axis >= -shape.rank && axis < shape.rank;
@@ -202,6 +212,7 @@ static void note_own(tracer *t, const rg_node *node)
         if (rg_node_has(node, RG_STEPS | RG_LEVELS_OFF))
             note_bounds(t, node);
         note_integer_steps(t, node);
+        note_race(t, node);
         return;
     }
     rg_error ignored;
