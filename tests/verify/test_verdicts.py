@@ -157,6 +157,29 @@ def test_shape_fixes_an_input(verify):
     assert not library.verify(*models)
 
 
+# ---- Very many axes ----
+
+
+def many_inputs(count, nodes):
+    inputs = ", ".join(f"float[n{i},2] x{i}" for i in range(count))
+    return f"({inputs}) => (float[?,2] y) <int64[1] z = {{0}}, int64[1] k = {{9}}> {{ {nodes} }}"
+
+
+def test_many_axes_may_be_broadcast_together(regraft, verify, tmp_path):
+    """Each follows all that came before it, along exponentially many paths."""
+    sums = " ".join(f"s{i} = Add(s{i - 1}, x{i})" for i in range(1, 100))
+    graph = many_inputs(100, f"s0 = Relu(x0) {sums} y = Neg(s99)")
+    verify(graph, "Neg", "Neg", status=0)
+    verify(graph, "Add(s70", "Sub(s70", status=1)
+    regraft("optimize", regraft.file(HEADER + graph), tmp_path / "out.onnx")
+
+
+def test_the_last_of_many_axes_gets_long_too(verify):
+    cuts = " ".join(f"s{i} = Slice(x{i}, z, k)" for i in range(40))
+    graph = many_inputs(40, f"{cuts} y = Concat<axis=0>({', '.join(f's{i}' for i in range(40))})")
+    verify(graph, "Slice(x39, z, k)", "Identity(x39)", status=1)
+
+
 # ---- Constants that differ ----
 
 

@@ -37,27 +37,44 @@ static rg_dim size_of(const rg_axes *axes, const rg_value *input, int at)
 typedef struct dependence {
     const rg_axes *axes;
     const rg_axis *on;
-    bool found;
+    int steps;
+    bool is_possible;
 } dependence;
 
+static rg_dim tie_of(const rg_axis *axis)
+{
+    return rg_dim_is_known(axis->by_name) ? axis->by_name : axis->leader;
+}
+
+/* Ties can lead back only to an axis that is followed. Their paths may be exponentially many, so a
+ * long search gives up. */
 static rg_dim note_dependence(void *context, rg_dim symbol)
 {
+    enum { MOST_STEPS = 256 };
     dependence *d = context;
     const rg_axis *axis = rg_axis_of(d->axes, symbol);
-    d->found |= !axis || axis == d->on;
-    if (!d->found)
-        rg_dim_substitute(d->axes->model->dims,
-                          rg_dim_is_known(axis->by_name) ? axis->by_name : axis->leader,
-                          note_dependence, d);
+    d->is_possible |= !axis || axis == d->on || ++d->steps > MOST_STEPS;
+    if (!d->is_possible && d->on->is_followed)
+        rg_dim_substitute(d->axes->model->dims, tie_of(axis), note_dependence, d);
     return rg_dim_of(1);
 }
 
-/* Whether `size` is computed from the other axes alone. */
-static bool can_follow(const rg_axes *axes, const rg_axis *axis, rg_dim size)
+static rg_dim note_followed(void *axes, rg_dim symbol)
+{
+    rg_axis_of(axes, symbol)->is_followed = true;
+    return rg_dim_of(1);
+}
+
+/* Makes `size` one of the axis's ties, if it is computed from the other axes alone. */
+static bool tie(const rg_axes *axes, const rg_axis *axis, rg_dim *which, rg_dim size)
 {
     dependence d = {axes, axis};
     rg_dim_substitute(axes->model->dims, size, note_dependence, &d);
-    return rg_dim_is_known(size) && !d.found;
+    if (!rg_dim_is_known(size) || d.is_possible)
+        return false;
+    rg_dim_substitute(axes->model->dims, size, note_followed, (void *)axes);
+    *which = size;
+    return true;
 }
 
 /* Of two sizes that should be equal, the second follows the first if it can. */
@@ -66,10 +83,8 @@ static void tie_by_name(const rg_axes *axes, rg_dim first, rg_dim second)
     for (int side = 0; side < 2; side++) {
         rg_axis *axis = rg_axis_of(axes, side ? first : second);
         if (axis && !rg_dim_is_known(axis->by_name) &&
-            can_follow(axes, axis, side ? second : first)) {
-            axis->by_name = side ? second : first;
+            tie(axes, axis, &axis->by_name, side ? second : first))
             return;
-        }
     }
 }
 
@@ -236,9 +251,8 @@ static void follow(const rg_axes *axes, rg_dim size, rg_dim leader)
     rg_axis *axis = rg_axis_of(axes, size);
     const rg_axis *other = rg_axis_of(axes, leader);
     if (!axis || rg_dim_is(leader, 1) || rg_dim_is_number(axis->leader) ||
-        (other && other->index >= axis->index) || !can_follow(axes, axis, leader))
+        (other && other->index >= axis->index) || !tie(axes, axis, &axis->leader, leader))
         return;
-    axis->leader = leader;
     follow(axes, axis->by_name, leader);
 }
 
@@ -253,20 +267,32 @@ static void broadcast(const rg_axes *axes, rg_shape a, rg_shape b)
     }
 }
 
+typedef struct balance {
+    const rg_axes *axes;
+    rg_dim given, wanted;
+} balance;
+
+static rg_dim balance_axis(void *context, rg_dim symbol)
+{
+    const balance *b = context;
+    rg_dims *dims = b->axes->model->dims;
+    rg_axis *axis = rg_axis_of(b->axes, symbol);
+    rg_dim size = rg_dim_floor_div(dims, rg_dim_mul(dims, b->wanted, symbol), b->given);
+    if (axis && rg_dim_is_number(size) && size.number > 0) {
+        axis->leader = size;
+        follow(b->axes, axis->by_name, size);
+    }
+    return rg_dim_of(1);
+}
+
 /* A Reshape of [seq, batch] to [64, batch] holds only if seq is 64, unless it is empty. */
 static void balance_counts(const rg_axes *axes, const rg_value *input, const rg_value *output)
 {
     rg_dims *dims = axes->model->dims;
-    rg_dim given = rg_shape_count(dims, input->fact.type.shape);
-    rg_dim wanted = rg_shape_count(dims, output->fact.type.shape);
-    for (size_t i = 0; i < axes->all.count && !rg_dim_equal(given, wanted); i++) {
-        rg_axis *axis = axes->all.items[i];
-        rg_dim size = rg_dim_floor_div(dims, rg_dim_mul(dims, wanted, axis->symbol), given);
-        if (!rg_dim_is_number(size) || size.number <= 0)
-            continue;
-        axis->leader = size;
-        follow(axes, axis->by_name, size);
-    }
+    balance b = {axes, rg_shape_count(dims, input->fact.type.shape),
+                 rg_shape_count(dims, output->fact.type.shape)};
+    if (!rg_dim_equal(b.given, b.wanted))
+        rg_dim_substitute(dims, b.given, balance_axis, &b);
 }
 
 /* A MatMul's batch axes, or those before the one that a Concat joins. */
@@ -299,6 +325,16 @@ static void find_leaders(const rg_axes *axes, const rg_node *node)
     }
 }
 
+/* A lone leader comes before its follower, so one pass leaves no chain of them. */
+static void shorten_chains(const rg_axes *axes)
+{
+    for (size_t i = 0; i < axes->all.count; i++) {
+        const rg_axis *next = rg_axis_of(axes, axes->all.items[i]->leader);
+        if (next && !rg_dim_is_known(next->by_name) && next->leader.kind == RG_DIM_SYMBOLIC)
+            axes->all.items[i]->leader = next->leader;
+    }
+}
+
 /* ---- Strides ---- */
 
 typedef struct guess {
@@ -327,9 +363,11 @@ static void outlast(const rg_axes *axes, rg_dim dim)
         if (!rg_dim_is_number(size) || size.number > 0)
             break;
     }
-    for (rg_axis *axis = g.axis; axis && g.size > SMALL && g.size <= LARGEST_SCALE;
-         axis = rg_axis_of(axes, rg_dim_is_known(axis->by_name) ? axis->by_name : axis->leader))
-        axis->scale = rg_max(axis->scale, g.size);
+    if (g.size == SMALL || g.size > LARGEST_SCALE)
+        return;
+    for (rg_axis *axis = g.axis; axis && axis->scale < g.size;
+         axis = rg_axis_of(axes, tie_of(axis)))
+        axis->scale = g.size;
 }
 
 static void find_scales(void *axes, rg_node *node)
@@ -374,6 +412,15 @@ static void add_input(rg_axes *axes, const rg_value *input)
     }
 }
 
+static void assign_places(const rg_axes *axes)
+{
+    size_t place = 0;
+    for (int is_free = true; is_free >= 0; is_free--)
+        for (size_t i = 0; i < axes->all.count; i++)
+            if (rg_axis_is_free(axes->all.items[i]) == is_free)
+                axes->all.items[i]->place = place++;
+}
+
 bool rg_axes_find(rg_arena *arena, const rg_model *model, rg_named_sizes fixed, rg_axes *axes,
                   rg_error *error)
 {
@@ -407,5 +454,7 @@ bool rg_axes_find(rg_arena *arena, const rg_model *model, rg_named_sizes fixed, 
         for (int at = 0; at < inputs->items[i]->fact.type.shape.rank; at++)
             outlast(axes, inputs->items[i]->fact.type.shape.dims[at]);
     rg_graph_walk(model->graph, find_scales, axes);
+    shorten_chains(axes);
+    assign_places(axes);
     return true;
 }

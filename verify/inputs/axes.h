@@ -18,11 +18,13 @@ typedef RG_VEC(rg_named_size) rg_named_sizes;
 typedef struct rg_axis {
     rg_dim symbol;
     size_t index;
+    size_t place;   /* free axes are counted first, so that they get different sizes */
     rg_dim by_name; /* what its name makes it, if anything */
     rg_dim leader;  /* what the operators suggest, if anything */
     int64_t scale;  /* the least power of two that outlasts the strides, or 1 if little will do */
     bool is_first;  /* in some input, as a batch is */
     bool is_cache;
+    bool is_followed; /* it is in some tie */
 } rg_axis;
 
 /* A name that the inputs declare, and the size of its first axis. */

@@ -6,7 +6,7 @@
 #include "verify/inputs/draw.h"
 
 enum { MOST_SINGLED_OUT = 4, MOST_EMPTIED = 4, NOT_CHOSEN = -1 };
-enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128 };
+enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128, MOST_LONE_AXES = 16 };
 
 /* What an attempt does with its unit. An axis that it leaves out stays small. */
 typedef enum placement {
@@ -88,17 +88,6 @@ static int64_t small_size(rg_rung rung, size_t place)
     return (rung.sizing == RG_SIZES_FALLING ? falling : rising)[place % RG_COUNT(rising)];
 }
 
-/* Free axes are counted first, so that they differ from one another. */
-static size_t place_of(const rg_axes *axes, const rg_axis *axis)
-{
-    size_t place = 0;
-    for (size_t i = 0; i < axes->all.count; i++)
-        place += rg_axis_is_free(axes->all.items[i]) == rg_axis_is_free(axis)
-                     ? i < axis->index
-                     : !rg_axis_is_free(axis);
-    return place;
-}
-
 static int64_t unit_of(const rg_sizes *sizes, const rg_axis *axis, size_t place)
 {
     int index = sizes->rung.attempt / PLACEMENTS;
@@ -128,11 +117,18 @@ static int64_t free_size(const rg_sizes *sizes, const rg_axis *axis, size_t plac
     return how == INNER_EQUALS || unit == 1 ? unit * small_size(rung, 1) : unit;
 }
 
+/* A run for each of very many axes would take quadratic time, so the later ones grow together. */
+static bool share_landmarks(const rg_axis *a, const rg_axis *b)
+{
+    return a == b || (rg_axis_is_free(a) && rg_axis_is_free(b) && a->place >= MOST_LONE_AXES &&
+                      b->place >= MOST_LONE_AXES);
+}
+
 static int64_t landmark_size(const rg_sizes *sizes, const rg_axis *axis, size_t place)
 {
     rg_landmark landmark = sizes->ladder->landmarks.items[sizes->rung.variant];
     int64_t unit = unit_of(sizes, axis, place);
-    if (landmark.axis == axis)
+    if (share_landmarks(landmark.axis, axis))
         return landmark.is_least ? (landmark.size + unit - 1) / unit * unit : landmark.size;
 
     /* A batch of one saves work, unless the model was found to need equal axes. */
@@ -158,8 +154,7 @@ static int64_t choose(const rg_sizes *sizes, const rg_axis *axis)
     tie = rg_sizes_evaluate(sizes, tie);
     if (rg_dim_is_number(tie))
         return rg_max(tie.number, 0);
-    size_t place = place_of(&sizes->ladder->axes, axis);
-    return (sizing == RG_SIZES_LANDMARK ? landmark_size : free_size)(sizes, axis, place);
+    return (sizing == RG_SIZES_LANDMARK ? landmark_size : free_size)(sizes, axis, axis->place);
 }
 
 /* Sizes are chosen when they are first asked for, since one may follow another. */
@@ -173,6 +168,8 @@ static rg_dim size_of_symbol(void *context, rg_dim symbol)
     if (*size == NOT_CHOSEN) {
         *size = 1; /* names and operators may tie in opposite directions */
         *size = choose(sizes, axis);
+        if (sizes->chosen)
+            rg_vec_push(sizes->arena, sizes->chosen, axis);
     }
     return rg_dim_of(*size);
 }
@@ -322,17 +319,44 @@ bool rg_sizes_are_plausible(const rg_sizes *sizes)
 
 /* ---- Landmarks ---- */
 
-static bool reaches(const rg_ladder *ladder, const rg_axis *axis, int64_t own, rg_dim size,
+/* The usual sizes, none of them chosen yet. Only those of the last use need to be forgotten. */
+static const rg_sizes *fresh_probe(rg_ladder *ladder)
+{
+    rg_arena *arena = ladder->axes.arena;
+    if (!ladder->probe) {
+        ladder->probe = RG_NEW(arena, rg_sizes);
+        *ladder->probe = rg_sizes_usual(arena, ladder);
+        ladder->probe->chosen = RG_NEW(arena, rg_axis_list);
+    }
+    rg_axis_list *chosen = ladder->probe->chosen;
+    while (chosen->count)
+        ladder->probe->by_axis[chosen->items[--chosen->count]->index] = NOT_CHOSEN;
+    return ladder->probe;
+}
+
+static rg_axis_list free_axes_behind(rg_ladder *ladder, rg_dim size)
+{
+    const rg_sizes *probe = fresh_probe(ladder);
+    rg_sizes_evaluate(probe, size);
+    rg_axis_list found = {0};
+    for (size_t i = 0; i < probe->chosen->count; i++)
+        if (rg_axis_is_free(probe->chosen->items[i]))
+            rg_vec_push(probe->arena, &found, probe->chosen->items[i]);
+    return found;
+}
+
+static bool reaches(rg_ladder *ladder, const rg_axis *axis, int64_t own, rg_dim size,
                     int64_t number)
 {
-    rg_sizes sizes = rg_sizes_usual(ladder->axes.arena, ladder);
-    sizes.by_axis[axis->index] = own;
-    size = rg_sizes_evaluate(&sizes, size);
+    const rg_sizes *probe = fresh_probe(ladder);
+    probe->by_axis[axis->index] = own;
+    rg_vec_push(probe->arena, probe->chosen, axis);
+    size = rg_sizes_evaluate(probe, size);
     return rg_dim_is_number(size) && size.number >= number;
 }
 
 /* The least size of the axis at which `size` reaches `number`; 0 if any does, or none. */
-static int64_t solve(const rg_ladder *ladder, const rg_axis *axis, rg_dim size, int64_t number)
+static int64_t solve(rg_ladder *ladder, const rg_axis *axis, rg_dim size, int64_t number)
 {
     int64_t low = 1, high = FURTHEST_LANDMARK;
     if (reaches(ladder, axis, low, size, number) || !reaches(ladder, axis, high, size, number))
@@ -351,11 +375,12 @@ static void add_landmark(rg_ladder *ladder, rg_landmark landmark)
     size_t at = 0, own = 0, smallest = 0;
     for (size_t i = 0; i < ladder->landmarks.count; i++) {
         rg_landmark other = ladder->landmarks.items[i];
-        if (other.axis == landmark.axis && other.size == landmark.size)
+        bool is_own = share_landmarks(other.axis, landmark.axis);
+        if (is_own && other.size == landmark.size)
             return;
         at += other.size >= landmark.size;
-        own += other.axis == landmark.axis;
-        smallest = other.axis == landmark.axis ? i : smallest;
+        own += is_own;
+        smallest = is_own ? i : smallest;
     }
     if (landmark.size < LEAST_LANDMARK || (own == MOST_PER_AXIS && at > smallest))
         return;
@@ -382,9 +407,10 @@ void rg_ladder_add_long_axis(rg_ladder *ladder, const rg_axis *axis, int64_t siz
 
 void rg_ladder_add_landmarks(rg_ladder *ladder, rg_dim size, int64_t number)
 {
-    for (size_t i = 0; size.kind == RG_DIM_SYMBOLIC && i < ladder->axes.all.count; i++) {
-        const rg_axis *axis = ladder->axes.all.items[i];
-        int64_t on = rg_axis_is_free(axis) ? solve(ladder, axis, size, number) : 0;
+    rg_axis_list axes = free_axes_behind(ladder, size);
+    for (size_t i = 0; i < axes.count; i++) {
+        const rg_axis *axis = axes.items[i];
+        int64_t on = solve(ladder, axis, size, number);
         int64_t above = on ? rg_max(solve(ladder, axis, size, number + 1), on + 1) : 0;
         if (above < LEAST_LANDMARK)
             continue;

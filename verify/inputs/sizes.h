@@ -15,11 +15,14 @@ typedef struct rg_landmark {
     bool is_least; /* a larger size serves as well */
 } rg_landmark;
 
+typedef RG_VEC(const rg_axis *) rg_axis_list;
+
 typedef struct rg_ladder {
     rg_axes axes;
     rg_values values;
     rg_numbers units;
     RG_VEC(rg_landmark) landmarks;
+    struct rg_sizes *probe; /* with which landmarks are sought */
     int attempt_count;
 } rg_ladder;
 
@@ -70,6 +73,7 @@ typedef struct rg_sizes {
     rg_arena *arena;
     rg_rung rung;
     int64_t *by_axis;
+    rg_axis_list *chosen; /* unless NULL, the axes that have a size so far */
 } rg_sizes;
 
 rg_sizes rg_sizes_choose(rg_arena *arena, const rg_ladder *ladder, rg_rung rung);
