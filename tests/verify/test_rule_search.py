@@ -27,6 +27,12 @@ WRONG = {
         [],
         "Reshape(f32[2,3], Shape(f32[3,2]), allowzero=1)",
     ),
+    "a size to a symbol": (
+        "Gather(x, c, axis=k)",
+        "Slice(x, starts=[i], ends=[max(i + 1, 1)], axes=[k])",
+        ["rank(c) == 1", "i = scalar(c)"],
+        "Gather(f32[4,3], [1])",
+    ),
     "an axis": ("Softmax(x, axis=_)", "Exp(LogSoftmax(x))", [], "Softmax(f32[2,3], axis=-1)"),
     "an attribute": ("Elu(x, alpha=_)", "Celu(x)", [], "Elu(f32[8])"),
     "a mode": (

@@ -268,6 +268,86 @@ LONG_WAY_ROUND = {
         "Identity",
         "Cast<to=3>",
     ),
+    "a clip of a normalized image": (
+        """(float[n,3] x) => (float[n,3] y) <float[3] deviation = {58,57,59}, float k = {40}> {
+            e = Div(x, deviation) y = Min(e, k) }""",
+        "Min(e, k)",
+        "Identity(e)",
+    ),
+    "a high confidence": (
+        of_floats(
+            "float k = {0.9999}, float j = {0.99995}",
+            "p = Sigmoid(x) c = Greater(p, k) y = Cast<to=1>(c)",
+        ),
+        "Greater(p, k)",
+        "Less(j, p)",
+    ),
+    "a cap on what is selected": (
+        """(float[n] x) => (float[?] y) <int64[1] z = {0}, int64[1] k = {100}, float t = {0}> {
+            c = Greater(x, t) kept = Compress(x, c) y = Slice(kept, z, k) }""",
+        "{100}",
+        "{101}",
+    ),
+    "a cap on a mask's length": (
+        """(int64[1,n] mask) => (int64[1,1] y) <int64 k = {77}> {
+            s = ReduceSum(mask) y = Min(s, k) }""",
+        "Min(s, k)",
+        "Identity(s)",
+    ),
+    "a cap on a position": (
+        "(float[n] x) => (int64[1] y) <int64 k = {77}> { s = ArgMax(x) y = Min(s, k) }",
+        "Min(s, k)",
+        "Identity(s)",
+    ),
+    "two long axes at once": (
+        """(float[h,w] x) => (int64[1] y) <int64 k = {40}> {
+            a = Shape<end=1>(x) b = Shape<start=1>(x) p = Greater(a, k) q = Greater(b, k)
+            c = And(p, q) y = Where(c, k, a) }""",
+        "Where(c, k, a)",
+        "Identity(a)",
+    ),
+    "the end of a sequence": (
+        """(seq(float[n]) x) => (float[n] y) <int64 third = {2}, int64 last = {-1}> {
+            y = SequenceAt(x, third) }""",
+        "(x, third)",
+        "(x, last)",
+    ),
+    "no bool is true": (
+        """(bool[64] x) => (float[1] y) <float one = {1}> {
+            c = Cast<to=1>(x) s = ReduceSum(c) y = Max(s, one) }""",
+        "Max(s, one)",
+        "Identity(s)",
+    ),
+    "every bool is true": (
+        "(bool[64] x) => (float[1] y) { c = Cast<to=1>(x) m = ReduceMin(c) y = Neg(m) }",
+        "Neg(m)",
+        "Abs(m)",
+    ),
+    "zeros around a wide pool": (
+        """(float[1,1,64] x) => (float[1,1,3] y) <int64[6] p = {0,0,1,0,0,1}> {
+            q = Pad(x, p) y = MaxPool<kernel_shape=[64]>(q) }""",
+        "q = Pad(x, p) y = MaxPool<kernel_shape=[64]>(q)",
+        "y = MaxPool<kernel_shape=[64], pads=[1,1]>(x)",
+    ),
+    "the only row is zero": (
+        """(float[1,64] x) => (float[1,64] y) <float k = {1e-12}> {
+            n = ReduceL2(x) m = Max(n, k) y = Div(x, m) }""",
+        "Max(n, k)",
+        "Identity(n)",
+    ),
+    "a label to ignore": (
+        """(int64[n] x) => (float[n] y)
+            <int64 k = {-100}, int64 z = {0}, float[3] t = {1,2,3}, float none = {0}> {
+            e = Equal(x, k) i = Where(e, z, x) g = Gather(t, i) y = Where(e, none, g) }""",
+        "Where(e, none, g)",
+        "Identity(g)",
+    ),
+    "a token beyond the table": (
+        """(int64[n] x) => (float[n] y) <int64 k = {3}, int64 z = {0}, float[3] t = {1,2,3}> {
+            known = Less(x, k) i = Where(known, x, z) y = Gather(t, i) }""",
+        "{0}",
+        "{1}",
+    ),
     "a guard against infinity": (
         of_floats("float zero = {0}", "i = IsInf(x) y = Where(i, zero, x)"),
         "Where(i, zero, x)",
@@ -282,6 +362,14 @@ def test_inputs_reach_what_ordinary_ones_do_not(verify, name):
     verify(graph, old, old, status=0)
     verify(graph, old, new, status=1)
     verify(graph.replace(old, new), new, old, status=1)
+
+
+def test_positions_outgrow_a_short_float(verify):
+    graph = of_floats(
+        "int64 zero = {0}, int64 one = {1}",
+        "n = Size(x) r = Range(zero, n, one) c = Cast<to=1>(r) y = Cast<to=1>(c)",
+    )
+    verify(graph, "Cast<to=1>(r)", "Cast<to=10>(r)", status=1)
 
 
 def test_a_limit_that_no_input_reached_is_no_agreement(verify):

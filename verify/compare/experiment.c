@@ -158,7 +158,7 @@ static bool try_sizes(search *s, const rg_input_set *set, const rg_sizes *sizes)
     if (!rg_sizes_are_plausible(sizes))
         return false;
     if (!can_afford(s, sizes, work)) {
-        s->e->sets_left_out += s->e->trials && set->sizing != RG_SIZES_LANDMARK &&
+        s->e->sets_left_out += s->e->trials && set->sizing < RG_SIZES_LANDMARK &&
                                sizes->rung.attempt == s->attempt && !sizes->rung.retry;
         return false;
     }

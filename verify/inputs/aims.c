@@ -6,6 +6,7 @@
 #include "verify/inputs/draw.h"
 
 typedef enum side { ON, ABOVE, BELOW, JUST_ABOVE, JUST_BELOW, ELSEWHERE, SIDES } side;
+enum { INDEX_SIDES = BELOW + 1 };
 
 static bool is_mask(const rg_input_survey *input)
 {
@@ -35,8 +36,14 @@ bool rg_aim_suits(rg_aim aim, const rg_input_survey *input)
     case RG_AIM_BRANCHES:
         if (input->dtype == RG_STRING)
             return input->words.count > 0;
+        if (is_index) /* what it is compared with may be a guard against the table's ends */
+            return aim == RG_AIM_BOUNDS && input->bounds.count > 1;
         return is_number && (use == RG_USE_DATA || (use == RG_USE_SMALL && is_float) ||
                              (use == RG_USE_SMALL && input->bounds.count > 1));
+    case RG_AIM_ONE_SIGN:
+        if (input->dtype == RG_BOOL)
+            return use <= RG_USE_SMALL && rg_shape_static_count(input->input->fact.type.shape) != 1;
+        return use == RG_USE_DATA && (is_float || (is_number && rg_dtype_is_signed(input->dtype)));
     case RG_AIM_PADDING:
         return is_mask(input);
     case RG_AIM_SCORES:
@@ -53,6 +60,12 @@ int64_t rg_aim_repeats(rg_aim aim, const rg_input_survey *input, int64_t count)
     int64_t bounds = (int64_t)input->bounds.count, words = (int64_t)input->words.count;
     if (words && (aim == RG_AIM_BOUNDS || aim == RG_AIM_BRANCHES))
         return aim == RG_AIM_BRANCHES ? words : (words - 1) / rg_max(count, 1) + 1;
+    if (aim == RG_AIM_BOUNDS && input->role->kind == RG_USE_INDEX)
+        return INDEX_SIDES * ((bounds - 1) / rg_max(count, 1) + 1);
+    rg_shape shape = input->input->fact.type.shape;
+    bool is_one_row = shape.rank > 0 && rg_dim_is(shape.dims[shape.rank - 1], count);
+    if ((aim == RG_AIM_TIES && is_one_row) || (aim == RG_AIM_ONE_SIGN && input->dtype == RG_BOOL))
+        return 2;
     int64_t elements = aim == RG_AIM_BOUNDS   ? SIDES * bounds
                        : aim == RG_AIM_TABLES ? (int64_t)input->odd_rows.count + 2
                                               : 1;
@@ -94,6 +107,9 @@ static void seek_bounds(const rg_aiming *a, rg_tensor *tensor)
         size_t turn = (size_t)(a->repeat * tensor->count + i);
         if (tensor->dtype == RG_STRING)
             put_word(a, tensor, i, turn);
+        else if (a->input->role->kind == RG_USE_INDEX) /* one that is rejected spoils the feed */
+            put_beside(a, tensor, i, (size_t)(a->repeat / INDEX_SIDES * tensor->count + i),
+                       (side)(a->repeat % INDEX_SIDES));
         else
             put_beside(a, tensor, i, turn / SIDES, (side)(turn % SIDES));
     }
@@ -149,6 +165,14 @@ static void make_ties(const rg_aiming *a, rg_tensor *tensor)
         int64_t level = has_zero_row && i < length ? 0 : least + rg_random_below(a->random, 4);
         rg_tensor_set_real(tensor, i, unit * (double)level);
     }
+}
+
+static void take_one_sign(const rg_aiming *a, rg_tensor *tensor)
+{
+    for (int64_t i = 0; i < tensor->count; i++)
+        rg_tensor_set_real(tensor, i,
+                           tensor->dtype == RG_BOOL ? (double)(a->repeat % 2)
+                                                    : -fabs(rg_tensor_real(tensor, i)));
 }
 
 static void pad_first_row(const rg_aiming *a, rg_tensor *mask)
@@ -208,7 +232,7 @@ void rg_aim_tensor(rg_aim aim, const rg_aiming *aiming, rg_tensor *tensor)
         [RG_AIM_BOUNDS] = seek_bounds,      [RG_AIM_BRANCHES] = take_one_side,
         [RG_AIM_PADDING] = pad_first_row,   [RG_AIM_SCORES] = hide_keys,
         [RG_AIM_INFINITY] = add_infinities, [RG_AIM_LARGE] = make_large,
-        [RG_AIM_OVERFLOW] = make_huge,
+        [RG_AIM_OVERFLOW] = make_huge,      [RG_AIM_ONE_SIGN] = take_one_sign,
     };
     if (changes[aim] && tensor->count)
         changes[aim](aiming, tensor);

@@ -14,6 +14,7 @@ typedef enum rg_aim {
     RG_AIM_NAN,
     RG_AIM_BOUNDS,   /* elements take turns to lie below, on and above each threshold */
     RG_AIM_BRANCHES, /* all elements lie on one side of a threshold */
+    RG_AIM_ONE_SIGN, /* all numbers are negative, and all bools alike */
     RG_AIM_PADDING,  /* a row of a mask that hides everything */
     RG_AIM_SCORES,   /* minus infinity in what is added to the scores of an attention */
     RG_AIM_INFINITY,

@@ -31,6 +31,8 @@ const rg_input_set rg_input_sets[] = {
     {RG_AIM_LARGE, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING}, "very large numbers"},
     {RG_AIM_BRANCHES, RG_SIZES_RISING, {1, 9, RG_PAD_RIGHT}, "numbers on one side of a threshold"},
     {RG_AIM_ANYTHING, RG_SIZES_LANDMARK, {1, 9, RG_PAD_NOTHING}},
+    {RG_AIM_ONE_SIGN, RG_SIZES_RISING, {1, 9, RG_PAD_NOTHING}, "negative numbers and equal bools"},
+    {RG_AIM_ANYTHING, RG_SIZES_ALL_LONG, {1, 9, RG_PAD_NOTHING}},
 };
 
 const size_t rg_input_set_count = RG_COUNT(rg_input_sets);
@@ -96,6 +98,9 @@ static bool suits_the_nodes(const rg_generator *generator, rg_aim aim)
 
 static bool suits_the_input(const rg_generator *generator, rg_aim aim, const rg_input_survey *input)
 {
+    const rg_survey *survey = &generator->survey;
+    if (aim == RG_AIM_ONE_SIGN && !(input->dtype == RG_BOOL ? survey->mixes : survey->maximizes))
+        return false;
     return rg_aim_suits(aim, input) &&
            (aim != RG_AIM_INFINITY || generator->floats == RG_ANY_FLOAT || input->may_be_infinite);
 }
@@ -241,10 +246,11 @@ static rg_datum make_input(feed_maker *m, const rg_input_survey *input)
     if (kind != RG_KIND_SEQUENCE && kind != RG_KIND_OPTIONAL_SEQUENCE)
         return rg_datum_of(make_tensor(m, input));
 
-    const rg_tensor **items = RG_NEW_ARRAY(m->arena, const rg_tensor *, SEQUENCE_LENGTH);
-    for (int i = 0; i < SEQUENCE_LENGTH; i++)
+    int length = SEQUENCE_LENGTH + (m->order.set->sizing == RG_SIZES_FALLING);
+    const rg_tensor **items = RG_NEW_ARRAY(m->arena, const rg_tensor *, length);
+    for (int i = 0; i < length; i++)
         items[i] = make_tensor(m, input);
-    return (rg_datum){RG_DATUM_SEQUENCE, .items = items, SEQUENCE_LENGTH, input->dtype};
+    return (rg_datum){RG_DATUM_SEQUENCE, .items = items, length, input->dtype};
 }
 
 static const char *describe(const feed_maker *m)

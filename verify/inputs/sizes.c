@@ -6,7 +6,8 @@
 #include "verify/inputs/draw.h"
 
 enum { MOST_SINGLED_OUT = 4, MOST_EMPTIED = 4, NOT_CHOSEN = -1 };
-enum { LEAST_LANDMARK = 4, FURTHEST_LANDMARK = 1 << 20, LONG_AXIS = 128, MOST_LONE_AXES = 16 };
+enum { LEAST_LANDMARK = 4, LEAST_JOINT_LANDMARK = 16, FURTHEST_LANDMARK = 1 << 20 };
+enum { LONG_AXIS = 128, MOST_LONE_AXES = 16 };
 
 /* What an attempt does with its unit. An axis that it leaves out stays small. */
 typedef enum placement {
@@ -53,6 +54,15 @@ static bool is_misdeclared(const rg_ladder *ladder, const rg_axis_name *name)
     return !name->is_fixed && !name->is_formula && !(found && rg_streq(found, name->name));
 }
 
+/* A condition may ask that two axes be long at once. */
+static bool has_two_long_axes(const rg_ladder *ladder)
+{
+    for (size_t i = 1; i < ladder->landmarks.count; i++)
+        if (ladder->landmarks.items[i].axis != ladder->landmarks.items[0].axis)
+            return ladder->landmarks.items[i].size >= LEAST_JOINT_LANDMARK;
+    return false;
+}
+
 int rg_ladder_variants(const rg_ladder *ladder, rg_sizing sizing)
 {
     int count = 0;
@@ -68,6 +78,8 @@ int rg_ladder_variants(const rg_ladder *ladder, rg_sizing sizing)
         count += is_misdeclared(ladder, ladder->axes.names.items[i]);
     if (sizing == RG_SIZES_LANDMARK)
         return (int)ladder->landmarks.count;
+    if (sizing == RG_SIZES_ALL_LONG)
+        return has_two_long_axes(ladder);
     return sizing == RG_SIZES_EMPTY ? (int)rg_min(count, MOST_EMPTIED)
                                     : count || rg_sizing_is_usual(sizing);
 }
@@ -137,6 +149,14 @@ static int64_t landmark_size(const rg_sizes *sizes, const rg_axis *axis, size_t 
     return is_spared ? unit : free_size(sizes, axis, place);
 }
 
+static int64_t furthest_size(const rg_sizes *sizes, const rg_axis *axis)
+{
+    for (size_t i = 0; i < sizes->ladder->landmarks.count; i++)
+        if (share_landmarks(sizes->ladder->landmarks.items[i].axis, axis))
+            return sizes->ladder->landmarks.items[i].size;
+    return free_size(sizes, axis, axis->place);
+}
+
 static int64_t choose(const rg_sizes *sizes, const rg_axis *axis)
 {
     rg_sizing sizing = sizes->rung.sizing;
@@ -154,6 +174,8 @@ static int64_t choose(const rg_sizes *sizes, const rg_axis *axis)
     tie = rg_sizes_evaluate(sizes, tie);
     if (rg_dim_is_number(tie))
         return rg_max(tie.number, 0);
+    if (sizing == RG_SIZES_ALL_LONG)
+        return furthest_size(sizes, axis);
     return (sizing == RG_SIZES_LANDMARK ? landmark_size : free_size)(sizes, axis, axis->place);
 }
 

@@ -48,6 +48,7 @@ typedef enum rg_sizing {
     RG_SIZES_DECLARED, /* only names tie, in case inference is wrong */
     RG_SIZES_EMPTY,    /* a variant for each axis */
     RG_SIZES_LANDMARK, /* a variant for each landmark */
+    RG_SIZES_ALL_LONG, /* each axis is at its furthest landmark */
 } rg_sizing;
 
 static inline bool rg_sizing_is_usual(rg_sizing sizing)

@@ -35,6 +35,8 @@ static void survey_nodes(rg_survey *survey, const rg_model *model)
     RG_EACH_NODE (node, model->graph) {
         survey->computes |= !rg_node_has(node, RG_MOVES_DATA);
         survey->mixes |= !rg_node_has(node, RG_MOVES_DATA | RG_ELEMENTWISE);
+        survey->maximizes |= rg_node_is(node, "ReduceMax") || rg_node_is(node, "MaxPool") ||
+                             rg_node_is(node, "GlobalMaxPool");
         survey->branches |= node->subgraphs.count > 0;
     }
 }
@@ -184,8 +186,6 @@ bool rg_survey_make(rg_arena *arena, const rg_model *model, const rg_model *othe
 
 void rg_survey_follow(rg_arena *arena, rg_survey *survey, rg_leads leads)
 {
-    /* A count of the elements that pass some test needs an axis that is several times as long. */
-    enum { SURPLUS = 8 };
     rg_threshold_list thresholds = {0};
     const rg_axes *axes = &survey->ladder->axes;
     for (size_t i = 0; i < leads.count; i++) {
@@ -195,7 +195,8 @@ void rg_survey_follow(rg_arena *arena, rg_survey *survey, rg_leads leads)
             continue;
         for (size_t j = 0; j < axes->all.count; j++) {
             rg_ladder_add_landmarks(survey->ladder, axes->all.items[j]->symbol, (int64_t)number);
-            rg_ladder_add_long_axis(survey->ladder, axes->all.items[j], SURPLUS * (int64_t)number);
+            rg_ladder_add_long_axis(survey->ladder, axes->all.items[j],
+                                    RG_SURPLUS * (int64_t)number);
         }
     }
     for (size_t i = 0; i < survey->input_count; i++)

@@ -22,9 +22,10 @@ typedef struct rg_survey {
     rg_ladder *ladder;
     rg_input_survey *inputs; /* one for each of the first model's */
     size_t input_count;
-    bool computes; /* either model does more than move data */
-    bool mixes;    /* or combines the elements of one tensor */
-    bool branches; /* or has a subgraph */
+    bool computes;  /* either model does more than move data */
+    bool mixes;     /* or combines the elements of one tensor */
+    bool maximizes; /* or takes the greatest of them */
+    bool branches;  /* or has a subgraph */
 } rg_survey;
 
 /* For inferred models; `other` may be NULL. Fails as rg_axes_find does. */

@@ -8,13 +8,14 @@
 #include "verify/inputs/numbers.h"
 #include "verify/inputs/roles.h"
 
-enum { MOST_PER_VALUE = 12, MOST_LINKS = 4 };
+enum { MOST_PER_VALUE = 12, MOST_LINKS = 4, MOST_CHANNELS = 4 };
 enum { CROWD_OF_BOXES = 128 }; /* among which some overlap by any given share */
 
 typedef struct tracer {
     rg_arena *arena;
     rg_thresholds found;
     rg_map seen_sizes;
+    rg_map furthest; /* the largest threshold of each symbolic size */
 } tracer;
 
 /* ---- Recording ---- */
@@ -60,6 +61,10 @@ static void compare_sizes(tracer *t, rg_dim size, rg_dim bound)
         if (!*slot)
             rg_vec_push(t->arena, &t->found.sizes, (rg_size_threshold){size, number});
         *slot = t;
+        const int64_t *furthest = rg_map_get(&t->furthest, RG_KEY(size.polynomial));
+        if (!furthest || *furthest < number)
+            rg_map_put(&t->furthest, RG_KEY(size.polynomial),
+                       RG_COPY_ARRAY(t->arena, int64_t, &number, 1));
     }
 }
 
@@ -147,6 +152,16 @@ static void note_integer_steps(tracer *t, const rg_node *node)
         note(t, input, (rg_threshold){RG_THRESHOLD_EXACT, 1 << bits});
 }
 
+/* A float of 16 bits soon runs out of whole numbers. */
+static void note_short_float(tracer *t, const rg_node *node)
+{
+    const rg_value *input = rg_node_input(node, 0), *output = rg_node_output(node, 0);
+    if (input && output && rg_dtype_is_integer(input->fact.type.dtype) &&
+        (output->fact.type.dtype == RG_F16 || output->fact.type.dtype == RG_BF16))
+        note(t, input,
+             (rg_threshold){RG_THRESHOLD_EXACT, 2 / rg_dtype_epsilon(output->fact.type.dtype)});
+}
+
 /* Two counts that are compared start from 0, so an offset on either, as a window is, must be
  * outgrown. */
 static void note_race(tracer *t, const rg_node *node)
@@ -206,12 +221,32 @@ static void note_windows(tracer *t, rg_infer *in)
     }
 }
 
+static rg_dim count_of(const rg_value *value)
+{
+    return rg_shape_count(value->graph->model->dims, value->fact.type.shape);
+}
+
+/* What is selected reaches a threshold only if there is much more to select from. */
+static void note_selection(tracer *t, const rg_node *node)
+{
+    const rg_value *output = rg_node_output(node, 0);
+    for (int i = 0; output && i < output->fact.type.shape.rank; i++) {
+        rg_dim size = output->fact.type.shape.dims[i];
+        const int64_t *furthest =
+            size.kind == RG_DIM_SYMBOLIC ? rg_map_get(&t->furthest, RG_KEY(size.polynomial)) : NULL;
+        if (furthest)
+            compare_sizes(t, count_of(node->inputs[node->input_count - 1].value),
+                          rg_dim_of(RG_SURPLUS * *furthest));
+    }
+}
+
 static void note_own(tracer *t, const rg_node *node)
 {
     if (rg_node_has(node, RG_ELEMENTWISE)) {
         if (rg_node_has(node, RG_STEPS | RG_LEVELS_OFF))
             note_bounds(t, node);
         note_integer_steps(t, node);
+        note_short_float(t, node);
         note_race(t, node);
         return;
     }
@@ -223,6 +258,8 @@ static void note_own(tracer *t, const rg_node *node)
         note_table(t, &in);
     else if (rg_node_is(node, "NonMaxSuppression"))
         compare_sizes(t, dim_at(rg_infer_shape(&in, 0), 1), rg_dim_of(CROWD_OF_BOXES));
+    else if (rg_node_is(node, "NonZero") || rg_node_is(node, "Compress"))
+        note_selection(t, node);
     else
         note_windows(t, &in);
 }
@@ -230,11 +267,12 @@ static void note_own(tracer *t, const rg_node *node)
 /* ---- Tracing them back ---- */
 
 /* What operand `index` must be for a sum, difference, product or quotient to be `result`. An
- * unknown term is taken to be 0. NaN if there is no telling. */
+ * unknown term is taken to be 0, and an image's first channel stands for all. NaN if there is no
+ * telling. */
 static double invert_arithmetic(const rg_node *node, int index, double result)
 {
     const rg_tensor *tensor = rg_constant_behind(rg_node_input(node, !index));
-    double other = tensor && tensor->count == 1 ? rg_tensor_real(tensor, 0) : NAN;
+    double other = tensor && tensor->count <= MOST_CHANNELS ? rg_tensor_real(tensor, 0) : NAN;
     if (rg_node_is(node, "Mul"))
         return result / other;
     if (rg_node_is(node, "Div"))
@@ -255,6 +293,10 @@ static double invert(const rg_node *node, int index, double result)
         return exp(result);
     if (rg_node_is(node, "Exp"))
         return log(result);
+    if (rg_node_is(node, "Sigmoid") && result > 0 && result < 1)
+        return log(result / (1 - result));
+    if (rg_node_is(node, "Tanh") && fabs(result) < 1)
+        return atanh(result);
     if (rg_node_is(node, "Sqrt"))
         return result * result;
     return node->input_count == 2 ? invert_arithmetic(node, index, result) : NAN;
@@ -270,11 +312,28 @@ static bool carries_numbers(const rg_node *node, int index)
            !(index == 1 && rg_node_is(node, "CastLike"));
 }
 
+/* A sum of a mask is a count, and so is a position: they grow with the axes that they span. */
+static void note_span(tracer *t, const rg_node *node, rg_threshold threshold)
+{
+    const rg_value *input = rg_node_input(node, 0);
+    if (rg_node_is(node, "CumSum")) {
+        note_size(t, dim_at(input->fact.type.shape, -1), threshold);
+    } else if (threshold.kind == RG_THRESHOLD_EXACT &&
+               (rg_node_is(node, "ReduceSum") || rg_node_is(node, "ArgMax") ||
+                rg_node_is(node, "ArgMin"))) {
+        rg_dim span = rg_dim_floor_div(input->graph->model->dims, count_of(input),
+                                       count_of(node->outputs[0]));
+        threshold.number *= RG_SURPLUS;
+        if (span.kind == RG_DIM_SYMBOLIC && fabs(threshold.number) < INT32_MAX)
+            note_size(t, span, threshold);
+    }
+}
+
 static void trace(tracer *t, const rg_node *node, rg_threshold threshold)
 {
     const rg_value *first = rg_node_input(node, 0);
-    if (first && rg_node_is(node, "CumSum")) /* of a mask, it counts positions */
-        note_size(t, dim_at(first->fact.type.shape, -1), threshold);
+    if (first)
+        note_span(t, node, threshold);
     for (int i = 0; i < node->input_count; i++) {
         if (!carries_numbers(node, i))
             continue;
@@ -329,7 +388,10 @@ static void visit_backwards(tracer *t, const rg_graph *graph)
 
 rg_thresholds rg_thresholds_find(rg_arena *arena, const rg_model *model)
 {
-    tracer t = {arena, {RG_NEW_ARRAY(arena, rg_threshold_list, model->value_count)}, {arena}};
+    tracer t = {.arena = arena,
+                .found = {RG_NEW_ARRAY(arena, rg_threshold_list, model->value_count)},
+                .seen_sizes = {arena},
+                .furthest = {arena}};
     visit_backwards(&t, model->graph);
     return t.found;
 }

@@ -33,6 +33,9 @@ typedef struct rg_thresholds {
     uint64_t sides;
 } rg_thresholds;
 
+/* A count of the elements that pass some test needs an axis that is several times as long. */
+enum { RG_SURPLUS = 8 };
+
 /* For an inferred model. The bodies of functions are not looked at. */
 rg_thresholds rg_thresholds_find(rg_arena *arena, const rg_model *model);
 

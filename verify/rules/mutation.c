@@ -191,3 +191,18 @@ rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary
     rg_model_forget(mutant);
     return mutant;
 }
+
+rg_model *rg_with_open_sizes(rg_arena *arena, const rg_model *mutant)
+{
+    rg_model *copy = fresh_copy(arena, mutant);
+    for (size_t i = 0; i < copy->graph->inputs.count; i++) {
+        rg_value *input = copy->graph->inputs.items[i];
+        rg_shape shape = input->declared.shape = rg_shape_copy(copy->arena, input->declared.shape);
+        for (int at = 0; !input->initializer && at < shape.rank; at++)
+            if (rg_dim_is_number(shape.dims[at]) && shape.dims[at].number > 1)
+                shape.dims[at] = rg_dim_symbol(
+                    copy->dims, rg_sprintf(arena, "n%lld", (long long)shape.dims[at].number));
+    }
+    rg_model_forget(copy);
+    return copy;
+}

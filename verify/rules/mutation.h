@@ -23,6 +23,10 @@ typedef struct rg_mutant {
 rg_model *rg_mutate(rg_arena *arena, const rg_model *parent, const rg_vocabulary *words,
                     rg_random *random);
 
+/* A copy in which the inputs' sizes above 1 are symbols. A replacement that is seen to have the
+ * wrong shape is declined, so only here does such a fault do harm. */
+rg_model *rg_with_open_sizes(rg_arena *arena, const rg_model *mutant);
+
 /* ---- For the mutations ---- */
 
 static inline int rg_mutant_below(rg_mutant *m, size_t bound)

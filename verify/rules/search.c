@@ -6,7 +6,7 @@
 /* Comparing values costs far more than finding that the rule does not fire. */
 enum { TRIES_PER_COMPARISON = 8 };
 
-enum { MOST_PARENTS = 64 };
+enum { MOST_PARENTS = 64, TRIES_PER_OPENING = 3 };
 
 static const char *describe(rg_arena *arena, const rg_model *mutant, const char *failure)
 {
@@ -35,6 +35,11 @@ rg_mark rg_search_from(rg_examiner *examiner, const rg_rule *rule, const rg_exam
         rg_arena *own = rg_arena_child(arena);
         rg_model *mutant = rg_mutate(own, parent, &words, &random);
         rg_mark one = mutant ? rg_examine_mutant(examiner, rule, example, mutant) : (rg_mark){0};
+        if (mutant && !one.variations && one.grade == RG_GRADE_PASSED &&
+            spent % TRIES_PER_OPENING == 0) {
+            mutant = rg_with_open_sizes(own, mutant);
+            one = rg_examine_mutant(examiner, rule, example, mutant);
+        }
         total.variations += one.variations;
         spent += one.variations || one.grade == RG_GRADE_UNCHECKED ? TRIES_PER_COMPARISON : 0;
         if (one.grade == RG_GRADE_FAILED)
