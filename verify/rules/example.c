@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/language/pattern_root.h"
 #include "engine/match/example_model.h"
 #include "engine/match/reasons.h"
 #include "engine/optimize.h"
@@ -242,6 +243,21 @@ static rg_mark mark_firing(example_run *r)
     return mark(r, RG_GRADE_FAILED, "the result is not the expected one:%s", rg_text_string(&text));
 }
 
+/* Whether the guard, such as `name in [...]`, is what keeps the case from some node's operator. */
+static bool rules_out_a_root(const example_run *r, const rg_clause *clause, const rg_expr *guard)
+{
+    rg_clause lax = *clause;
+    lax.guards = (rg_exprs){0};
+    for (size_t i = 0; i < clause->guards.count; i++)
+        if (clause->guards.items[i] != guard)
+            rg_vec_push(r->arena, &lax.guards, clause->guards.items[i]);
+    RG_EACH_NODE (node, r->before->graph)
+        if (rg_pattern_may_start_at(&lax, node->domain, node->op_type) &&
+            !rg_pattern_may_start_at(clause, node->domain, node->op_type))
+            return true;
+    return false;
+}
+
 static bool has_stated_reason(const example_run *r)
 {
     rg_str stated = rg_span_text(r->example->reason);
@@ -254,6 +270,12 @@ static bool has_stated_reason(const example_run *r)
         if (!rg_reasons_best(&r->reasons, clause) &&
             rg_span_reads(rg_expr_last(clause->pattern)->span, stated))
             return true;
+        for (size_t j = 0; j < clause->guards.count; j++) {
+            const rg_expr *guard = clause->guards.items[j];
+            if (guard != r->waived && rg_span_reads(guard->span, stated) &&
+                rules_out_a_root(r, clause, guard))
+                return true;
+        }
     }
     return false;
 }
