@@ -146,10 +146,19 @@ static int64_t largest_value(const rg_model *model)
     return largest;
 }
 
+/* ONNX asks for a scalar here, and runtimes refuse anything else. */
+static bool has_odd_switch(const rg_node *node)
+{
+    int index = rg_schema_input_index(node->schema, "training_mode");
+    const rg_value *value = index < 0 ? NULL : rg_node_input(node, index);
+    return value && rg_shape_static_count(value->fact.type.shape) != 1;
+}
+
 static bool is_valid(const rg_model *model)
 {
     RG_EACH_NODE (node, model->graph)
-        if (!node->schema || node->schema->is_deprecated || node->is_invalid || node->is_disputed)
+        if (!node->schema || node->schema->is_deprecated || node->is_invalid || node->is_disputed ||
+            has_odd_switch(node))
             return false;
     return true;
 }
