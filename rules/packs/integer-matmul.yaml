@@ -44,6 +44,7 @@
   where:
     - dtype(a) in [i8, u8, i16, u16] and dtype(b) in [i8, u8, i16, u16]
     - column == "all" or (rank(b) >= 2 and column == q[pb][-1])
+    - (prod(shape(a)) != 0) | true # an empty sum is 0 even if a scale is NaN
   emit: |
     sums = IntegerProduct(Permuted(a, p[pa]), Permuted(b, q[pb]), OneZeroPoint(za, dtype(a)), OneZeroPoint(zb, dtype(b)))
     rescaled = Cast(sums, to=f32) * TimesNumber(Scale(sa) * Scale(sb), alpha)
@@ -58,6 +59,7 @@
     - MatMul(DequantizeLinear(i16[3,4], 0.5), DequantizeLinear(i16[4,5], const(f32[1]))) => Cast(MatMul(_, _), to=f32) * _
     - MatMul(DequantizeLinear(i8[3,K], 0.5), DequantizeLinear(i8[K,5], 0.5)) => Cast(MatMul(_, _), to=f32) * _
   skips:
+    - MatMul(DequantizeLinear(i8[3,0], f32[]), DequantizeLinear(i8[0,5], 0.5)) because (prod(shape(a)) != 0) | true
     - MatMul(DequantizeLinear(i32[3,4], 0.5), DequantizeLinear(i8[4,5], 0.5))
       because dtype(a) in [i8, u8, i16, u16] and dtype(b) in [i8, u8, i16, u16]
     - MatMul(DequantizeLinear(i8[3,4], 0.5), DequantizeLinear(i8[4,4], const(f32[4]), axis=0))

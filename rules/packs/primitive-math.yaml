@@ -282,11 +282,13 @@
 
 # ---- Attention ----
 
+# In these two, a computed size stays on the last axis, where a 0 copies the 0 that it came from.
 - define: AsHeads(x, heads)
   doc: x as [batch, heads, tokens, size], unless it is that already.
   emit: |
     (x if rank(x) == 4
-     else Transpose(Reshape(x, shape=[0, 0, heads, shape(x)[2] // heads]) | Reshape(x, shape=[0, 0, heads, -1]),
+     else Transpose(Reshape(x, shape=[0, 0, heads, shape(x)[2] // heads])
+                    | Reshape(Unsqueeze(x, axes=[2]), Concat([0, 0, heads], SizeOf(x, 2) / heads, axis=0)),
                     perm=[0,2,1,3]))
 
 - define: JoinHeads(y, like)
@@ -294,7 +296,7 @@
   emit: |
     (y if rank(like) == 4
      else Reshape(Transpose(y, perm=[0,2,1,3]), shape=[0, 0, shape(y)[1] * shape(y)[3]])
-          | Reshape(Transpose(y, perm=[0,2,1,3]), shape=[0, 0, -1]))
+          | Squeeze(Reshape(Transpose(y, perm=[0,2,1,3]), Concat([0, 0, 1], SizeOf(y, 1) * SizeOf(y, 3), axis=0)), axes=[2]))
 
 - define: Cached(past, x, heads)
   doc: The heads of x, after those of the past if there is one.
@@ -408,6 +410,7 @@
     - ms.MultiHeadAttention(f32[2,3,8], f32[2,2,5,4], f32[2,2,5,4], num_heads=2, scale=2) => Reshape(_, _)
     - y, k, v = ms.MultiHeadAttention(f32[1,3,8], f32[1,3,8], f32[1,3,8], none, none, none, f32[1,2,P,4], f32[1,2,P,4],
       num_heads=2); y, k, v => Reshape(_, _), Concat(_, _, axis=2), Concat(_, _, axis=2)
+    - ms.MultiHeadAttention(f32[B,S,D], f32[B,T,D], f32[B,T,E], num_heads=2, scale=2) => Squeeze(_, axes=[2])
     - ms.Attention(f32[B,S,4], f32[4,12], f32[12], num_heads=2) => Reshape(_, _)
     - ms.Attention(f32[2,3,4], f32[4,10], f32[10], none, none, f32[1,2,3,3], num_heads=2, qkv_hidden_sizes=[4,4,2])
       => Reshape(_, _)
