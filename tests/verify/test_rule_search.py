@@ -12,7 +12,7 @@ WRONG = {
         "Transpose(Transpose(x, perm=p), perm=p)",
         "x",
         [],
-        "Relu(Transpose(Transpose(f32[2,3,4], perm=[0,2,1]), perm=[0,2,1]))",
+        "Abs(Transpose(Transpose(f32[2,3,4], perm=[0,2,1]), perm=[0,2,1]))",
     ),
     "a rank": ("Softmax(x, axis=1)", "Exp(LogSoftmax(x))", [], "Softmax(f32[2,3], axis=1)"),
     "a size": (

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "engine/language/pattern_root.h"
 #include "engine/match/example_model.h"
+#include "engine/match/match.h"
 #include "engine/match/reasons.h"
 #include "engine/optimize.h"
 #include "ir/clone.h"
@@ -243,17 +243,30 @@ static rg_mark mark_firing(example_run *r)
     return mark(r, RG_GRADE_FAILED, "the result is not the expected one:%s", rg_text_string(&text));
 }
 
-/* Whether the guard, such as `name in [...]`, is what keeps the case from some node's operator. */
-static bool rules_out_a_root(const example_run *r, const rg_clause *clause, const rg_expr *guard)
+static bool accept_match(rg_attempt *attempt, const rg_scope *scope, void *context)
 {
-    rg_clause lax = *clause;
-    lax.guards = (rg_exprs){0};
-    for (size_t i = 0; i < clause->guards.count; i++)
-        if (clause->guards.items[i] != guard)
-            rg_vec_push(r->arena, &lax.guards, clause->guards.items[i]);
-    RG_EACH_NODE (node, r->before->graph)
-        if (rg_pattern_may_start_at(&lax, node->domain, node->op_type) &&
-            !rg_pattern_may_start_at(clause, node->domain, node->op_type))
+    (void)attempt, (void)scope, (void)context;
+    return true;
+}
+
+/* The engine does not try a case at an operator that a guard such as `name in [...]` rules out. */
+static bool is_reason_at_some_node(const example_run *r, const rg_clause *clause, rg_str stated)
+{
+    rg_reasons reasons = {r->arena};
+    rg_watcher watcher = {rg_reasons_note, .context = &reasons, .waived = r->waived};
+    RG_EACH_NODE (node, r->after->graph) {
+        rg_attempt attempt = {.arena = r->arena,
+                              .dims = r->after->dims,
+                              .target = r->example->target,
+                              .watcher = &watcher,
+                              .ignored = &(rg_error){0},
+                              .clause = clause,
+                              .root = node};
+        rg_match_clause(&attempt, &(rg_values){0}, (rg_continuation){accept_match});
+    }
+    for (size_t i = 0; i < reasons.furthest.count; i++)
+        if (reasons.furthest.items[i].kind == RG_MISS_GUARD &&
+            rg_span_reads(reasons.furthest.items[i].expr->span, stated))
             return true;
     return false;
 }
@@ -270,12 +283,8 @@ static bool has_stated_reason(const example_run *r)
         if (!rg_reasons_best(&r->reasons, clause) &&
             rg_span_reads(rg_expr_last(clause->pattern)->span, stated))
             return true;
-        for (size_t j = 0; j < clause->guards.count; j++) {
-            const rg_expr *guard = clause->guards.items[j];
-            if (guard != r->waived && rg_span_reads(guard->span, stated) &&
-                rules_out_a_root(r, clause, guard))
-                return true;
-        }
+        if (is_reason_at_some_node(r, clause, stated))
+            return true;
     }
     return false;
 }
