@@ -2,6 +2,9 @@
 #
 # The query heads of a group all read one head of keys. So they can stand one after another on the
 # axis of tokens, as [batch, shared heads, group * tokens, size], and the keys need no repeating.
+#
+# The shapes name their batch, and do not copy it with a 0. Where only one size is computed, onnxruntime
+# makes that -1 on loading, which fails on an empty batch.
 
 - define: StackedHeads(x, shared)
   doc: x, of [batch, heads, rows, size], with the heads of each of that many groups joined into one.
@@ -9,13 +12,14 @@
     batch, heads, rows, size = shape(x)
     times = heads // shared
     Reshaped(x, [batch, shared, times * rows, size])
-    | Reshape(x, Concat([0, shared], SizeOf(x, 2) * times, [0], axis=0))
+    | Reshape(x, Concat(SizeOf(x, 0), [shared], SizeOf(x, 2) * times, [0], axis=0))
 
 - define: UnstackedHeads(y, x)
   doc: y, whose heads are stacked, with the heads and the rows of x.
   emit: |
     _, heads, rows, _ = shape(x)
-    Reshaped(y, [shape(y)[0], heads, rows, shape(y)[3]]) | Reshape(y, Concat([0, heads], SizeOf(x, 2), [0], axis=0))
+    Reshaped(y, [shape(y)[0], heads, rows, shape(y)[3]])
+    | Reshape(y, Concat(SizeOf(y, 0), [heads], SizeOf(x, 2), [0], axis=0))
 
 - define: may_hold_cache(keys, queries)
   doc: There may be more keys than queries. If not, repeating the keys costs little beside the products.
