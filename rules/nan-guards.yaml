@@ -32,15 +32,15 @@
     - x = Sin(Cast(i8[2,3,3], to=f16)); p = Softmax(MatMul(x, x)); Where(IsNaN(p), 0, p) because dtype(s) != f16
 
 - rule: guard-by-mask
-  doc: Of finite scores, only a row that is all masked by -inf gives NaN, and the mask shows which that is.
+  doc: Of finite scores, only the mask can make a row NaN, and it shows which rows those are.
   enabling: true # the layers share all the new nodes but one
   match: MatMul(Cleared(Softmax(WideScores(s) + mask, axis=-1)), v)
   where:
     - inputs_are_finite()
     - rank(mask) == rank(v) == 4 and shape(mask)[1] == 1 and not is_finite(mask)
   emit: |
-    sees = Greater(ReduceMax(mask, axes=[3]), -inf)
-    MatMul(Softmax(s + Where(sees, mask, 0), axis=-1), v) * Cast(sees, to=dtype(v))
+    blind = Blind(mask)
+    MatMul(Softmax(s + Where(blind, 0, mask), axis=-1), v) * Where(blind, 0, Cast(1, to=dtype(v)))
   fires:
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
       MatMul(Where(IsNaN(p), 0, p), x) => MatMul(Softmax(_), _) * _

@@ -13,6 +13,10 @@
   forms:
     - is: ReduceSum(v * 0, axes=[axis])
 
+- define: Blind(mask)
+  doc: The rows of a mask that turn finite scores into NaN weights. They are all -inf, or have overflowed to inf.
+  emit: IsInf(ReduceMax(mask, axes=[3]))
+
 - define: is_attention(name)
   doc: The operator of that name is a fused attention.
   value: name in ["Attention", "ms.Attention", "ms.MultiHeadAttention", "ms.GroupQueryAttention"]

@@ -45,18 +45,43 @@ def optimize(regraft, model, *options):
     return after
 
 
+def assert_same_once_loaded(before, after, feeds):
+    """As users run it: onnxruntime's own optimizations read the shapes that were written."""
+    loaded = run_model(after, feeds, optimizations=True)
+    for got, want in zip(loaded, run_model(before, feeds), strict=True):
+        assert_same_value(list(got.values()), list(want.values()))
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", DECODERS)
 def test_no_head_of_a_cache_is_repeated(regraft, name, target):
     before = DECODERS[name].model()
     after = optimize(regraft, before, "--target", target)
     assert_same_outputs(before, after, DECODERS[name].feeds())
+    assert_same_once_loaded(before, after, DECODERS[name].feeds())
     caches = {port.name for port in after.graph.output[:2]}
     readers = {node.op_type for node in after.graph.node if caches & set(node.input)}
     assert not readers & {"Gather", "Unsqueeze"}
     # The fused operator does not broadcast, so there the dynamo exporter's Expand has to stay.
     is_fused = "MultiHeadAttention" in count_operators(after)
     assert ("Expand" in readers) == (DECODERS[name].dynamo and is_fused)
+
+
+def test_stacked_heads_take_empty_axes(regraft):
+    before = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17]>
+        g (float[B,4,S,T] p, float[B,2,T,8] v) => (float[B,4,S,8] y) <int64[4] order = {0,0,1,1}> {
+            repeated = Gather<axis = 1>(v, order)
+            y = MatMul(p, repeated)
+        }"""
+    )
+    after = optimize(regraft, before)
+    assert not any("v" in node.input for node in after.graph.node if node.op_type == "Gather")
+    feeds = [
+        {"p": np.ones((batch, 4, rows, 3), "float32"), "v": np.ones((batch, 2, 3, 8), "float32")}
+        for batch, rows in [(0, 2), (2, 0), (0, 0)]
+    ]
+    assert_same_once_loaded(before, after, feeds)
 
 
 @pytest.mark.parametrize("target", TARGETS[:2])
@@ -87,6 +112,17 @@ def test_finite_scores_need_no_guard(regraft, mask):
     after = optimize(regraft, layer.model())
     assert "IsNaN" not in count_operators(after)
     assert_same_outputs(layer.model(), after, layer.feeds())
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.parametrize("entry", [-1, 3])
+def test_a_mask_that_overflows_is_still_guarded(regraft, target, entry):
+    layer = Layer("arithmetic", sdpa=True)
+    after = optimize(regraft, layer.model(), "--target", target)
+    assert "IsNaN" not in count_operators(after)
+    feed = layer.feed(3, 5, 0, 1)
+    feed["mask"][1] = entry
+    assert_same_outputs(layer.model(), after, [feed])
 
 
 @pytest.mark.parametrize("pin", ["batch=1", "tokens=1"])

@@ -12,10 +12,11 @@ TOLERANCE_BY_WIDTH = {2: 1e-2, 4: 1e-4, 8: 1e-10}
 SYMBOL_SIZES = ((3, 5, 2), (1, 1, 1), (4, 2, 7), (2, 2, 2))
 
 
-def open_session(model):
+def open_session(model, optimizations=False):
     """`model` is a path or a ModelProto."""
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimizations:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     options.intra_op_num_threads = 1  # the tests themselves run in parallel
     source = str(model) if isinstance(model, os.PathLike) else model.SerializeToString()
@@ -33,9 +34,9 @@ def nodes_once_loaded(model):
         return len(onnx.load(options.optimized_model_filepath).graph.node)
 
 
-def run_model(model, feeds):
+def run_model(model, feeds, optimizations=False):
     """For each feed, the outputs by name."""
-    session = open_session(model)
+    session = open_session(model, optimizations)
     names = [output.name for output in session.get_outputs()]
     return [dict(zip(names, session.run(None, feed), strict=True)) for feed in feeds]
 

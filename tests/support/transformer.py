@@ -32,7 +32,7 @@ class Layer:
 
     def feeds(self):
         """Batch 1 and 3, two lengths, padding on each side, a fully masked entry, any cache."""
-        sizes = [(1, 5, 0), (3, 1, 4), (3, 5, 0), (3, 2, 3)]
+        sizes = [(1, 5, 0), (1, 1, 4), (3, 1, 4), (3, 5, 0), (3, 2, 3)]
         return [self.feed(*size, side) for size in sizes for side in (1, -1)]
 
     def feed(self, batch, tokens, past, side):
