@@ -282,8 +282,8 @@
     Attention:
       types: *floats
       if: softcap == 0 and (rank(Q) == 4 or prod(shape(Q) + shape(K)) > 0)
-    ms.Attention: &biased-by-head
-      types: *floats
+    ms.Attention:
+      types: [f32] # in f16 it runs, but slower than with its projections outside
       # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
       if: &bias-is-read-right |
         attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads
@@ -295,13 +295,13 @@
     ms.Gelu: *floats
     ms.MatMulIntegerToFloat: [f32]
     ms.MatMulNBits: *floats
-    ms.MultiHeadAttention: *biased-by-head
+    ms.MultiHeadAttention: &biased-by-head { types: *floats, if: *bias-is-read-right }
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats
   releases:
     1.21.1:
       operators:
-        ms.Attention: *floats
+        ms.Attention: [f32]
         ms.MultiHeadAttention: *floats
     1.30:
       operators:
@@ -312,11 +312,15 @@
   doc: Also those that save nodes, but that the CPU provider runs slower than their parts.
   extends: onnxruntime
   operators:
+    ms.Attention: *biased-by-head
     ms.BiasGelu: *floats
     ms.EmbedLayerNormalization: *floats
     ms.SkipLayerNormalization: *floats
     ms.SkipSimplifiedLayerNormalization: *floats
   releases:
+    1.21.1:
+      operators:
+        ms.Attention: *floats
     1.27:
       operators:
         Attention: { types: *floats, if: rank(Q) == 4 or prod(shape(Q) + shape(K)) > 0 }
