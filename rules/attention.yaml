@@ -224,10 +224,10 @@
         - inputs_are_finite()
         - rank(mask) == 4 and shape(mask)[1] == 1
       emit: |
-        blind = Blind(mask)
-        cleared = Where(blind, 0, mask)
+        sees = Sees(mask)
+        cleared = Where(sees, mask, 0)
         y = FusedAttention(Permuted(q, pq), Permuted(k, pk), v, cleared, cleared, scale, out)
-        SplitHeads(y * Where(Squeeze(blind, axes=[1]), 0, Cast(1, to=dtype(v))), shape(v)[1])
+        SplitHeads(y * Cast(Squeeze(sees, axes=[1]), to=dtype(v)), shape(v)[1])
   fires:
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
       MatMul(Where(IsNaN(p), 0, p), x) => Transpose(View(Attention(_, _, _, _, **_) * _), **_) on onnx/23

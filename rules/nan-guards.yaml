@@ -39,8 +39,8 @@
     - inputs_are_finite()
     - rank(mask) == rank(v) == 4 and shape(mask)[1] == 1 and not is_finite(mask)
   emit: |
-    blind = Blind(mask)
-    MatMul(Softmax(s + Where(blind, 0, mask), axis=-1), v) * Where(blind, 0, Cast(1, to=dtype(v)))
+    sees = Sees(mask)
+    MatMul(Softmax(s + Where(sees, mask, 0), axis=-1), v) * Cast(sees, to=dtype(v))
   fires:
     - x = Sin(Cast(i8[B,2,3,3], to=f32)); p = Softmax(MatMul(x, x) + Where(bool[B,1,3,1], 0.0, -inf));
       MatMul(Where(IsNaN(p), 0, p), x) => MatMul(Softmax(_), _) * _

@@ -13,9 +13,10 @@
   forms:
     - is: ReduceSum(v * 0, axes=[axis])
 
-- define: Blind(mask)
-  doc: The rows of a mask that turn finite scores into NaN weights. They are all -inf, or have overflowed to inf.
-  emit: IsInf(ReduceMax(mask, axes=[3]))
+- define: Sees(mask)
+  doc: The rows of a mask whose maximum is finite. The others turn finite scores into NaN weights.
+  # To OpenVINO the maximum of -inf is the lowest float, so the finite elements become 0 first.
+  emit: Equal(ReduceMax(Where(IsInf(mask), mask, 0), axes=[3]), 0)
 
 - define: is_attention(name)
   doc: The operator of that name is a fused attention.

@@ -2,12 +2,14 @@
 
 import re
 import sys
+from dataclasses import replace
 
 import onnx
 import pytest
 
 from support import EXAMPLE, ROOT
 from support.judge import assert_same_value, random_feeds, run_model
+from support.transformer import Layer
 
 sys.modules["openvino_telemetry"] = None  # it would phone home
 import openvino  # noqa: E402
@@ -26,6 +28,12 @@ FOLDED_OUTPUTS = {
         g (float[2,3] x) => (float[0,3] e, float[2,3] y)
         <int64[1] zero = {0}> { e = Slice(x, zero, zero) y = Relu(x) }""",
 }
+GUARDED = Layer("-inf", causal=True, sdpa=True, llama=True, shared=2)
+DECODERS = {
+    "guarded": GUARDED,
+    "cached": replace(GUARDED, cache=True),
+    "dynamo": replace(GUARDED, cache=True, mask="lowest", dynamo=True),
+}
 
 
 def assert_right_in_openvino(model, feeds, wanted):
@@ -39,9 +47,9 @@ def assert_right_in_openvino(model, feeds, wanted):
         assert_same_value(list(results.values()), list(outputs.values()))
 
 
-def judge(regraft, before):
+def judge(regraft, before, feeds=None):
     """Returns whether OpenVINO gets the original right, without which it can say nothing."""
-    feeds = random_feeds(before)
+    feeds = feeds or random_feeds(before)
     wanted = run_model(before, feeds)
     try:
         assert_right_in_openvino(before, feeds, wanted)
@@ -58,6 +66,11 @@ def test_an_output_that_is_folded_away(regraft, name):
 
 def test_a_transformer(regraft):
     assert judge(regraft, onnx.load(EXAMPLE))
+
+
+@pytest.mark.parametrize("name", DECODERS)
+def test_a_padded_decoder(regraft, name):
+    assert judge(regraft, DECODERS[name].model(), DECODERS[name].feeds())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
