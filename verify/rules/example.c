@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "engine/match/example_model.h"
-#include "engine/match/match.h"
 #include "engine/match/reasons.h"
 #include "engine/optimize.h"
 #include "ir/clone.h"
@@ -243,34 +242,6 @@ static rg_mark mark_firing(example_run *r)
     return mark(r, RG_GRADE_FAILED, "the result is not the expected one:%s", rg_text_string(&text));
 }
 
-static bool accept_match(rg_attempt *attempt, const rg_scope *scope, void *context)
-{
-    (void)attempt, (void)scope, (void)context;
-    return true;
-}
-
-/* The engine does not try a case at an operator that a guard such as `name in [...]` rules out. */
-static bool is_reason_at_some_node(const example_run *r, const rg_clause *clause, rg_str stated)
-{
-    rg_reasons reasons = {r->arena};
-    rg_watcher watcher = {rg_reasons_note, .context = &reasons, .waived = r->waived};
-    RG_EACH_NODE (node, r->after->graph) {
-        rg_attempt attempt = {.arena = r->arena,
-                              .dims = r->after->dims,
-                              .target = r->example->target,
-                              .watcher = &watcher,
-                              .ignored = &(rg_error){0},
-                              .clause = clause,
-                              .root = node};
-        rg_match_clause(&attempt, &(rg_values){0}, (rg_continuation){accept_match});
-    }
-    for (size_t i = 0; i < reasons.furthest.count; i++)
-        if (reasons.furthest.items[i].kind == RG_MISS_GUARD &&
-            rg_span_reads(reasons.furthest.items[i].expr->span, stated))
-            return true;
-    return false;
-}
-
 static bool has_stated_reason(const example_run *r)
 {
     rg_str stated = rg_span_text(r->example->reason);
@@ -282,8 +253,6 @@ static bool has_stated_reason(const example_run *r)
         const rg_clause *clause = r->rule->cases.items[i];
         if (!rg_reasons_best(&r->reasons, clause) &&
             rg_span_reads(rg_expr_last(clause->pattern)->span, stated))
-            return true;
-        if (is_reason_at_some_node(r, clause, stated))
             return true;
     }
     return false;
