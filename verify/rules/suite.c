@@ -55,9 +55,13 @@ static rg_mark examine(suite *s, const rg_rule *rule, const rg_example *example)
                     (seen){rule, example, rg_clauses_reached(s->examiner.arena, &rule->cases)});
     if (mark.grade == RG_GRADE_PASSED)
         mark = rg_examine_variations(&s->examiner, rule, example);
-    if (mark.grade != RG_GRADE_PASSED)
+    if (mark.grade == RG_GRADE_FAILED)
         return mark;
+
+    /* Where the example itself cannot be evaluated, a graph near it may still refute the rule. */
     rg_mark found = rg_search_from(&s->examiner, rule, example, s->tries);
+    if (mark.grade == RG_GRADE_UNCHECKED && found.grade != RG_GRADE_FAILED)
+        return mark;
     found.variations += mark.variations;
     if (found.grade == RG_GRADE_FAILED)
         s->tries = 0; /* the other examples would lead to the same fault */
