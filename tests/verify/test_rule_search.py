@@ -79,6 +79,15 @@ def test_a_wrong_rule_is_refuted_beyond_its_examples(regraft, name):
     assert "the rewrite changes the result" in report
 
 
+def test_the_search_starts_from_an_example_that_cannot_be_evaluated(regraft):
+    wrong = rule(
+        "Abs(NonZero(x))", "-NonZero(x)", [], fires=["Abs(NonZero(f32[])) => _"], enabling="true"
+    )
+    path = write(regraft, [wrong])
+    assert "UNCHECKED" in regraft("rules", "test", path, "--tries=0").stdout
+    assert "the rewrite changes the result" in regraft("rules", "test", path, status=1).stdout
+
+
 def test_onnxruntime_confirms_the_saved_counter_example(regraft):
     path = wrong_rule(regraft, "a permutation")
     report = regraft("rules", "test", path, "--save", "saved", status=1).stdout
