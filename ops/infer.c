@@ -243,7 +243,8 @@ void rg_infer_require_positive(rg_infer *in, rg_dim size)
 
 static void learn_from_broadcast(rg_infer *in, rg_dim size, rg_dim other)
 {
-    if (in->may_learn && size.kind == RG_DIM_SYMBOLIC && rg_dim_is_number(other) && other.number > 1)
+    if (in->may_learn && size.kind == RG_DIM_SYMBOLIC && rg_dim_is_number(other) &&
+        other.number > 1)
         rg_dims_learn_one_or(in->dims, size, other.number);
 }
 

@@ -37,13 +37,15 @@ static bool infer_float_embedding(rg_infer *in)
            infer_embedding(in);
 }
 
-/* Adds the token's row of a table to `sum`. Without ids, its place in the sequence picks the row. */
+/* Adds the token's row of a table to `sum`. Without ids, its place in the sequence picks the row.
+ */
 static bool add_row(rg_eval *ev, int table_index, int ids_index, int64_t token, double *sum)
 {
     const rg_tensor *table = rg_eval_input(ev, table_index), *ids = rg_eval_input(ev, ids_index);
     if (!table)
         return true;
-    int64_t row = ids ? rg_tensor_int(ids, token % ids->count) : token % rg_eval_input(ev, IDS)->dims[1];
+    int64_t row =
+        ids ? rg_tensor_int(ids, token % ids->count) : token % rg_eval_input(ev, IDS)->dims[1];
     if (row < 0 || row >= table->dims[0])
         return rg_eval_fail(ev, "an id is out of its table's range");
     for (int64_t i = 0; i < table->dims[1]; i++)
@@ -74,7 +76,8 @@ static bool eval_embedding(rg_eval *ev)
     double epsilon = rg_infer_float(ev->in, "epsilon", 0);
     for (int64_t token = 0; token < ids->count && width > 0; token++) {
         memset(row, 0, (size_t)width * sizeof *row);
-        if (!add_row(ev, WORDS, IDS, token, row) || !add_row(ev, POSITIONS, POSITION_IDS, token, row) ||
+        if (!add_row(ev, WORDS, IDS, token, row) ||
+            !add_row(ev, POSITIONS, POSITION_IDS, token, row) ||
             !add_row(ev, SEGMENTS, SEGMENT_IDS, token, row))
             return false;
         if (rg_eval_output(ev, SUM))
@@ -82,7 +85,8 @@ static bool eval_embedding(rg_eval *ev)
         rg_moments moments = rg_moments_of(row, width, true);
         double gain = 1 / sqrt(moments.variance + epsilon);
         for (int64_t i = 0; i < width; i++)
-            row[i] = (row[i] - moments.mean) * gain * rg_tensor_real(gamma, i) + rg_tensor_real(beta, i);
+            row[i] =
+                (row[i] - moments.mean) * gain * rg_tensor_real(gamma, i) + rg_tensor_real(beta, i);
         rg_store_reals(rg_eval_output(ev, OUTPUT), token * width, 1, width, row);
     }
     return true;
@@ -107,7 +111,8 @@ static bool infer_split_gelu(rg_infer *in)
 #define MS "com.microsoft"
 
 const rg_op rg_contrib_layers_ops[] = {
-    {"EmbedLayerNormalization", MS, RG_PURE, .infer = infer_float_embedding, .eval = eval_embedding},
+    {"EmbedLayerNormalization", MS, RG_PURE, .infer = infer_float_embedding,
+     .eval = eval_embedding},
     {"QEmbedLayerNormalization", MS, RG_PURE | RG_QUANTIZATION, .infer = infer_embedding},
     {"GroupNorm", MS, RG_PURE, .infer = rg_infer_same_shape},
     {"SkipGroupNorm", MS, RG_PURE, .infer = infer_skip_group_norm},
