@@ -376,6 +376,7 @@
       because shape(wq) == shape(wv)
     - q, k, v = Split(MatMul(f32[2,3,4], const(f32[4,12])), axis=2, split=[2,2,8]);
       ms.MultiHeadAttention(q, k, v, num_heads=2) because shape(q) == shape(v) and p[2:] == [2]
+    - k = MatMul(f16[2,3,4], const(f16[4,4])); ms.MultiHeadAttention(k, k, k, num_heads=2) because target on onnxruntime@1.32
 
 - define: is_token_bias(b, x)
   doc: x has merged heads, and b is absent or holds a value for each element of a token.

@@ -282,11 +282,12 @@
     Attention:
       types: *floats
       if: softcap == 0 and (rank(Q) == 4 or prod(shape(Q) + shape(K)) > 0)
+    # In f16 it runs, so a converted model may keep it, but slower than with its projections outside.
     ms.Attention:
-      types: [f32] # in f16 it runs, but slower than with its projections outside
-      # Before 1.21.1, a bias of [batch, 1, queries, keys] is read at the wrong place, without an error.
-      if: &bias-is-read-right |
-        attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads
+      types: *floats
+      if: |
+        dtype(weights) != f16 and (
+          attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads)
     ms.DynamicQuantizeMatMul: [f32]
     ms.FastGelu: *floats
     ms.FusedConv: { types: *floats, if: activation != "HardSwish" }
@@ -295,13 +296,17 @@
     ms.Gelu: *floats
     ms.MatMulIntegerToFloat: [f32]
     ms.MatMulNBits: *floats
-    ms.MultiHeadAttention: &biased-by-head { types: *floats, if: *bias-is-read-right }
+    ms.MultiHeadAttention: &biased-by-head
+      types: *floats
+      # Before 1.21.1, it and ms.Attention read a bias of [batch, 1, queries, keys] at the wrong place, without an error.
+      if: &bias-is-read-right |
+        attention_bias == none or shape(attention_bias)[0] == 1 or shape(attention_bias)[1] == num_heads
     ms.QuickGelu: *floats
     ms.RotaryEmbedding: *floats
   releases:
     1.21.1:
       operators:
-        ms.Attention: [f32]
+        ms.Attention: { types: *floats, if: dtype(weights) != f16 }
         ms.MultiHeadAttention: *floats
     1.30:
       operators:
