@@ -11,7 +11,7 @@ import pytest
 
 from support import EXAMPLE, ROOT
 from support.downloads import minilm
-from support.packages import assert_is_a_simpler_minilm
+from support.packages import assert_is_a_simpler_minilm, save_large_product
 
 GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*")
 
@@ -77,15 +77,16 @@ def test_the_command_and_the_module_optimize_a_real_model(shell, venv, tmp_path)
 
 
 def test_products_use_the_blas_in_the_wheel(shell, venv, target, tmp_path):
-    verify = f"import regraft; assert regraft.verify({str(EXAMPLE)!r}, {str(EXAMPLE)!r})"
+    model = save_large_product(tmp_path)
+    verify = f"import regraft; assert regraft.verify({model!r}, {model!r})"
     logging = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": tmp_path / "log"}
     for home, *command in [
         (venv, venv / "bin/python", "-I", "-c", verify),
-        (venv, venv / "bin/regraft", "verify", EXAMPLE, EXAMPLE),
-        (target, target / "bin/regraft", "verify", EXAMPLE, EXAMPLE),
+        (venv, venv / "bin/regraft", "verify", model, model),
+        (target, target / "bin/regraft", "verify", model, model),
     ]:
         shell(*command, env=os.environ | logging | {"PYTHONPATH": home})
-        (log,) = tmp_path.iterdir()
+        (log,) = tmp_path.glob("log*")
         (blas,) = re.findall(r"calling init: (.*blas\.so.*)", log.read_text())
         assert blas.startswith(str(home))
         log.unlink()

@@ -14,7 +14,7 @@ from support import EXAMPLE, ROOT
 from support.command import Regraft
 from support.downloads import minilm
 from support.judge import assert_same_outputs
-from support.packages import assert_is_a_simpler_minilm, shell
+from support.packages import assert_is_a_simpler_minilm, save_large_product, shell
 
 # These need what only a native process has: limits, signals, capabilities or a tracer.
 NATIVE_ONLY = ["package", "no_room", "a_signal", "read_only_folder", "unreadable", "descriptors"]
@@ -137,10 +137,12 @@ def test_redirected_output_on_windows(wine, windows, windows_python, tmp_path):
 
 def test_the_package_on_windows(wine, windows_python, tmp_path):
     model = with_external_data(tmp_path / "模型.onnx")
+    save_large_product(tmp_path)
     code = f"""if True:
         import ctypes, pickle, regraft
         result = regraft.optimize({model.name!a}, {model.name!a}, verify="model")
         assert regraft.verify(pickle.loads(pickle.dumps(result)), {str(EXAMPLE)!a})
+        assert regraft.verify("product.onnx", "product.onnx")
         assert ctypes.windll.kernel32.GetModuleHandleW("scipy_openblas.dll")"""
     python = [*wine, windows_python / "python.exe", "-I"]
     shell(*python, "-c", code, cwd=tmp_path, input="")

@@ -10,7 +10,14 @@ import pytest
 
 from support import EXAMPLE, ROOT
 from support.downloads import minilm
-from support.packages import WHEELS, assert_is_a_simpler_minilm, conda_python, shell, wheel_for
+from support.packages import (
+    WHEELS,
+    assert_is_a_simpler_minilm,
+    conda_python,
+    save_large_product,
+    shell,
+    wheel_for,
+)
 
 LINUX = ["manylinux_2_28_x86_64", "manylinux_2_28_aarch64"]
 OLDEST, NEWEST = "3.9", "3.15"
@@ -44,12 +51,14 @@ def test_the_linux_wheel_optimizes_a_real_model(version, tmp_path):
     home = conda_python(version, {"x86_64": "linux-64"}.get(platform.machine(), "linux-aarch64"))
     shell(home / "bin/python", "-m", "venv", venv := tmp_path / "venv")
     shell(venv / "bin/pip", "install", "--no-index", "--find-links", WHEELS, "regraft")
+    save_large_product(tmp_path)
     code = f"""if True:
         import pickle, regraft
         rules = pickle.loads(pickle.dumps(regraft.Rules()))
         result = regraft.optimize({str(minilm())!r}, "module.onnx", rules=rules, strict=True)
         assert pickle.loads(pickle.dumps(result)).report["after"]["nodes"]
         assert regraft.test_rules(only="gelu")[0].outcome == "passed"
+        assert regraft.verify("product.onnx", "product.onnx")
         assert "openblas" in open("/proc/self/maps").read()"""
     shell(venv / "bin/python", "-I", "-c", code, cwd=tmp_path)
     shell(venv / "bin/regraft", "optimize", minilm(), "command.onnx", cwd=tmp_path)

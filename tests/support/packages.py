@@ -33,6 +33,14 @@ def conda_python(version, platform):
     return home
 
 
+def save_large_product(folder):
+    """A model whose product is large enough to go to the BLAS."""
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+        g (float[64,64] x) => (float[64,64] y) { y = MatMul(x, x) }"""
+    onnx.save(onnx.parser.parse_model(text), path := folder / "product.onnx")
+    return str(path)
+
+
 def assert_is_a_simpler_minilm(path):
     before, after = onnx.load(minilm()), onnx.load(path)
     assert len(after.graph.node) < 0.6 * len(before.graph.node)
