@@ -340,9 +340,11 @@ bool rg_grouped_of(rg_eval *ev, rg_attention *attention)
     const rg_tensor *past = rg_eval_input(ev, GROUPED_PAST_KEY);
     int64_t tokens = heads[Q].tokens, keys = tokens + (past ? past->dims[RG_TOKENS_AXIS] : 0);
     const rg_tensor *last_keys = rg_eval_input(ev, LAST_KEYS);
+    if (last_keys->count != heads[Q].batch)
+        return rg_eval_fail(ev, "seqlens_k does not have one element for each batch entry");
     for (int64_t i = 0; heads[K].tokens == tokens && tokens > 0 && i < last_keys->count; i++)
-        if (rg_tensor_int(last_keys, i) >= keys)
-            return rg_eval_fail(ev, "seqlens_k reaches beyond the keys");
+        if (rg_tensor_int(last_keys, i) < 0 || rg_tensor_int(last_keys, i) >= keys)
+            return rg_eval_fail(ev, "seqlens_k lies outside the keys");
     if (heads[K].tokens != tokens || !holds_only(rg_eval_input(ev, TOTAL_LENGTH), keys) ||
         !holds_only(rg_eval_input(ev, LAST_KEYS), keys - 1))
         return rg_eval_unsupported(ev, "regraft evaluates it only on whole sequences");

@@ -157,6 +157,17 @@ def test_shape_fixes_an_input(verify):
     assert not library.verify(*models)
 
 
+@pytest.mark.parametrize("lengths", ["[2] last = {0,-1}", "[1] last = {0}"])
+def test_impossible_lengths_of_grouped_attention_are_a_difference(regraft, lengths):
+    header = HEADER.replace('"plugin"', '"com.microsoft"')
+    graph = """(float[2,1,8] q) => (float[2,1,8] y) <int32[2] last = {0,0}, int32 total = {1}> {
+        y = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
+            q, q, q, "", "", last, total) }"""
+    wrong = graph.replace("[2] last = {0,0}", lengths)
+    done = regraft("verify", regraft.file(header + graph), regraft.file(header + wrong), status=1)
+    assert "seqlens_k" in done.stdout
+
+
 # ---- Very many axes ----
 
 
