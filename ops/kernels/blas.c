@@ -25,6 +25,14 @@ static void *open_library(const char *name)
     return rg_library_open(path.text, NULL, 0);
 }
 
+/* OpenBLAS 0.3.34's kernels for Arm's SME give wrong sums with a transposed operand. */
+static bool is_trusted(void *library)
+{
+    const char *(*core_name)(void) =
+        rg_library_find(library, RG_BLAS_PREFIX "openblas_get_corename");
+    return !core_name || !strstr(core_name(), "sme");
+}
+
 bool rg_blas_open(rg_blas *blas)
 {
     /* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process. */
@@ -32,7 +40,7 @@ bool rg_blas_open(rg_blas *blas)
         return false;
     if (!was_sought) {
         void *library = open_library(RG_BLAS_LIBRARY);
-        if (library) {
+        if (library && is_trusted(library)) {
             sgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_sgemm");
             dgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_dgemm");
         }

@@ -53,10 +53,12 @@ def aarch64(tmp_path_factory):
     with zipfile.ZipFile(wheel_for("manylinux_2_28_aarch64")) as archive:
         archive.extractall(folder / "wheel")
     (program := folder / "wheel/regraft/regraft").chmod(0o755)
-    return write_script(folder / "regraft", "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program)
+    qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+    return write_script(folder / "regraft", *qemu, program)
 
 
 @pytest.fixture(params=["windows", "aarch64"])
-def regraft(request, tmp_path):
+def regraft(request, tmp_path, monkeypatch):
     """In this folder, the command is each other platform's in turn."""
+    monkeypatch.setenv("QEMU_CPU", "neoverse-n1")  # a common server, and quick to emulate
     return Regraft(tmp_path, request.getfixturevalue(request.param))

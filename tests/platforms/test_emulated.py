@@ -46,6 +46,13 @@ def test_the_rules_pass_their_tests(regraft):
     print(regraft("rules", "test", "--tries", "200", timeout=1800).stdout)
 
 
+@pytest.mark.parametrize("cpu", ["max", "max,sme=off,sve-default-vector-length=32"])
+def test_transposed_products_are_right_with_sme_and_sve(aarch64, tmp_path, cpu):
+    rules = ["--only", "stack-heads,product-with-transposed-weight", "--tries", "0"]
+    done = Regraft(tmp_path, aarch64)("rules", "test", *rules, env={"QEMU_CPU": cpu})
+    assert " 0 failed" in done.stdout
+
+
 def test_the_trap_cases_pass(regraft):
     run_tests(regraft, "tests/rules/test_cases.py")
 
