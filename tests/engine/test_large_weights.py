@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 from support.judge import assert_same_outputs
-from support.large_weights import BODIES, ROWS, with_large_weights, with_tied_weights
+from support.large_weights import BODIES, ROWS, with_large_weights
 
 
 def on_one_core():
@@ -32,8 +32,3 @@ def test_a_row_beyond_the_table_is_left_for_the_runtime(regraft):
     (order,) = (tensor for tensor in before.graph.initializer if tensor.name == "order")
     order.CopyFrom(numpy_helper.from_array(np.arange(1, ROWS + 1), "order"))
     assert regraft.optimize(before).graph.node[0].op_type == "Gather"
-
-
-@pytest.mark.parametrize("changed", [None, (1, 0), (129, 4100), (128, 8192), (129, 8999)])
-def test_a_transpose_is_stored_once_only_if_every_element_agrees(regraft, changed):
-    assert len(regraft.optimize(with_tied_weights(changed)).graph.initializer) == 1 + bool(changed)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
 
 import regraft as package
 from support.judge import (
@@ -15,6 +14,7 @@ from support.judge import (
     random_feeds,
     run_model,
 )
+from support.large_weights import with_tied_weights
 from support.releases import skip_before
 from support.transformer import Layer
 
@@ -195,29 +195,10 @@ def test_an_output_without_a_last_position_is_refused(regraft, opset, name, mess
     assert not (regraft.folder / "out.onnx").exists()
 
 
-def tied_model(dtype, spoiled=False):
-    """The sizes are no multiples of the tiles in which the two are compared."""
-    table = np.random.default_rng(0).standard_normal((600, 270)).astype(dtype) / 8
-    head = table.T.copy()
-    head[-1, -2] += spoiled
-    kind = helper.np_dtype_to_tensor_dtype(table.dtype)
-    graph = helper.make_graph(
-        [
-            helper.make_node("Gather", ["table", "ids"], ["x"]),
-            helper.make_node("MatMul", ["x", "head"], ["y"]),
-        ],
-        "g",
-        [helper.make_tensor_value_info("ids", onnx.TensorProto.INT64, ["B", "S"])],
-        [helper.make_tensor_value_info("y", kind, ["B", "S", 600])],
-        [numpy_helper.from_array(head, "head"), numpy_helper.from_array(table, "table")],
-    )
-    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize("target", TARGETS[:2])
 def test_a_tied_weight_is_stored_once(regraft, target, dtype):
-    before = tied_model(dtype)
+    before = with_tied_weights(dtype)
     after = optimize(regraft, before, "--target", target)
     assert after.ByteSize() < 0.51 * before.ByteSize()
     assert "Transpose" not in count_operators(after)
@@ -227,8 +208,10 @@ def test_a_tied_weight_is_stored_once(regraft, target, dtype):
 
 
 @pytest.mark.parametrize(
-    ("spoiled", "options"), [(True, []), (False, ["--exact"]), (False, ["--growth-limit", "1G"])]
+    ("changed", "options"),
+    [(place, []) for place in [(1, 0), (129, 4100), (128, 8192), (129, 8999)]]
+    + [(None, ["--exact"]), (None, ["--growth-limit", "1G"])],
 )
-def test_both_weights_stay(regraft, spoiled, options):
-    after = optimize(regraft, tied_model("float32", spoiled), *options)
+def test_both_weights_stay(regraft, changed, options):
+    after = optimize(regraft, with_tied_weights(changed=changed), *options)
     assert [tensor.name for tensor in after.graph.initializer] == ["head", "table"]

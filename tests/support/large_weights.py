@@ -43,17 +43,18 @@ def with_large_weights(name):
     return model
 
 
-def with_tied_weights(changed=None):
-    """A table, and a product with its transpose, in which one element may be changed."""
-    table = np.random.default_rng(0).standard_normal((9000, 130), np.float32)
-    transposed = table.T.copy()
+def with_tied_weights(dtype="float32", changed=None):
+    """A table, and a product with its transpose, in which one element may be changed. The sizes
+    are no multiples of the tiles in which the two are compared."""
+    table = np.random.default_rng(0).standard_normal((9000, 130)).astype(dtype) / 8
+    head = table.T.copy()
     if changed:
-        transposed[changed] += 1
+        head[changed] += 1
     model = onnx.parser.parse_model(
-        """<ir_version: 10, opset_import: ["" : 18]>
-        g (int64[n] ids) => (float[n,9000] y) {
-            e = Gather(table, ids) t = Tanh(e) y = MatMul(t, transposed) }"""
+        f"""<ir_version: 8, opset_import: ["" : 17]>
+        g (int64[B,S] ids) => ({dtype.removesuffix("32")}[B,S,9000] y) {{
+            x = Gather(table, ids) y = MatMul(x, head) }}"""
     )
+    model.graph.initializer.append(numpy_helper.from_array(head, "head"))
     model.graph.initializer.append(numpy_helper.from_array(table, "table"))
-    model.graph.initializer.append(numpy_helper.from_array(transposed, "transposed"))
     return model
