@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from support import ROOT
-from support.judge import assert_same_outputs, count_operators
+from support.judge import assert_same_outputs, count_operators, random_feeds
 
 sys.path.append(str(ROOT / "bench"))
 import scaling
@@ -18,7 +18,8 @@ def test_a_wide_graph_computes_the_same(regraft, shape, width):
     path = regraft.folder / "wide.onnx"
     scaling.generate(shape, width, path)
     before, after = onnx.load(path), regraft.optimize(path, "--strict")
-    assert_same_outputs(before, after)
+    broadcast = {f"x{i}": [1, 4, 6] for i in range(width)}
+    assert_same_outputs(before, after, random_feeds(before, shapes=broadcast))
     assert regraft.optimize(after) == after
     left = set(count_operators(after))
     assert not left & {"SequenceInsert", "Expand"}
