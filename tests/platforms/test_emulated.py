@@ -148,7 +148,7 @@ def test_the_package_on_windows(wine, windows_python, tmp_path):
     code = f"""if True:
         import ctypes, pickle, regraft
         result = regraft.optimize({model.name!a}, {model.name!a}, verify="model")
-        assert regraft.verify(pickle.loads(pickle.dumps(result)), {str(EXAMPLE)!a})
+        assert regraft.verify({str(EXAMPLE)!a}, pickle.loads(pickle.dumps(result)))
         assert regraft.verify("product.onnx", "product.onnx")
         assert ctypes.windll.kernel32.GetModuleHandleW("scipy_openblas.dll")"""
     python = [*wine, windows_python / "python.exe", "-I"]
