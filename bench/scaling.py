@@ -176,7 +176,7 @@ WIDE: dict[str, Shape] = {
     "tree-ensemble": tree_ensemble,
 }
 SHAPES = DEEP | WIDE
-DEPTHS, WIDTHS = [10_000, 100_000, 1_000_000], [200, 2_000, 20_000]
+DEPTHS, WIDTHS = [10_000, 100_000], [20, 200, 2_000, 20_000]
 
 
 def generate(shape: str, nodes: int, path: Path) -> None:
