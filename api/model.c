@@ -108,7 +108,7 @@ rg_error *rg_model_describe(const rg_model *model, const rg_describe_options *op
 }
 
 typedef struct saving {
-    const rg_model *model;
+    rg_model *model;
     const rg_save_options *options;
     const char *path;
     rg_buffer **bytes; /* in place of a path */
@@ -127,8 +127,7 @@ static bool save_to_memory(rg_call *call, const saving *job, const rg_save_optio
     return true;
 }
 
-static bool save_to_file(rg_call *call, const saving *job, const rg_save_options *options,
-                         uint64_t *size)
+static bool read_placement(rg_call *call, rg_weights weights, rg_onnx_weights *placement)
 {
     static const rg_onnx_weights placements[] = {
         [RG_WEIGHTS_AUTO] = RG_ONNX_WEIGHTS_AUTO,
@@ -136,12 +135,19 @@ static bool save_to_file(rg_call *call, const saving *job, const rg_save_options
         [RG_WEIGHTS_EXTERNAL] = RG_ONNX_WEIGHTS_EXTERNAL,
         [RG_WEIGHTS_KEEP] = RG_ONNX_WEIGHTS_KEEP,
     };
-    if ((size_t)options->weights >= RG_COUNT(placements))
-        return rg_fail(call->error, "%d is not an rg_weights", (int)options->weights);
-    rg_onnx_write_options writing = {.weights = placements[options->weights],
-                                     .is_cancelled = options->monitor.is_cancelled,
+    if ((size_t)weights >= RG_COUNT(placements))
+        return rg_fail(call->error, "%d is not an rg_weights", (int)weights);
+    *placement = placements[weights];
+    return true;
+}
+
+static bool save_to_file(rg_call *call, const saving *job, const rg_save_options *options,
+                         uint64_t *size)
+{
+    rg_onnx_write_options writing = {.is_cancelled = options->monitor.is_cancelled,
                                      .context = options->monitor.context};
-    return rg_onnx_write_file(job->model, job->path, writing, size, call->error);
+    return read_placement(call, options->weights, &writing.weights) &&
+           rg_onnx_write_file(job->model, job->path, writing, size, call->error);
 }
 
 static bool save(rg_call *call, void *arguments)
@@ -160,6 +166,23 @@ static bool save(rg_call *call, void *arguments)
     if (options.report)
         rg_report_note_output(options.report, job->path, size, rg_now() - start);
     return true;
+}
+
+static bool prepare_save(rg_call *call, void *arguments)
+{
+    const saving *job = arguments;
+    rg_save_options options;
+    rg_onnx_weights placement = RG_ONNX_WEIGHTS_AUTO;
+    if (!rg_call_read_options(call, job->options, &options, sizeof options) ||
+        !read_placement(call, options.weights, &placement))
+        return false;
+    rg_onnx_prepare_write(job->model, job->path, placement);
+    return true;
+}
+
+rg_error *rg_model_prepare_save(rg_model *model, const char *path, const rg_save_options *options)
+{
+    return rg_call_run(model->arena, prepare_save, &(saving){model, options, path});
 }
 
 rg_error *rg_model_save(rg_model *model, const char *path, const rg_save_options *options)

@@ -83,12 +83,16 @@ static void warn_of_rules(const rg_report *report)
     }
 }
 
-static rg_error *save(const cli_args *args, rg_model *model, const char *path, rg_report *report)
+static rg_save_options save_options(const cli_args *args)
 {
-    rg_save_options options = {.size = sizeof options,
-                               .weights = (rg_weights)cli_choice(args, &weights_option),
-                               .monitor.is_cancelled = rg_is_interrupted,
-                               .report = report};
+    return (rg_save_options){.size = sizeof(rg_save_options),
+                             .weights = (rg_weights)cli_choice(args, &weights_option),
+                             .monitor.is_cancelled = rg_is_interrupted};
+}
+
+static rg_error *save(rg_model *model, const char *path, rg_save_options options, rg_report *report)
+{
+    options.report = report;
     bool takes_stdout = cli_is_stdout(path);
     rg_hold_interrupts();
     rg_error *error = rg_model_save(model, path, &options);
@@ -133,14 +137,17 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     rg_rules *rules = NULL;
     rg_model *model = NULL;
     rg_report *report = NULL;
+    rg_save_options saving = save_options(args);
 
     rg_error *error = load(args, input, &rules, &model);
     if (!error)
         error = cli_check_report_files(args, model);
     if (!error)
+        error = rg_model_prepare_save(model, output, &saving);
+    if (!error)
         error = rewrite(args, *options, model, rules, &report);
     if (!error)
-        error = save(args, model, output, report);
+        error = save(model, output, saving, report);
     if (!error) {
         warn_of_rules(report);
         cli_warn_of_refutations(report);

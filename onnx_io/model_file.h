@@ -40,6 +40,9 @@ typedef struct rg_onnx_write_options {
     void *context;
 } rg_onnx_write_options;
 
+/* Hints that the model will be written to `path`, so that a thread can make a file ready for it. */
+void rg_onnx_prepare_write(rg_model *model, const char *path, rg_onnx_weights weights);
+
 /* Every value must have its name (ir/names.h) and every graph be sorted. The output appears whole
  * or not at all, and may replace the input, but never a file that another model uses. `size`,
  * unless NULL, receives the size of the model with the external data that it uses. The model is

@@ -9,6 +9,7 @@
 #define RG_ONNX_IO_ORIGIN_H
 
 #include "ir/attr.h"
+#include "onnx_io/blank.h"
 #include "onnx_io/wire.h"
 
 typedef struct rg_model_origin {
@@ -19,6 +20,7 @@ typedef struct rg_model_origin {
     uint64_t size;
     const char *path;
     double seconds;
+    rg_blank **blank; /* for the next write; the one thing here that changes */
 } rg_model_origin;
 
 typedef struct rg_graph_origin {

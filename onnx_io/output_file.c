@@ -38,6 +38,21 @@ static const char *temporary_path(const rg_output_file *output, int attempt)
     return rg_path_beside(output->arena, output->path, name);
 }
 
+static bool adopt_blank(rg_output_file *output, uint64_t size)
+{
+    const char *folder = rg_path_folder(output->arena, output->path);
+    const char *name = temporary_path(output, 0);
+    output->file = rg_blank_take(output->options.blank, rg_path_resolve(output->arena, folder));
+    if (output->file == RG_NO_HANDLE)
+        return false;
+    if (rg_fs_adopt(output->file, name, output->path, size))
+        output->temporary = name;
+    else
+        rg_fs_close(output->file);
+    output->file = output->temporary ? output->file : RG_NO_HANDLE;
+    return output->temporary;
+}
+
 static bool create_temporary(rg_output_file *output)
 {
     for (int attempt = 0; !output->temporary; attempt++) {
@@ -63,7 +78,7 @@ static bool create(rg_output_file *output, uint64_t size)
 {
     if (rg_path_is_stream(output->arena, output->path))
         return open_stream(output);
-    if (!create_temporary(output))
+    if (!adopt_blank(output, size) && !create_temporary(output))
         return false;
 
     /* Only for speed: a full disk is reported by the write that meets it. */

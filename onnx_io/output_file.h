@@ -4,6 +4,7 @@
 #define RG_ONNX_IO_OUTPUT_FILE_H
 
 #include "ir/graph.h"
+#include "onnx_io/blank.h"
 #include "onnx_io/write_queue.h"
 
 typedef struct rg_output_file_options {
@@ -14,6 +15,7 @@ typedef struct rg_output_file_options {
     bool is_durable;        /* reaches the disk before it replaces anything */
     const rg_map *deferred; /* the tensors whose addresses stand for their bytes; or NULL */
     const rg_model *model;  /* that those belong to */
+    rg_blank *blank;        /* becomes the draft if it can; or NULL */
 } rg_output_file_options;
 
 typedef struct rg_output_file {

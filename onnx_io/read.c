@@ -78,6 +78,7 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input_file *
 
     rg_model_origin *origin = RG_NEW(arena, rg_model_origin);
     *origin = (rg_model_origin){.proto = proto, .file = file, .size = bytes.length, .path = path};
+    origin->blank = RG_NEW(arena, rg_blank *);
     if (file)
         rg_vec_push(arena, &origin->inputs, file);
     if (!rg_external_resolve(arena, proto, folder, origin, error))

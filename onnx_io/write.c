@@ -252,6 +252,16 @@ static bool save(void *context)
     return is_planned ? write_files(s) : fail_at_path(s);
 }
 
+void rg_onnx_prepare_write(rg_model *model, const char *path, rg_onnx_weights weights)
+{
+    const rg_model_origin *origin = model->origin;
+    if (!origin)
+        return;
+    rg_blank_drop(*origin->blank);
+    if (weights != RG_ONNX_WEIGHTS_KEEP)
+        *origin->blank = rg_blank_start(model->arena, path, origin->size);
+}
+
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error)
 {
@@ -267,7 +277,8 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
     s.draft_options = (rg_output_file_options){.inputs = &s.origin->inputs,
                                                .is_cancelled = options.is_cancelled,
                                                .context = options.context,
-                                               .model = model};
+                                               .model = model,
+                                               .blank = model->origin ? *s.origin->blank : NULL};
     /* Under a guard of its own, so that the folder is unlocked even when memory runs out. */
     bool done = rg_arena_guard(arena, save, &s, error);
     rg_arena_free(arena);

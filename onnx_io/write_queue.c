@@ -7,10 +7,6 @@
 
 enum { BATCH = 1 << 22, LONGEST_COPIED = 1 << 17, MOST_PIECES = 128, ITEM_ALIGNMENT = 16 };
 
-/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Larger
- * ones are often memory that a virtual machine has to win back, which takes twice as long. */
-enum { STRIPE = 1 << 17 };
-
 typedef struct batch {
     rg_str pieces[MOST_PIECES];
     int count;
@@ -43,7 +39,7 @@ struct rg_write_queue {
 static void write_stripes(sink *s, rg_str *bytes)
 {
     while (bytes->length) {
-        int64_t length = rg_min((int64_t)bytes->length, STRIPE - (int64_t)(s->written % STRIPE));
+        int64_t length = rg_min((int64_t)bytes->length, RG_STRIPE - (int64_t)(s->written % RG_STRIPE));
         int64_t written = rg_fs_write(s->file, bytes->data, (size_t)length);
         if (written < 0) {
             s->failure = errno;

@@ -6,6 +6,10 @@
 
 #include "onnx_io/input_file.h"
 
+/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Larger
+ * ones are often memory that a virtual machine has to win back, which takes twice as long. */
+enum { RG_STRIPE = 1 << 17 };
+
 typedef struct rg_write_queue rg_write_queue;
 
 typedef struct rg_write_queue_options {

@@ -41,6 +41,15 @@ FILE *rg_fs_fopen(const char *path);
 /* For reading and writing, as binary. It is gone once it is closed. */
 FILE *rg_fs_scratch_file(void);
 
+/* ---- Files with no name, which only Linux has ---- */
+
+/* For writing, and `size` bytes long. It is gone once it is closed. It fails unless the folder's
+ * disk has as much again to spare, and no limit on this process forbids the size. */
+rg_handle rg_fs_create_unnamed(const char *folder, uint64_t size);
+
+/* Turns it into what rg_fs_create would have made, except that it is `size` bytes long. */
+bool rg_fs_adopt(rg_handle file, const char *path, const char *like, uint64_t size);
+
 /* ---- Mapping ---- */
 
 typedef struct rg_mapping {

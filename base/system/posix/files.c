@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/system/posix/status.h"
@@ -107,7 +109,51 @@ FILE *rg_fs_scratch_file(void)
     return file;
 }
 
+static bool has_room(const char *folder, uint64_t size)
+{
+    struct statvfs disk;
+    struct rlimit limit;
+    return statvfs(folder, &disk) == 0 && (uint64_t)disk.f_bavail * disk.f_frsize >= 2 * size &&
+           getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= size;
+}
+
+rg_handle rg_fs_create_unnamed(const char *folder, uint64_t size)
+{
+    int descriptor =
+        has_room(folder, size) ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+    if (descriptor < 0 || ftruncate(descriptor, (off_t)size) == 0)
+        return descriptor;
+    close(descriptor);
+    return RG_NO_HANDLE;
+}
+
+/* The permissions come first, so that nobody opens the file who may not read the old one. */
+bool rg_fs_adopt(rg_handle file, const char *path, const char *like, uint64_t size)
+{
+    struct stat old;
+    if (stat(like, &old) == 0)
+        rg_posix_inherit((int)file, &old);
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", (int)file);
+    return ftruncate((int)file, (off_t)size) == 0 && lseek((int)file, 0, SEEK_SET) == 0 &&
+           linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
 #else
+
+rg_handle rg_fs_create_unnamed(const char *folder, uint64_t size)
+{
+    (void)folder, (void)size;
+    errno = ENOTSUP;
+    return RG_NO_HANDLE;
+}
+
+bool rg_fs_adopt(rg_handle file, const char *path, const char *like, uint64_t size)
+{
+    (void)file, (void)path, (void)like, (void)size;
+    errno = ENOTSUP;
+    return false;
+}
 
 void rg_fs_reserve(rg_handle file, uint64_t size)
 {

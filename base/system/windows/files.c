@@ -111,6 +111,20 @@ void rg_fs_reserve(rg_handle file, uint64_t size)
     SetFileInformationByHandle((HANDLE)file, FileAllocationInfo, &info, sizeof info);
 }
 
+rg_handle rg_fs_create_unnamed(const char *folder, uint64_t size)
+{
+    (void)folder, (void)size;
+    errno = ENOTSUP;
+    return RG_NO_HANDLE;
+}
+
+bool rg_fs_adopt(rg_handle file, const char *path, const char *like, uint64_t size)
+{
+    (void)file, (void)path, (void)like, (void)size;
+    errno = ENOTSUP;
+    return false;
+}
+
 bool rg_fs_sync(rg_handle file)
 {
     return FlushFileBuffers((HANDLE)file) || rg_win32_fail();
