@@ -9,6 +9,7 @@
 #include "api/verify.h"
 #include "api/watch.h"
 #include "ir/clone.h"
+#include "onnx_io/model_file.h"
 #include "ops/declared.h"
 #include "ops/propagate.h"
 
@@ -129,7 +130,8 @@ static bool optimize_declared(rg_call *call, void *arguments)
                                     options.exact ? RG_EXACT_EVERYWHERE : RG_EXACT_WHERE_SENSITIVE,
                                 .opset = options.opset,
                                 .progress = relay_progress,
-                                .progress_context = &watch};
+                                .progress_context = &watch,
+                                .swept = rg_onnx_write_ahead};
     if (!rg_surgery_of_options(call, &options, &engine.surgery) ||
         (original && !rg_model_operate(original, &engine.surgery, call->error)))
         return false;

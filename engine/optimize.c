@@ -282,6 +282,8 @@ static bool run_phase(driver *d)
         size_t changes = d->editor.changes;
         if (!sweep(d))
             return false;
+        if (changes != d->editor.changes && d->options->swept)
+            d->options->swept(d->editor.model);
         bool wants_fresh =
             d->phase >= RG_PHASE_FINISH && d->changes_when_fresh != d->editor.changes;
         if (changes == d->editor.changes && !wants_fresh && !has_last_changes(d))

@@ -20,6 +20,9 @@ typedef struct rg_engine_options {
     bool (*progress)(void *context, size_t done, size_t pending);
     void *progress_context;
 
+    /* Optional. Called after each sweep that has changed the model. */
+    void (*swept)(const rg_model *model);
+
     /* The bytes of constants that one fold or rewrite may add; -1 for none at all. The default is
      * a thousandth of the model's constants, between 4 and 64 KiB. */
     int64_t growth_limit;

@@ -40,8 +40,11 @@ typedef struct rg_onnx_write_options {
     void *context;
 } rg_onnx_write_options;
 
-/* Hints that the model will be written to `path`, so that a thread can make a file ready for it. */
+/* Hints that the model will be written to `path`, so that a thread can start on its weights. */
 void rg_onnx_prepare_write(rg_model *model, const char *path, rg_onnx_weights weights);
+
+/* Tells that thread, if there is one, which weights the model has by now. */
+void rg_onnx_write_ahead(const rg_model *model);
 
 /* Every value must have its name (ir/names.h) and every graph be sorted. The output appears whole
  * or not at all, and may replace the input, but never a file that another model uses. `size`,

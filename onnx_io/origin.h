@@ -9,18 +9,24 @@
 #define RG_ONNX_IO_ORIGIN_H
 
 #include "ir/attr.h"
-#include "onnx_io/blank.h"
+#include "onnx_io/model_file.h"
 #include "onnx_io/wire.h"
+
+/* What rg_onnx_prepare_write has been told. */
+typedef struct rg_next_write {
+    rg_head_start *head_start; /* or NULL */
+    rg_onnx_weights weights;
+} rg_next_write;
 
 typedef struct rg_model_origin {
     const Onnx__ModelProto *proto; /* with external tensors turned into raw_data */
     const rg_input_file *file;     /* NULL for a model in memory */
     rg_input_files inputs;         /* that file and the data files, sorted */
-    bool has_external_data;
+    bool has_external_data, has_initializers_first;
     uint64_t size;
     const char *path;
     double seconds;
-    rg_blank **blank; /* for the next write; the one thing here that changes */
+    rg_next_write *next_write; /* the one thing here that changes */
 } rg_model_origin;
 
 typedef struct rg_graph_origin {

@@ -38,19 +38,21 @@ static const char *temporary_path(const rg_output_file *output, int attempt)
     return rg_path_beside(output->arena, output->path, name);
 }
 
-static bool adopt_blank(rg_output_file *output, uint64_t size)
+static bool adopt_head_start(rg_output_file *output, rg_head_start *start, uint64_t size)
 {
     const char *folder = rg_path_folder(output->arena, output->path);
     const char *name = temporary_path(output, 0);
-    output->file = rg_blank_take(output->options.blank, rg_path_resolve(output->arena, folder));
-    if (output->file == RG_NO_HANDLE)
+    rg_handle file = rg_head_start_take(start, rg_path_resolve(output->arena, folder));
+    if (file == RG_NO_HANDLE)
         return false;
-    if (rg_fs_adopt(output->file, name, output->path, size))
-        output->temporary = name;
-    else
-        rg_fs_close(output->file);
-    output->file = output->temporary ? output->file : RG_NO_HANDLE;
-    return output->temporary;
+    if (!rg_fs_adopt(file, name, output->path, size)) {
+        rg_fs_close(file);
+        return false;
+    }
+    output->file = file;
+    output->temporary = name;
+    output->head_start = start;
+    return true;
 }
 
 static bool create_temporary(rg_output_file *output)
@@ -78,7 +80,7 @@ static bool create(rg_output_file *output, uint64_t size)
 {
     if (rg_path_is_stream(output->arena, output->path))
         return open_stream(output);
-    if (!adopt_blank(output, size) && !create_temporary(output))
+    if (!adopt_head_start(output, output->options.head_start, size) && !create_temporary(output))
         return false;
 
     /* Only for speed: a full disk is reported by the write that meets it. */
@@ -105,9 +107,9 @@ rg_output_file *rg_output_file_open(rg_arena *arena, const char *path, uint64_t 
     return output;
 }
 
-static void add_deferred(rg_output_file *output, const rg_tensor *tensor)
+static void add_deferred(rg_output_file *output, const rg_tensor *tensor, int64_t first)
 {
-    for (int64_t at = 0, count; at < tensor->count && !rg_write_queue_failure(output->queue);
+    for (int64_t at = first, count; at < tensor->count && !rg_write_queue_failure(output->queue);
          at += count) {
         count = tensor->count - at;
         void *piece = rg_write_queue_reserve(output->queue, rg_dtype_size(tensor->dtype), &count);
@@ -120,10 +122,14 @@ void rg_output_file_add(rg_output_file *output, rg_str bytes)
 {
     const rg_map *deferred = bytes.length >= RG_LEAST_DEFERRED ? output->options.deferred : NULL;
     const rg_tensor *tensor = deferred ? rg_map_get(deferred, RG_KEY(bytes.data)) : NULL;
+    rg_placed place = {bytes, output->size};
+    size_t written = output->head_start ? rg_head_start_written(output->head_start, place) : 0;
+    if (written)
+        rg_write_queue_skip(output->queue, written);
     if (tensor)
-        add_deferred(output, tensor);
-    else
-        rg_write_queue_add(output->queue, bytes);
+        add_deferred(output, tensor, (int64_t)(written / rg_dtype_size(tensor->dtype)));
+    else if (written < bytes.length)
+        rg_write_queue_add(output->queue, (rg_str){bytes.data + written, bytes.length - written});
     output->size += bytes.length;
 }
 

@@ -4,7 +4,7 @@
 #define RG_ONNX_IO_OUTPUT_FILE_H
 
 #include "ir/graph.h"
-#include "onnx_io/blank.h"
+#include "onnx_io/head_start.h"
 #include "onnx_io/write_queue.h"
 
 typedef struct rg_output_file_options {
@@ -12,10 +12,10 @@ typedef struct rg_output_file_options {
         *inputs; /* bytes that come from these leave memory once written; or NULL */
     bool (*is_cancelled)(void *context);
     void *context;
-    bool is_durable;        /* reaches the disk before it replaces anything */
-    const rg_map *deferred; /* the tensors whose addresses stand for their bytes; or NULL */
-    const rg_model *model;  /* that those belong to */
-    rg_blank *blank;        /* becomes the draft if it can; or NULL */
+    bool is_durable;           /* reaches the disk before it replaces anything */
+    const rg_map *deferred;    /* the tensors whose addresses stand for their bytes; or NULL */
+    const rg_model *model;     /* that those belong to */
+    rg_head_start *head_start; /* becomes the draft if it can; or NULL */
 } rg_output_file_options;
 
 typedef struct rg_output_file {
@@ -24,6 +24,7 @@ typedef struct rg_output_file {
     const char *path;
     const char *temporary; /* NULL once published, and for a stream */
     rg_handle file;
+    const rg_head_start *head_start; /* if the file is that one's */
     rg_write_queue *queue;
     uint64_t size; /* of what has been added */
     rg_error *error;

@@ -4,6 +4,7 @@
 #include "base/system/process.h"
 #include "onnx_io/external.h"
 #include "onnx_io/from_proto.h"
+#include "onnx_io/leading.h"
 #include "onnx_io/model_file.h"
 
 enum { OLDEST_IR_VERSION = 3, MOST_ATTEMPTS = 16 };
@@ -78,7 +79,8 @@ static rg_model *read_bytes(rg_arena *arena, rg_str bytes, const rg_input_file *
 
     rg_model_origin *origin = RG_NEW(arena, rg_model_origin);
     *origin = (rg_model_origin){.proto = proto, .file = file, .size = bytes.length, .path = path};
-    origin->blank = RG_NEW(arena, rg_blank *);
+    origin->has_initializers_first = rg_has_initializers_first(bytes);
+    origin->next_write = RG_NEW(arena, rg_next_write);
     if (file)
         rg_vec_push(arena, &origin->inputs, file);
     if (!rg_external_resolve(arena, proto, folder, origin, error))

@@ -1,5 +1,6 @@
 #include "onnx_io/to_proto.h"
 
+#include "onnx_io/leading.h"
 #include "onnx_io/tensor_proto.h"
 #include "onnx_io/value_info.h"
 
@@ -195,12 +196,12 @@ static Onnx__SparseTensorProto *write_sparse(writer *w, const rg_value *value)
     return proto;
 }
 
-static void write_initializers(writer *w, const rg_graph *graph, Onnx__GraphProto *proto)
+static void write_initializers(writer *w, rg_values initializers, Onnx__GraphProto *proto)
 {
     RG_VEC(Onnx__TensorProto *) dense = {0};
     RG_VEC(Onnx__SparseTensorProto *) sparse = {0};
-    for (size_t i = 0; i < graph->initializers.count; i++) {
-        const rg_value *value = graph->initializers.items[i];
+    for (size_t i = 0; i < initializers.count; i++) {
+        const rg_value *value = initializers.items[i];
         if (value->is_removed || needs_constant_node(value))
             continue;
         if (value->is_sparse) {
@@ -214,13 +215,27 @@ static void write_initializers(writer *w, const rg_graph *graph, Onnx__GraphProt
     SET_LIST(proto, sparse_initializer, sparse);
 }
 
+/* A model that is not rewritten keeps the order of its file. */
+static rg_weight_order order_of(const writer *w, const rg_graph *graph)
+{
+    const rg_model *model = graph->model;
+    const rg_model_origin *origin = model->origin;
+    if (graph == model->graph && model->is_rewritten)
+        return rg_order_weights(w->arena, graph);
+    return (rg_weight_order){graph->initializers, .comes_first = graph == model->graph && origin &&
+                                                                 origin->has_initializers_first};
+}
+
 static Onnx__GraphProto *write_graph(writer *w, const rg_graph *graph)
 {
     const rg_graph_origin *origin = graph->origin;
     Onnx__GraphProto *proto =
         rg_wire_copy(w->arena, &onnx__graph_proto__descriptor, origin ? origin->proto : NULL);
     set_string(&proto->name, origin || *rg_or_empty(graph->name) ? graph->name : "graph");
-    write_initializers(w, graph, proto);
+    rg_weight_order order = order_of(w, graph);
+    write_initializers(w, order.initializers, proto);
+    if (order.comes_first)
+        rg_pack_initializers_first(w->arena, proto);
 
     node_protos nodes = write_nodes(w, graph);
     rg_value_infos inputs = rg_describe_inputs(w->arena, graph);
@@ -276,14 +291,33 @@ static Onnx__FunctionProto *write_function(writer *w, const rg_function *functio
     return proto;
 }
 
+static Onnx__ModelProto *write_header(const writer *w, const rg_model *model)
+{
+    const rg_model_origin *origin = model->origin;
+    Onnx__ModelProto *proto =
+        rg_wire_copy(w->arena, &onnx__model_proto__descriptor, origin ? origin->proto : NULL);
+    proto->has_ir_version = true;
+    proto->ir_version = model->ir_version;
+    return proto;
+}
+
+Onnx__ModelProto *rg_leading_weights_to_proto(rg_arena *arena, const rg_model *model,
+                                              rg_weight_list *weights)
+{
+    writer w = {arena, weights};
+    rg_weight_order order = rg_order_weights(arena, model->graph);
+    order.initializers.count = order.leading;
+    Onnx__ModelProto *proto = write_header(&w, model);
+    proto->n_functions = proto->n_training_info = 0;
+    proto->graph = rg_wire_copy(arena, &onnx__graph_proto__descriptor, NULL);
+    write_initializers(&w, order.initializers, proto->graph);
+    return proto;
+}
+
 Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model, rg_weight_list *weights)
 {
     writer w = {arena, weights};
-    const rg_model_origin *origin = model->origin;
-    Onnx__ModelProto *proto =
-        rg_wire_copy(arena, &onnx__model_proto__descriptor, origin ? origin->proto : NULL);
-    proto->has_ir_version = true;
-    proto->ir_version = model->ir_version;
+    Onnx__ModelProto *proto = write_header(&w, model);
     proto->opset_import = write_opsets(&w, &model->opsets, &proto->n_opset_import);
     proto->graph = write_graph(&w, model->graph);
     NEW_LIST(&w, proto, functions, model->functions.count);

@@ -19,4 +19,9 @@ typedef RG_VEC(rg_weight) rg_weight_list;
 Onnx__ModelProto *rg_model_to_proto(rg_arena *arena, const rg_model *model,
                                     rg_weight_list *weights);
 
+/* The same with nothing in the graph but the weights that would lead it (onnx_io/leading.h). It may
+ * be made while the model is being rewritten. */
+Onnx__ModelProto *rg_leading_weights_to_proto(rg_arena *arena, const rg_model *model,
+                                              rg_weight_list *weights);
+
 #endif

@@ -408,6 +408,29 @@ void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_output_file *outp
     protobuf_c_message_pack_to_buffer(message, &buffer.base);
 }
 
+typedef struct layout_buffer {
+    ProtobufCBuffer base;
+    rg_arena *arena;
+    rg_layout layout;
+    size_t shortest;
+    uint64_t size;
+} layout_buffer;
+
+static void append_to_layout(ProtobufCBuffer *buffer, size_t length, const uint8_t *data)
+{
+    layout_buffer *b = (layout_buffer *)buffer;
+    if (length >= b->shortest)
+        rg_vec_push(b->arena, &b->layout, (rg_placed){{(const char *)data, length}, b->size});
+    b->size += length;
+}
+
+rg_layout rg_wire_layout(rg_arena *arena, const ProtobufCMessage *message, size_t shortest)
+{
+    layout_buffer buffer = {.base = {append_to_layout}, .arena = arena, .shortest = shortest};
+    protobuf_c_message_pack_to_buffer(message, &buffer.base);
+    return buffer.layout;
+}
+
 rg_str rg_wire_pack(rg_arena *arena, const ProtobufCMessage *message)
 {
     uint8_t *bytes = rg_alloc_raw(arena, protobuf_c_message_get_packed_size(message), 1);

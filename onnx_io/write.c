@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "onnx_io/destination.h"
+#include "onnx_io/leading.h"
 #include "onnx_io/model_file.h"
 #include "onnx_io/tensor_proto.h"
 #include "onnx_io/to_proto.h"
@@ -11,11 +12,6 @@ enum { SMALLEST_EXTERNAL = 1024 };
 
 /* A large tensor starts on a page so that it can be mapped, and any other on a cache line. */
 enum { LARGE_TENSOR = 1 << 20, PAGE = 4096, CACHE_LINE = 64 };
-
-typedef struct extent {
-    rg_str bytes;
-    uint64_t offset;
-} extent;
 
 typedef struct saver {
     rg_arena *arena;
@@ -27,7 +23,7 @@ typedef struct saver {
     rg_output_file_options draft_options;
     Onnx__ModelProto *proto;
 
-    RG_VEC(extent *) extents;               /* of the new data file, in order */
+    rg_layout extents;                      /* of the new data file, in order */
     rg_map extents_by_bytes;                /* so that tensors which share data go on sharing it */
     Onnx__StringStringEntryProto *location; /* one entry, shared by all tensors in that file */
     uint64_t data_size, kept_size, size;
@@ -65,7 +61,7 @@ static Onnx__StringStringEntryProto *new_entry(saver *s, const char *key, const 
 }
 
 static void make_external(saver *s, Onnx__TensorProto *proto,
-                          Onnx__StringStringEntryProto *location, extent place)
+                          Onnx__StringStringEntryProto *location, rg_placed place)
 {
     Onnx__StringStringEntryProto *entries[] = {
         location,
@@ -79,17 +75,17 @@ static void make_external(saver *s, Onnx__TensorProto *proto,
     proto->external_data = rg_alloc_copy(s->arena, entries, 1, sizeof entries);
 }
 
-static extent place_in_data_file(saver *s, rg_str bytes)
+static rg_placed place_in_data_file(saver *s, rg_str bytes)
 {
     void **slot = rg_map_slot(&s->extents_by_bytes, RG_KEY(bytes));
     if (!*slot) {
         uint64_t alignment = bytes.length >= LARGE_TENSOR ? PAGE : CACHE_LINE;
-        extent *place = *slot = RG_NEW(s->arena, extent);
-        *place = (extent){bytes, (s->data_size + alignment - 1) / alignment * alignment};
+        rg_placed *place = *slot = RG_NEW(s->arena, rg_placed);
+        *place = (rg_placed){bytes, (s->data_size + alignment - 1) / alignment * alignment};
         s->data_size = place->offset + bytes.length;
-        rg_vec_push(s->arena, &s->extents, place);
+        rg_vec_push(s->arena, &s->extents, *place);
     }
-    return *(extent *)*slot;
+    return *(rg_placed *)*slot;
 }
 
 static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input_file *file,
@@ -99,7 +95,7 @@ static bool keep_in_place(saver *s, Onnx__TensorProto *proto, const rg_input_fil
     if (!location)
         return rg_fail(s->error, "it cannot keep using %s, which is outside its folder",
                        rg_escape(s->arena, file->real_path));
-    extent place = {bytes, (uint64_t)(bytes.data - file->bytes.data)};
+    rg_placed place = {bytes, (uint64_t)(bytes.data - file->bytes.data)};
     make_external(s, proto, new_entry(s, "location", location), place);
     rg_destination_keep(&s->destination, file);
     s->kept_size += bytes.length;
@@ -168,8 +164,8 @@ static rg_output_file *draft_data(saver *s)
     rg_output_file *output =
         rg_output_file_open(s->arena, s->path, s->data_size, s->draft_options, s->error);
     for (size_t i = 0; output && i < s->extents.count; i++) {
-        rg_output_file_add(output, (rg_str){padding, s->extents.items[i]->offset - output->size});
-        rg_output_file_add(output, s->extents.items[i]->bytes);
+        rg_output_file_add(output, (rg_str){padding, s->extents.items[i].offset - output->size});
+        rg_output_file_add(output, s->extents.items[i].bytes);
     }
     return output && rg_output_file_close(output) ? output : NULL;
 }
@@ -252,16 +248,6 @@ static bool save(void *context)
     return is_planned ? write_files(s) : fail_at_path(s);
 }
 
-void rg_onnx_prepare_write(rg_model *model, const char *path, rg_onnx_weights weights)
-{
-    const rg_model_origin *origin = model->origin;
-    if (!origin)
-        return;
-    rg_blank_drop(*origin->blank);
-    if (weights != RG_ONNX_WEIGHTS_KEEP)
-        *origin->blank = rg_blank_start(model->arena, path, origin->size);
-}
-
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error)
 {
@@ -274,11 +260,12 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
                .mode = options.weights,
                .extents_by_bytes = {.arena = arena},
                .error = error};
-    s.draft_options = (rg_output_file_options){.inputs = &s.origin->inputs,
-                                               .is_cancelled = options.is_cancelled,
-                                               .context = options.context,
-                                               .model = model,
-                                               .blank = model->origin ? *s.origin->blank : NULL};
+    s.draft_options = (rg_output_file_options){
+        .inputs = &s.origin->inputs,
+        .is_cancelled = options.is_cancelled,
+        .context = options.context,
+        .model = model,
+        .head_start = model->origin ? s.origin->next_write->head_start : NULL};
     /* Under a guard of its own, so that the folder is unlocked even when memory runs out. */
     bool done = rg_arena_guard(arena, save, &s, error);
     rg_arena_free(arena);
@@ -301,4 +288,39 @@ bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes,
         *bytes = rg_wire_pack(arena, &proto->base);
     rg_arena_free(scratch);
     return fits;
+}
+
+/* ---- Writing ahead ---- */
+
+void rg_onnx_write_ahead(const rg_model *model)
+{
+    const rg_model_origin *origin = model->origin;
+    if (!origin || !rg_head_start_serves(origin->next_write->head_start, model))
+        return;
+    rg_arena *arena = rg_arena_child(model->arena);
+    rg_weight_list weights = {0};
+    saver s = {.arena = arena,
+               .origin = origin,
+               .mode = origin->next_write->weights,
+               .proto = rg_leading_weights_to_proto(arena, model, &weights),
+               .extents_by_bytes = {.arena = arena}};
+    place_weights(&s, &weights);
+    rg_layout layout =
+        s.extents.count ? s.extents : rg_wire_layout(arena, &s.proto->base, RG_LEAST_LEADING);
+    rg_head_start_plan(origin->next_write->head_start, arena, layout,
+                       list_deferred(arena, &weights));
+    rg_arena_free(arena);
+}
+
+void rg_onnx_prepare_write(rg_model *model, const char *path, rg_onnx_weights weights)
+{
+    const rg_model_origin *origin = model->origin;
+    if (!origin)
+        return;
+    rg_head_start_end(origin->next_write->head_start);
+    if (weights == RG_ONNX_WEIGHTS_KEEP)
+        return;
+    *origin->next_write =
+        (rg_next_write){rg_head_start_new(model, &origin->inputs, path, origin->size), weights};
+    rg_onnx_write_ahead(model);
 }

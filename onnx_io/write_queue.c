@@ -4,11 +4,12 @@
 
 #include "base/system/process.h"
 #include "ir/graph.h"
+#include "onnx_io/sink.h"
 
-enum { BATCH = 1 << 22, LONGEST_COPIED = 1 << 17, MOST_PIECES = 128, ITEM_ALIGNMENT = 16 };
+enum { LONGEST_COPIED = 1 << 17, MOST_PIECES = 128, ITEM_ALIGNMENT = 16 };
 
 typedef struct batch {
-    rg_str pieces[MOST_PIECES];
+    rg_str pieces[MOST_PIECES]; /* one with no data is skipped */
     int count;
     size_t size;
     char *own; /* for the pieces that are copied or computed; allocated when first needed */
@@ -16,18 +17,16 @@ typedef struct batch {
 } batch;
 
 /* The thread alone touches this while it runs. */
-typedef struct sink {
-    rg_handle file;
-    uint64_t written;
-    int failure;
+typedef struct writing {
+    rg_sink sink;
     batch *batch;
-} sink;
+} writing;
 
 struct rg_write_queue {
     rg_arena *arena;
     rg_write_queue_options options;
     batch batches[2], *filling;
-    sink sink;
+    writing writing;
     rg_thread thread;
     bool has_thread;
     int failure;
@@ -35,42 +34,29 @@ struct rg_write_queue {
 
 /* ---- Writing ---- */
 
-/* Stops at the first write that falls short, since a signal may be the reason. */
-static void write_stripes(sink *s, rg_str *bytes)
-{
-    while (bytes->length) {
-        int64_t length = rg_min((int64_t)bytes->length, RG_STRIPE - (int64_t)(s->written % RG_STRIPE));
-        int64_t written = rg_fs_write(s->file, bytes->data, (size_t)length);
-        if (written < 0) {
-            s->failure = errno;
-            return;
-        }
-        *bytes = (rg_str){bytes->data + written, bytes->length - (size_t)written};
-        s->written += (uint64_t)written;
-        if (written != length)
-            return;
-    }
-}
-
 static bool is_cancelled(const rg_write_queue_options *options)
 {
     return options && options->is_cancelled && options->is_cancelled(options->context);
 }
 
 /* Only the caller's thread may ask whether to cancel, so the other passes no options. */
-static void write_batch(sink *s, const rg_write_queue_options *options)
+static void write_batch(writing *w, const rg_write_queue_options *options)
 {
-    for (int i = 0; i < s->batch->count; i++)
-        for (rg_str rest = s->batch->pieces[i]; rest.length && !s->failure;)
+    for (int i = 0; i < w->batch->count && !w->sink.failure; i++) {
+        rg_str rest = w->batch->pieces[i];
+        if (!rest.data)
+            rg_sink_skip(&w->sink, rest.length);
+        while (rest.data && rest.length && !w->sink.failure)
             if (is_cancelled(options))
-                s->failure = ECANCELED;
+                w->sink.failure = ECANCELED;
             else
-                write_stripes(s, &rest);
+                rg_sink_write(&w->sink, &rest);
+    }
 }
 
-static void write_aside(void *s)
+static void write_aside(void *w)
 {
-    write_batch(s, NULL);
+    write_batch(w, NULL);
 }
 
 static void join(void *queue)
@@ -106,15 +92,15 @@ static void empty(const rg_write_queue *q, batch *b)
 static void send(rg_write_queue *q, bool is_last)
 {
     join(q);
-    if (!q->sink.failure && is_cancelled(&q->options))
-        q->sink.failure = ECANCELED;
-    q->failure = q->sink.failure;
-    q->sink.batch = q->filling;
+    if (!q->writing.sink.failure && is_cancelled(&q->options))
+        q->writing.sink.failure = ECANCELED;
+    q->failure = q->writing.sink.failure;
+    q->writing.batch = q->filling;
     q->has_thread =
         !is_last && !q->options.may_block && rg_core_count() > 1 && rg_thread_start(&q->thread);
     if (!q->has_thread) {
-        write_batch(&q->sink, &q->options);
-        q->failure = q->sink.failure;
+        write_batch(&q->writing, &q->options);
+        q->failure = q->writing.sink.failure;
         empty(q, q->filling);
     }
     q->filling = &q->batches[q->filling == q->batches];
@@ -125,7 +111,7 @@ static void send(rg_write_queue *q, bool is_last)
 
 static batch *batch_with_room(rg_write_queue *q, size_t size)
 {
-    if (q->filling->count == MOST_PIECES || q->filling->size + size > BATCH)
+    if (q->filling->count == MOST_PIECES || q->filling->size + size > RG_BATCH)
         send(q, false);
     return q->filling;
 }
@@ -133,7 +119,7 @@ static batch *batch_with_room(rg_write_queue *q, size_t size)
 static void append(batch *b, rg_str piece)
 {
     rg_str *last = b->count ? &b->pieces[b->count - 1] : NULL;
-    if (last && last->data + last->length == piece.data)
+    if (last && last->data && last->data + last->length == piece.data)
         last->length += piece.length;
     else
         b->pieces[b->count++] = piece;
@@ -144,7 +130,7 @@ static char *append_own(rg_write_queue *q, size_t size, size_t alignment)
 {
     batch *b = batch_with_room(q, size);
     if (!b->own)
-        b->own = rg_alloc_raw(q->arena, BATCH + MOST_PIECES * ITEM_ALIGNMENT, 1);
+        b->own = rg_alloc_raw(q->arena, RG_BATCH + MOST_PIECES * ITEM_ALIGNMENT, 1);
     char *piece = b->own + (b->own_size + alignment - 1) / alignment * alignment;
     b->own_size = (size_t)(piece - b->own) + size;
     append(b, (rg_str){piece, size});
@@ -167,14 +153,20 @@ void rg_write_queue_add(rg_write_queue *q, rg_str bytes)
         release(q, bytes);
         return;
     }
-    for (size_t at = 0; at < bytes.length && !q->failure; at += BATCH)
+    for (size_t at = 0; at < bytes.length && !q->failure; at += RG_BATCH)
         append_borrowed(
-            q, (rg_str){bytes.data + at, (size_t)rg_min(BATCH, (int64_t)(bytes.length - at))});
+            q, (rg_str){bytes.data + at, (size_t)rg_min(RG_BATCH, (int64_t)(bytes.length - at))});
+}
+
+void rg_write_queue_skip(rg_write_queue *q, size_t length)
+{
+    batch *b = batch_with_room(q, 0);
+    b->pieces[b->count++] = (rg_str){NULL, length};
 }
 
 void *rg_write_queue_reserve(rg_write_queue *q, size_t item_size, int64_t *count)
 {
-    *count = rg_min(*count, (int64_t)(BATCH / item_size));
+    *count = rg_min(*count, (int64_t)(RG_BATCH / item_size));
     return append_own(q, (size_t)*count * item_size, ITEM_ALIGNMENT);
 }
 
@@ -184,8 +176,8 @@ rg_write_queue *rg_write_queue_new(rg_arena *arena, rg_handle file, rg_write_que
     q->arena = arena;
     q->options = options;
     q->filling = q->batches;
-    q->sink.file = file;
-    q->thread = (rg_thread){write_aside, &q->sink};
+    q->writing.sink.file = file;
+    q->thread = (rg_thread){write_aside, &q->writing};
     rg_arena_defer(arena, join, q);
     return q;
 }

@@ -6,9 +6,7 @@
 
 #include "onnx_io/input_file.h"
 
-/* No write crosses a multiple of this, so the kernel caches the file in pages of this size. Larger
- * ones are often memory that a virtual machine has to win back, which takes twice as long. */
-enum { RG_STRIPE = 1 << 17 };
+enum { RG_BATCH = 1 << 22 };
 
 typedef struct rg_write_queue rg_write_queue;
 
@@ -24,6 +22,9 @@ rg_write_queue *rg_write_queue_new(rg_arena *arena, rg_handle file, rg_write_que
 
 /* Short pieces are copied. Those over 128 KiB must stay as they are until the queue is flushed. */
 void rg_write_queue_add(rg_write_queue *queue, rg_str bytes);
+
+/* Leaves the file's next bytes as they are. */
+void rg_write_queue_skip(rg_write_queue *queue, size_t length);
 
 /* Adds as many of `*count` items as fit in one piece, and returns it for the caller to fill. */
 void *rg_write_queue_reserve(rg_write_queue *queue, size_t item_size, int64_t *count);

@@ -29,6 +29,9 @@ int64_t rg_fs_read(rg_handle file, void *bytes, size_t size);
 int64_t rg_fs_read_at(rg_handle file, void *bytes, size_t size, uint64_t offset);
 int64_t rg_fs_write(rg_handle file, const void *bytes, size_t size);
 
+/* From the start of the file. */
+bool rg_fs_seek(rg_handle file, uint64_t offset);
+
 /* Hints how much will be written. */
 void rg_fs_reserve(rg_handle file, uint64_t size);
 

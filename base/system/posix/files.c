@@ -82,6 +82,11 @@ int64_t rg_fs_write(rg_handle file, const void *bytes, size_t size)
     return length < 0 && can_retry(file, POLLOUT) ? 0 : length;
 }
 
+bool rg_fs_seek(rg_handle file, uint64_t offset)
+{
+    return lseek((int)file, (off_t)offset, SEEK_SET) >= 0;
+}
+
 FILE *rg_fs_fopen(const char *path)
 {
     return fopen(path, "rbe");
@@ -135,7 +140,7 @@ bool rg_fs_adopt(rg_handle file, const char *path, const char *like, uint64_t si
         rg_posix_inherit((int)file, &old);
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", (int)file);
-    return ftruncate((int)file, (off_t)size) == 0 && lseek((int)file, 0, SEEK_SET) == 0 &&
+    return ftruncate((int)file, (off_t)size) == 0 && rg_fs_seek(file, 0) &&
            linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 

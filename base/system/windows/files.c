@@ -105,6 +105,12 @@ int64_t rg_fs_write(rg_handle file, const void *bytes, size_t size)
     return -1;
 }
 
+bool rg_fs_seek(rg_handle file, uint64_t offset)
+{
+    LARGE_INTEGER place = {.QuadPart = (LONGLONG)offset};
+    return SetFilePointerEx((HANDLE)file, place, NULL, FILE_BEGIN) || rg_win32_fail();
+}
+
 void rg_fs_reserve(rg_handle file, uint64_t size)
 {
     FILE_ALLOCATION_INFO info = {.AllocationSize.QuadPart = (LONGLONG)size};
