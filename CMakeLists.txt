@@ -7,6 +7,7 @@ option(REGRAFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(REGRAFT_FUZZ "Build the fuzzers; needs clang" OFF)
 option(REGRAFT_WARNINGS_AS_ERRORS "Stop at a compiler's warning" ${PROJECT_IS_TOP_LEVEL})
 option(REGRAFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+set(REGRAFT_NATIVE_BUILD "" CACHE PATH "A build for this machine, if this one's programs cannot run")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -65,6 +66,7 @@ set_property(SOURCE ops/kernels/blas.c PROPERTY COMPILE_DEFINITIONS
   RG_BLAS_LIBRARY="${blas_library}" RG_BLAS_PREFIX="${blas_prefix}")
 
 include(cmake/Cuda.cmake)
+include(cmake/Image.cmake)
 
 # The implementation of api/regraft.h.
 file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS api/*.c)

@@ -13,9 +13,8 @@ endif()
 add_executable(regraft cli/main.c)
 target_link_libraries(regraft PRIVATE regraft_cli)
 
-set(REGRAFT_SHARE "" CACHE PATH "The share/ of another build, if this one's programs cannot run here")
-if(REGRAFT_SHARE)
-  set(share_dir ${REGRAFT_SHARE})
+if(REGRAFT_NATIVE_BUILD)
+  set(share_dir ${REGRAFT_NATIVE_BUILD}/share)
   return()
 endif()
 

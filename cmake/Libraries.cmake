@@ -1,7 +1,8 @@
 # libregraft as regraft::regraft (shared) and regraft::static. Each defines the functions of
 # regraft.h and no other symbol, so neither can clash with another ONNX in the same program.
 
-set(library_objects $<TARGET_OBJECTS:regraft_api> $<TARGET_OBJECTS:regraft_core>)
+set(library_objects $<TARGET_OBJECTS:regraft_api> $<TARGET_OBJECTS:regraft_core>
+  $<TARGET_OBJECTS:regraft_image>)
 
 # The number in the soname. It changes only if a released function or struct does.
 set(abi_version 0)
@@ -28,7 +29,7 @@ add_custom_command(
   OUTPUT ${merged_object}
   COMMAND ${CMAKE_LINKER} -r -o ${merged_object} ${library_objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged_object}
-  DEPENDS regraft_api regraft_core ${library_objects}
+  DEPENDS regraft_api regraft_core regraft_image ${library_objects}
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(regraft_static STATIC ${merged_object})
 set_target_properties(regraft_static PROPERTIES

@@ -3,11 +3,8 @@
 Usage: embed_rules.py RULES_FOLDER OUTPUT.c FILE...
 """
 
-import re
 import sys
 from pathlib import Path
-
-EXAMPLES_AND_COMMENTS = re.compile(rb"^  (fires|skips):\n(    .*\n)+|^#.*\n", re.MULTILINE)
 
 
 def literal(text: bytes) -> str:
@@ -16,9 +13,7 @@ def literal(text: bytes) -> str:
 
 
 def entry(folder: Path, file: Path) -> str:
-    text = file.read_bytes()
-    brief = EXAMPLES_AND_COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), text)
-    return f'    {{"{file.relative_to(folder).as_posix()}", {literal(text)}, {literal(brief)}}},'
+    return f'    {{"{file.relative_to(folder).as_posix()}", {literal(file.read_bytes())}}},'
 
 
 def main() -> None:

@@ -29,12 +29,6 @@ bool rg_ruleset_show(const rg_ruleset *set, const char *name, rg_text *text, rg_
 {
     const rg_rule *rule = rg_ruleset_rule(set, name);
     const rg_define *define = rg_map_get(&set->defines_by_name, rg_str_of(name));
-    if (rule && rule->span.source->file->is_builtin) {
-        set = rg_ruleset_create(text->arena, set->host, RG_BUILTIN_RULES_WITH_EXAMPLES, error);
-        if (!set)
-            return false;
-        rule = rg_ruleset_rule(set, name);
-    }
     if (rule || define) {
         print_entry(text, rule ? &rule->extent : &define->extent);
         print_used(text, set, rule ? &rule->cases : &define->clauses);

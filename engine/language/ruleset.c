@@ -6,12 +6,13 @@
 #include <stdlib.h>
 
 #include "base/system/files.h"
+#include "engine/language/image.h"
 #include "engine/language/resolve.h"
 #include "engine/language/shipped.h"
 
 enum { LARGEST_FILE = 1 << 20 };
 
-static const char PACKS[] = "packs/";
+static const char PACKS[] = "packs/", TARGETS[] = "targets.yaml";
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -30,10 +31,10 @@ static bool read_file(rg_ruleset *set, rg_rule_file file, rg_error *error)
     return rg_ruleset_read(set, RG_COPY_ARRAY(set->arena, rg_rule_file, &file, 1), error);
 }
 
-static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_str text, rg_error *error)
+static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_error *error)
 {
     const char *name = rg_sprintf(set->arena, "rules/%s", file->path);
-    rg_rule_file shipped = {name, text, .is_shipped = true,
+    rg_rule_file shipped = {name, file->text, .is_shipped = true,
                             .is_builtin = !starts_with(file->path, PACKS)};
     return read_file(set, shipped, error);
 }
@@ -41,16 +42,18 @@ static bool read_shipped(rg_ruleset *set, const rg_shipped_file *file, rg_str te
 rg_ruleset *rg_ruleset_create(rg_arena *arena, rg_language_host host, rg_builtin_rules builtin,
                               rg_error *error)
 {
-    bool with_examples = builtin == RG_BUILTIN_RULES_WITH_EXAMPLES;
     rg_ruleset *set = RG_NEW(arena, rg_ruleset);
     set->host = host;
     set->arena = set->defines_by_name.arena = set->packs.arena = arena;
-    for (const rg_shipped_file *file = rg_shipped_files; file->path; file++)
-        if (!starts_with(file->path, PACKS) &&
-            !read_shipped(set, file, with_examples ? file->text : file->brief, error))
+    if (rg_builtin_image.length)
+        rg_ruleset_restore(set, rg_builtin_image);
+    for (const rg_shipped_file *file = rg_shipped_files; file->path; file++) {
+        bool is_restored = rg_builtin_image.length && !rg_streq(file->path, TARGETS);
+        if (!is_restored && !starts_with(file->path, PACKS) && !read_shipped(set, file, error))
             return NULL;
+    }
     if (builtin == RG_NO_BUILTIN_RULES)
-        set->rules.count = 0;
+        set->rules.count = set->resolved_rules = 0;
     return rg_ruleset_resolve(set, error) ? set : NULL;
 }
 
@@ -143,7 +146,7 @@ static bool read_pack(rg_ruleset *set, const char *name, rg_error *error)
             continue;
         bool is_loaded = rg_map_get(&set->packs, rg_str_of(pack)) != NULL;
         rg_map_put(&set->packs, rg_str_of(pack), file);
-        return is_loaded || read_shipped(set, file, file->text, error);
+        return is_loaded || read_shipped(set, file, error);
     }
     return rg_fail(error, "%s: no such file, folder or pack of rules%s",
                    rg_escape(set->arena, name), rg_suggestion_text(set->arena, &suggestion));

@@ -10,11 +10,7 @@
 typedef struct rg_ruleset rg_ruleset;
 
 /* Which of the shipped rules a new set has. Every set has the shipped targets and definitions. */
-typedef enum rg_builtin_rules {
-    RG_NO_BUILTIN_RULES,
-    RG_BUILTIN_RULES, /* without their examples, which only tests and people need */
-    RG_BUILTIN_RULES_WITH_EXAMPLES,
-} rg_builtin_rules;
+typedef enum rg_builtin_rules { RG_NO_BUILTIN_RULES, RG_BUILTIN_RULES } rg_builtin_rules;
 
 /* Alive as long as `arena`. The host is that of engine/host.h. */
 rg_ruleset *rg_ruleset_create(rg_arena *arena, rg_language_host host, rg_builtin_rules builtin,

@@ -7,7 +7,6 @@
 typedef struct rg_shipped_file {
     const char *path; /* relative to rules/ */
     rg_str text;
-    rg_str brief; /* with blank lines for its examples and comments, which are half of start-up */
 } rg_shipped_file;
 
 /* Sorted by path, and ended by one without a path. */

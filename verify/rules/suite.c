@@ -20,8 +20,7 @@ typedef struct suite {
     rg_suite_entries *entries;
     rg_error *error;
     RG_VEC(seen) witnesses;
-    size_t tries;               /* for each example of the present rule */
-    const rg_ruleset *builtins; /* with their examples, once one of them is tested */
+    size_t tries; /* for each example of the present rule */
 } suite;
 
 static void record(suite *s, const char *owner, const char *kind, rg_span span, rg_mark mark)
@@ -133,27 +132,13 @@ static void test_clauses(suite *s, const char *name, const rg_clauses *clauses)
 
 /* ---- Rules ---- */
 
-/* The rule as its file has it, or NULL. */
-static const rg_rule *with_examples(suite *s, const rg_rule *rule)
-{
-    if (is_added(rule->span))
-        return rule;
-    if (!s->builtins)
-        s->builtins = rg_ruleset_create(s->examiner.arena, rg_engine_host(),
-                                        RG_BUILTIN_RULES_WITH_EXAMPLES, s->error);
-    return s->builtins ? rg_ruleset_rule(s->builtins, rule->name) : NULL;
-}
-
 static bool test_rule(suite *s, const rg_rule *rule)
 {
-    const rg_rule *whole = with_examples(s, rule);
-    if (!whole)
-        return false;
-    if (whole->fires.count == 0 && rule->models.count == 0)
+    if (rule->fires.count == 0 && rule->models.count == 0)
         record(s, rule->name, "fires", rule->span,
                (rg_mark){RG_GRADE_FAILED, "the rule has no example under `fires`"});
-    s->tries = s->options->tries / rg_max((int64_t)(whole->fires.count + whole->skips.count), 1);
-    if (!run_examples(s, rule, &whole->fires, true) || !run_examples(s, rule, &whole->skips, false))
+    s->tries = s->options->tries / rg_max((int64_t)(rule->fires.count + rule->skips.count), 1);
+    if (!run_examples(s, rule, &rule->fires, true) || !run_examples(s, rule, &rule->skips, false))
         return false;
     for (size_t i = 0; i < rule->models.count; i++)
         record(s, rule->name, "model", rg_span_of(rule->models.items[i].path),
