@@ -56,13 +56,21 @@ static rg_release last_release(const rg_target *target)
     return last;
 }
 
+static bool has_helped(const hint_search *s, const rg_target *target, rg_held_back site)
+{
+    for (size_t i = 0; i < s->hints.count; i++)
+        if (is_same(s->hints.items[i], (rg_hint){site.clause->rule->name, .target = target->name}))
+            return true;
+    return false;
+}
+
 /* Hints at the target, or else at the first of its later releases that would do. */
 static bool try_releases(hint_search *s, const rg_target *target, const rg_target *chosen,
                          rg_held_back site)
 {
     rg_release last = last_release(target);
     bool has_later = last.order > target->release.order;
-    if (has_later && !would_fire(s, rg_target_at(s->editor.arena, target, last), site))
+    if (has_later && !has_helped(s, target, site) && !would_fire(s, rg_target_at(s->editor.arena, target, last), site))
         return false;
     while (target == chosen || !would_fire(s, target, site)) {
         rg_release next = rg_target_next_release(target, target->release);

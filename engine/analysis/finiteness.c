@@ -1,5 +1,8 @@
 #include "engine/analysis/finiteness.h"
 
+#include <stdatomic.h>
+
+#include "base/parallel.h"
 #include "base/simd.h"
 #include "ir/elements.h"
 #include "ops/infer.h"
@@ -42,22 +45,54 @@ static bool are_finite(const double *run, int64_t count)
     return sum == 0;
 }
 
-static unsigned kinds_in(const rg_finiteness *f, const rg_model *model, const rg_tensor *tensor)
+/* The same by their bits, which keeps up with the memory that a model's weights are read from. */
+RG_WIDE_LOOPS
+static bool are_finite_floats(const char *bytes, int64_t count)
 {
-    bool is_weight = tensor->count > RG_RUN;
-    unsigned kinds = is_weight ? FINITE : 0;
-    if (is_weight && (f->skips_weights || !rg_dtype_is_float(tensor->dtype)))
-        return kinds;
-    tensor = rg_deferred_source(tensor);
+    enum { EXPONENT = 0x7f800000 };
+    uint32_t highest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, bytes + 4 * i, sizeof bits);
+        highest = (bits & EXPONENT) > highest ? bits & EXPONENT : highest;
+    }
+    return highest != EXPONENT;
+}
+
+typedef struct weight_scan {
+    const rg_tensor *tensor;
+    bool wants_signs; /* and zeros */
+    atomic_uint kinds;
+} weight_scan;
+
+static void scan_weight(void *context, int64_t first, int64_t total)
+{
+    weight_scan *scan = context;
+    const rg_tensor *tensor = scan->tensor;
+    if (!scan->wants_signs && tensor->dtype == RG_F32 && tensor->data &&
+        are_finite_floats((const char *)tensor->data + 4 * first, total))
+        return;
+    unsigned kinds = 0;
     double run[RG_RUN];
-    for (int64_t start = 0; start < tensor->count; start += RG_RUN) {
-        int64_t count = rg_min(RG_RUN, tensor->count - start);
+    for (int64_t start = first; start < first + total; start += RG_RUN) {
+        int64_t count = rg_min(RG_RUN, first + total - start);
         rg_load_reals(tensor, start, 1, count, run);
-        for (int64_t i = is_weight && are_finite(run, count) ? count : 0; i < count; i++)
+        for (int64_t i = !scan->wants_signs && are_finite(run, count) ? count : 0; i < count; i++)
             kinds |= kind_of(run[i]);
     }
-    rg_model_release(model, tensor);
-    return kinds;
+    scan->kinds |= kinds;
+}
+
+static unsigned kinds_in(const rg_finiteness *f, const rg_model *model, const rg_tensor *tensor)
+{
+    enum { GRAIN = 1 << 20 };
+    bool is_weight = tensor->count > RG_RUN;
+    if (is_weight && (f->skips_weights || !rg_dtype_is_float(tensor->dtype)))
+        return FINITE;
+    weight_scan scan = {rg_deferred_source(tensor), !is_weight, is_weight ? FINITE : 0};
+    rg_parallel_for(scan.tensor->count, GRAIN, scan_weight, &scan);
+    rg_model_release(model, scan.tensor);
+    return scan.kinds;
 }
 
 /* ---- Operators ---- */
