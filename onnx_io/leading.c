@@ -1,32 +1,50 @@
 #include "onnx_io/leading.h"
 
+#include <stdlib.h>
+
 enum { MODEL_GRAPH = 7, GRAPH_INITIALIZER = 5 }; /* field numbers */
 
-typedef enum tier { LEADING, COMPUTED, SMALL, TIER_COUNT } tier;
+typedef struct ranked_weight {
+    rg_value *value;
+    size_t bytes; /* 0 unless it leads */
+    size_t index;
+} ranked_weight;
 
-static tier tier_of(const rg_value *value)
+static size_t leading_bytes(const rg_value *value)
 {
     const rg_tensor *tensor = value->is_removed || value->is_sparse ? NULL : value->initializer;
-    if (!tensor || tensor->dtype == RG_STRING || rg_tensor_bytes(tensor) < RG_LEAST_LEADING)
-        return SMALL;
-    return tensor->origin || tensor->recipe ? LEADING : COMPUTED;
+    bool lasts = tensor && tensor->dtype != RG_STRING && (tensor->origin || tensor->recipe);
+    return lasts && rg_tensor_bytes(tensor) >= RG_LEAST_LEADING ? rg_tensor_bytes(tensor) : 0;
 }
 
+static int compare_ranks(const void *first, const void *second)
+{
+    const ranked_weight *a = first, *b = second;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+/* The largest come first, since a late change to one weight moves all those that follow it. */
 rg_weight_order rg_order_weights(rg_arena *arena, const rg_graph *graph)
 {
-    rg_weight_order order = {.comes_first = true};
-    size_t large_bytes = 0;
-    for (tier t = 0; t < TIER_COUNT; t++) {
-        for (size_t i = 0; i < graph->initializers.count; i++) {
-            rg_value *value = graph->initializers.items[i];
-            if (tier_of(value) != t)
-                continue;
-            rg_vec_push(arena, &order.initializers, value);
-            order.leading += t == LEADING;
-            large_bytes += t == SMALL ? 0 : rg_tensor_bytes(value->initializer);
-        }
+    size_t count = graph->initializers.count, total = 0;
+    ranked_weight *ranked = RG_NEW_ARRAY(arena, ranked_weight, count);
+    for (size_t i = 0; i < count; i++) {
+        rg_value *value = graph->initializers.items[i];
+        ranked[i] = (ranked_weight){value, leading_bytes(value), i};
+        total += ranked[i].bytes;
     }
-    return large_bytes < RG_LEAST_LEAD ? (rg_weight_order){graph->initializers} : order;
+    if (total < RG_LEAST_LEAD)
+        return (rg_weight_order){graph->initializers};
+
+    qsort(ranked, count, sizeof *ranked, compare_ranks);
+    rg_weight_order order = {.comes_first = true};
+    for (size_t i = 0; i < count; i++) {
+        rg_vec_push(arena, &order.initializers, ranked[i].value);
+        order.leading += ranked[i].bytes > 0;
+    }
+    return order;
 }
 
 /* protobuf-c packs fields in the order of the message's own descriptor. */

@@ -18,7 +18,6 @@ typedef struct rg_weight_order {
     bool comes_first; /* before the nodes; otherwise the order is the graph's own */
 } rg_weight_order;
 
-/* Reading the file and ordering it anew changes nothing. */
 rg_weight_order rg_order_weights(rg_arena *arena, const rg_graph *graph);
 
 /* Makes the message pack its initializers before all else. */

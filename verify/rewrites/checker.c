@@ -17,7 +17,7 @@ enum { LEAST_SAVING = 4 };
 enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20 };
 
 typedef struct check {
-    const rg_checker *checker;
+    rg_checker *checker;
     const rg_region *region;
     rg_arena *arena;
     double work;        /* on the real scale */
@@ -119,7 +119,24 @@ static bool keeps_sides(const check *c, const rg_region_model *replayed)
 static bool replay(const check *c, rg_scale scale, rg_stand_ins kind, rg_region_model *after)
 {
     *after = rg_region_model_new(c->arena, c->region, scale, kind);
-    return rg_region_model_replay(after);
+    return rg_region_model_replay(after, c->checker->dims);
+}
+
+/* Regions of different sizes often shrink to the very same stand-in. */
+static rg_check_result compare_small(const check *c, rg_scale scale, rg_stand_ins kind,
+                                     const rg_region_model *after)
+{
+    rg_map *verified = &c->checker->verified_stand_ins;
+    const rg_rewrite *rewrite = c->region->rewrite;
+    const double demands[] = {rewrite->tolerance, rewrite->is_exact, rewrite->assumes_finite};
+    uint64_t key = rg_hash(demands, sizeof demands, after->digest);
+    if (rg_map_get(verified, RG_KEY(key)))
+        return (rg_check_result){RG_VERIFIED};
+    rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
+    rg_check_result result = compare(c, &before, after);
+    if (result.verdict == RG_VERIFIED)
+        rg_map_put(verified, RG_KEY(key), verified);
+    return result;
 }
 
 /* Random weights show more, but a rule that looks at the elements needs the real ones. It may have
@@ -145,13 +162,10 @@ static rg_check_result check_stand_in(check *c, rg_scale scale)
     if (scale.count && !keeps_sides(c, &after))
         return (rg_check_result){RG_UNCHECKED};
 
-    rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
-    rg_check_result result = compare(c, &before, &after);
+    rg_check_result result = compare_small(c, scale, kind, &after);
     if (!result.verdict && kind < RG_CROPPED_STAND_INS &&
-        replay(c, scale, RG_CROPPED_STAND_INS, &after)) {
-        before = rg_region_model_new(c->arena, c->region, scale, RG_CROPPED_STAND_INS);
-        result = compare(c, &before, &after);
-    }
+        replay(c, scale, RG_CROPPED_STAND_INS, &after))
+        result = compare_small(c, scale, RG_CROPPED_STAND_INS, &after);
     if (result.verdict == RG_REFUTED)
         result.detail =
             rg_sprintf(c->arena, "%s\nfound on a small stand-in for these nodes", result.detail);
@@ -258,6 +272,7 @@ rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch)
                         .dims = rg_dims_new(scratch),
                         .results = {scratch},
                         .readers = {scratch},
+                        .verified_stand_ins = {scratch},
                         .refuted = {scratch}};
 }
 

@@ -30,7 +30,7 @@ typedef struct rg_checker {
 
     rg_arena *log_arena, *arena;
     rg_dims *dims;
-    rg_map results, refuted;
+    rg_map results, refuted, verified_stand_ins;
     rg_map readers; /* the fingerprints whose verdict depends on the weights' elements */
 } rg_checker;
 

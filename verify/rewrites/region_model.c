@@ -293,18 +293,28 @@ void rg_region_model_graft(rg_region_model *region_model)
     }
 }
 
+typedef struct rule_replay {
+    rg_region_model *region_model;
+    rg_dims *table;
+} rule_replay;
+
 static bool is_same_rewrite(void *context, const rg_rewrite *replayed)
 {
-    const rg_region_model *region_model = context;
-    rg_region region = rg_region_of(region_model->model->arena, replayed);
-    return rg_region_outline(&region) == rg_region_outline(region_model->region);
+    const rule_replay *r = context;
+    rg_arena *arena = r->region_model->model->arena;
+    rg_region region = rg_region_of(arena, replayed);
+    if (r->table)
+        r->region_model->digest =
+            rg_region_hash_weights(&region, rg_region_fingerprint(&region, r->table, arena));
+    return rg_region_outline(&region) == rg_region_outline(r->region_model->region);
 }
 
-bool rg_region_model_replay(rg_region_model *region_model)
+bool rg_region_model_replay(rg_region_model *region_model, rg_dims *table)
 {
     const rg_region *region = region_model->region;
     rg_node *root = region_model->model->graph->first;
     for (size_t i = 0; region->nodes.items[i] != region->rewrite->root; i++)
         root = root->next;
-    return rg_rewrite_replay(region->rewrite, root, (rg_judge){is_same_rewrite, region_model});
+    rule_replay replay = {region_model, table};
+    return rg_rewrite_replay(region->rewrite, root, (rg_judge){is_same_rewrite, &replay});
 }

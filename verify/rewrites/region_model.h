@@ -37,6 +37,7 @@ typedef struct rg_region_model {
     const rg_region *region;
     rg_model *model;
     rg_cloner cloner; /* maps the region's values to the model's */
+    uint64_t digest;  /* of the replayed rewrite with all its constants, given a table for it */
 } rg_region_model;
 
 rg_region_model rg_region_model_new(rg_arena *arena, const rg_region *region, rg_scale scale,
@@ -46,6 +47,6 @@ rg_region_model rg_region_model_new(rg_arena *arena, const rg_region *region, rg
 void rg_region_model_graft(rg_region_model *region_model);
 
 /* Has the rule rewrite the region model. False unless it does so as it did the real region. */
-bool rg_region_model_replay(rg_region_model *region_model);
+bool rg_region_model_replay(rg_region_model *region_model, rg_dims *table);
 
 #endif

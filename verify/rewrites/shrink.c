@@ -223,7 +223,7 @@ static bool still_fires(const scale_search *s)
     rg_arena *arena = rg_arena_child(s->arena);
     rg_region_model region_model =
         rg_region_model_new(arena, s->region, s->scale, RG_CROPPED_STAND_INS);
-    bool fires = rg_region_model_replay(&region_model);
+    bool fires = rg_region_model_replay(&region_model, NULL);
     rg_arena_free(arena);
     return fires;
 }
