@@ -90,8 +90,9 @@ static rg_save_options save_options(const cli_args *args)
                              .monitor.is_cancelled = rg_is_interrupted};
 }
 
-static rg_error *save(rg_model *model, const char *path, rg_save_options options, rg_report *report)
+static rg_error *save(const cli_args *args, rg_model *model, const char *path, rg_report *report)
 {
+    rg_save_options options = save_options(args);
     options.report = report;
     bool takes_stdout = cli_is_stdout(path);
     rg_hold_interrupts();
@@ -115,12 +116,16 @@ static void load_rules(void *context)
 }
 
 /* Side by side, since each takes a good part of a short run. A fault in the rules is told first. */
-static rg_error *load(const cli_args *args, const char *input, rg_rules **rules, rg_model **model)
+static rg_error *load(const cli_args *args, const char *input, const char *output, rg_rules **rules,
+                      rg_model **model)
 {
     rule_loading job = {args, rules};
     rg_thread thread = {load_rules, &job};
     bool has_thread = rg_core_count() > 1 && rg_thread_start(&thread);
     rg_error *error = rg_model_load(input, model);
+    rg_save_options saving = save_options(args);
+    if (!error)
+        error = rg_model_prepare_save(*model, output, &saving);
     if (has_thread)
         rg_thread_join(&thread);
     else
@@ -137,17 +142,14 @@ static cli_exit optimize_file(const cli_args *args, const rg_optimize_options *o
     rg_rules *rules = NULL;
     rg_model *model = NULL;
     rg_report *report = NULL;
-    rg_save_options saving = save_options(args);
 
-    rg_error *error = load(args, input, &rules, &model);
+    rg_error *error = load(args, input, output, &rules, &model);
     if (!error)
         error = cli_check_report_files(args, model);
     if (!error)
-        error = rg_model_prepare_save(model, output, &saving);
-    if (!error)
         error = rewrite(args, *options, model, rules, &report);
     if (!error)
-        error = save(model, output, saving, report);
+        error = save(args, model, output, report);
     if (!error) {
         warn_of_rules(report);
         cli_warn_of_refutations(report);

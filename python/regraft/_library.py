@@ -167,6 +167,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rg_model_load": (_P, c_char_p, _P),
     "rg_model_load_memory": (_P, c_char_p, c_size_t, c_char_p, _P),
     "rg_model_describe": (_P, _P, POINTER(DescribeOptions), _P),
+    "rg_model_prepare_save": (_P, _P, c_char_p, POINTER(SaveOptions)),
     "rg_model_save": (_P, _P, c_char_p, POINTER(SaveOptions)),
     "rg_model_save_memory": (_P, _P, POINTER(SaveOptions), _P),
     "rg_model_free": (None, _P),

@@ -126,6 +126,8 @@ def optimize(
     saving = monitor.options(_library.SaveOptions, weights=to_enum("WEIGHTS", weights))
     report = Handle(library.rg_report_free)
     with LoadedModel(model, base_dir) as loaded:
+        if output is not None:
+            monitor.check(library.rg_model_prepare_save(loaded, to_path(output), saving))
         monitor.check(library.rg_optimize(loaded, to_rules(rules), options, report.out))
         saving.report = report.address
         return Result(_save(loaded, output, saving, monitor), report)
