@@ -13,7 +13,6 @@ foreach(target model tensor rules optimize)
     set_tests_properties(fuzz_${target} PROPERTIES TIMEOUT 120)
   endif()
 endforeach()
-target_link_options(fuzz_rules PRIVATE LINKER:--wrap=rg_shipped_files)
 
 if(REGRAFT_FUZZ)
   target_sources(fuzz_model PRIVATE mutate.c)
