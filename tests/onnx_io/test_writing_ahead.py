@@ -48,7 +48,7 @@ def random_model(seed):
 def test_the_bytes_do_not_depend_on_how_far_the_writing_has_come(regraft, seed):
     before = random_model(seed)
     path, output = regraft.file(before), regraft.folder / "out.onnx"
-    wanted = regraft("optimize", path, "-", errors=None).stdout
+    wanted = package.optimize(path).data
     for pause in (0, 0.001, 0.02):
         package.optimize(path, output, progress=lambda *_, pause=pause: time.sleep(pause))
         assert output.read_bytes() == wanted

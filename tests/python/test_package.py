@@ -1,5 +1,6 @@
 """The Python package, as build/python has it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -94,6 +95,12 @@ def test_a_conversion_runs_on_the_feed():
     assert "Converted to f16" in result.html
     with pytest.raises(regraft.RefutedError, match="tolerance"):
         regraft.optimize(EXAMPLE, dtype="f16", check_inputs=FEED, tolerance=1e-9, convert_io=True)
+
+
+def test_made_up_inputs_are_the_same_in_the_library_and_the_command(tmp_path):
+    Regraft(tmp_path)("optimize", EXAMPLE, "out.onnx", "--dtype", "f16", "--report", "out.json")
+    conversion = json.loads((tmp_path / "out.json").read_text())["conversion"]
+    assert regraft.optimize(EXAMPLE, dtype="f16").report["conversion"] == conversion
 
 
 def test_a_growth_limit_of_zero_is_not_the_default():

@@ -195,7 +195,7 @@ def test_just_the_harmful_nodes_are_kept(regraft, model, reason, nodes):
 
 
 def test_a_kept_product_still_has_its_weights_halved(regraft):
-    done = convert(regraft, chain("b = Tanh(a)", w=W * 1e5))
+    done = convert(regraft, chain("b = Tanh(a)", w=W * 1e5), feed={"x": X})
     assert done.kept == {"a": "overflow", "b": "overflow"}
     assert done.weights == {"w": F16, "v": F16}
     assert "because its numbers could overflow: MatMul 'a' reaches" in done.printed

@@ -17,7 +17,7 @@ typedef struct search {
     double work, budget;
     double last_work; /* of the last feed, as it was measured if that is more than was estimated */
     int attempt;      /* the first on the ladder that was accepted */
-    int turn;
+    int set_number, turn;
     bool has_failed;
     bool has_gone_far; /* a landmark has been reached */
 } search;
@@ -162,7 +162,8 @@ static bool try_sizes(search *s, const rg_input_set *set, const rg_sizes *sizes)
                                sizes->rung.attempt == s->attempt && !sizes->rung.retry;
         return false;
     }
-    rg_draw_order order = {.set = set, .sizes = sizes, .turn = s->turn};
+    rg_draw_order order = {
+        .set = set, .set_number = s->set_number, .sizes = sizes, .turn = s->turn};
     if (!try_feed(s, order, work)) {
         order.is_tame = true;
         if (is_over(s) || !s->generator->can_tame || !try_feed(s, order, work))
@@ -275,8 +276,10 @@ bool rg_experiment_run(rg_experiment *e, const rg_generator *generator, rg_error
         e->step_count += (size_t)variants[i];
     }
     for (int waits = false; waits <= true; waits++)
-        for (size_t i = 0; i < set_count; i++)
-            if (can_wait(&s, set_at(e, i), usual_work) == waits)
-                try_variants(&s, set_at(e, i), variants[i]);
+        for (s.set_number = 0; s.set_number < (int)set_count; s.set_number++) {
+            const rg_input_set *set = set_at(e, (size_t)s.set_number);
+            if (can_wait(&s, set, usual_work) == waits)
+                try_variants(&s, set, variants[s.set_number]);
+        }
     return !s.has_failed;
 }

@@ -269,8 +269,8 @@ static const char *describe(const feed_maker *m)
 
 rg_inputs rg_inputs_generate(rg_arena *arena, const rg_generator *generator, rg_draw_order order)
 {
-    const int64_t seed[] = {order.set - rg_input_sets, order.sizes->rung.attempt,
-                            order.sizes->rung.variant, order.repeat};
+    const int64_t seed[] = {order.set_number, order.sizes->rung.attempt, order.sizes->rung.variant,
+                            order.repeat};
     feed_maker m = {.arena = arena,
                     .generator = generator,
                     .order = order,

@@ -54,6 +54,7 @@ int rg_generator_repeats(const rg_generator *generator, const rg_input_set *set,
 
 typedef struct rg_draw_order {
     const rg_input_set *set;
+    int set_number; /* among those that are tried, for the seed */
     const rg_sizes *sizes;
     int repeat;
     int turn;     /* consecutive ones count through every combination of the flags */
