@@ -8,7 +8,7 @@ elseif(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   file(CONFIGURE OUTPUT ${image_source} CONTENT
     "#include \"engine/language/image.h\"\nconst rg_str rg_builtin_image = {0};\n")
 else()
-  add_executable(regraft_write_image scripts/write_image.c $<TARGET_OBJECTS:regraft_core>)
+  add_executable(regraft_write_image cmake/write_image.c $<TARGET_OBJECTS:regraft_core>)
   target_include_directories(regraft_write_image PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(regraft_write_image PRIVATE ${core_libraries})
   add_custom_command(OUTPUT ${image_source} COMMAND regraft_write_image > ${image_source}

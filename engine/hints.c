@@ -70,7 +70,8 @@ static bool try_releases(hint_search *s, const rg_target *target, const rg_targe
 {
     rg_release last = last_release(target);
     bool has_later = last.order > target->release.order;
-    if (has_later && !has_helped(s, target, site) && !would_fire(s, rg_target_at(s->editor.arena, target, last), site))
+    if (has_later && !has_helped(s, target, site) &&
+        !would_fire(s, rg_target_at(s->editor.arena, target, last), site))
         return false;
     while (target == chosen || !would_fire(s, target, site)) {
         rg_release next = rg_target_next_release(target, target->release);

@@ -12,13 +12,13 @@
 /* With much more, a wrong guess would reach the disk before it was written over. */
 enum { LONGEST_HEAD_START = 1 << 30 };
 
-typedef struct step {
+typedef struct task {
     rg_placed place;
     const rg_tensor *deferred; /* or the bytes are those of `input` */
     const rg_input_file *input;
-} step;
+} task;
 
-typedef RG_VEC(step) plan;
+typedef RG_VEC(task) plan;
 
 struct rg_head_start {
     const rg_model *model;
@@ -29,8 +29,8 @@ struct rg_head_start {
     char *buffer; /* for what is computed */
 
     /* These stay as they are while the thread runs, except that it advances the last two. */
-    plan steps;
-    size_t steps_done, bytes_done; /* the bytes are those of the next step */
+    plan tasks;
+    size_t tasks_done, bytes_done; /* the bytes are those of the next task */
 
     rg_thread thread;
     bool has_thread;
@@ -39,51 +39,52 @@ struct rg_head_start {
 
 /* ---- The thread ---- */
 
-static bool write_piece(rg_head_start *h, const step *s, size_t at, size_t length)
+static bool write_piece(rg_head_start *start, const task *t, size_t at, size_t length)
 {
-    rg_str piece = {s->deferred ? h->buffer : s->place.bytes.data + at, length};
-    if (s->deferred) {
-        size_t size = rg_dtype_size(s->deferred->dtype);
-        rg_tensor_read(s->deferred, (int64_t)(at / size), (int64_t)(length / size), h->buffer);
+    rg_str piece = {t->deferred ? start->buffer : t->place.bytes.data + at, length};
+    if (t->deferred) {
+        size_t size = rg_dtype_size(t->deferred->dtype);
+        rg_tensor_read(t->deferred, (int64_t)(at / size), (int64_t)(length / size), start->buffer);
     } else {
-        rg_input_file_prefetch(s->input, piece);
+        rg_input_file_prefetch(t->input, piece);
     }
-    rg_sink sink = {h->file};
-    rg_sink_skip(&sink, s->place.offset + at);
+    rg_sink sink = {start->file};
+    rg_sink_skip(&sink, t->place.offset + at);
     for (rg_str rest = piece; rest.length && !sink.failure;)
         rg_sink_write(&sink, &rest);
-    if (!s->deferred)
-        rg_input_file_release(s->input, piece);
+    if (!t->deferred)
+        rg_input_file_release(t->input, piece);
     return !sink.failure;
 }
 
 /* A failure is left for the writer, who will meet it in the same place. */
 static void work(void *context)
 {
-    rg_head_start *h = context;
-    if (h->steps_done == 0 && h->bytes_done == 0)
-        rg_fs_reserve(h->file, h->size);
-    while (h->steps_done < h->steps.count && !h->must_stop) {
-        const step *s = &h->steps.items[h->steps_done];
-        size_t length = (size_t)rg_min(RG_BATCH, (int64_t)(s->place.bytes.length - h->bytes_done));
-        if (!write_piece(h, s, h->bytes_done, length))
+    rg_head_start *start = context;
+    if (start->tasks_done == 0 && start->bytes_done == 0)
+        rg_fs_reserve(start->file, start->size);
+    while (start->tasks_done < start->tasks.count && !start->must_stop) {
+        const task *t = &start->tasks.items[start->tasks_done];
+        size_t length =
+            (size_t)rg_min(RG_BATCH, (int64_t)(t->place.bytes.length - start->bytes_done));
+        if (!write_piece(start, t, start->bytes_done, length))
             return;
-        h->bytes_done += length;
-        if (h->bytes_done < s->place.bytes.length)
+        start->bytes_done += length;
+        if (start->bytes_done < t->place.bytes.length)
             continue;
-        if (s->deferred)
-            rg_model_release(h->model, s->deferred);
-        h->steps_done++;
-        h->bytes_done = 0;
+        if (t->deferred)
+            rg_model_release(start->model, t->deferred);
+        start->tasks_done++;
+        start->bytes_done = 0;
     }
 }
 
-static void stop(rg_head_start *h)
+static void stop(rg_head_start *start)
 {
-    h->must_stop = true;
-    if (h->has_thread)
-        rg_thread_join(&h->thread);
-    h->must_stop = h->has_thread = false;
+    start->must_stop = true;
+    if (start->has_thread)
+        rg_thread_join(&start->thread);
+    start->must_stop = start->has_thread = false;
 }
 
 /* ---- Plans ---- */
@@ -93,89 +94,92 @@ static bool is_same_place(rg_placed a, rg_placed b)
     return a.offset == b.offset && a.bytes.data == b.bytes.data && a.bytes.length == b.bytes.length;
 }
 
-static plan steps_of(const rg_head_start *h, rg_arena *arena, rg_layout layout,
+static plan tasks_of(const rg_head_start *start, rg_arena *arena, rg_places places,
                      const rg_map *deferred)
 {
-    plan steps = {0};
-    for (size_t i = 0; i < layout.count; i++) {
-        rg_placed place = layout.items[i];
-        step s = {place, rg_map_get(deferred, RG_KEY(place.bytes.data)),
-                  rg_input_files_find(h->inputs, place.bytes.data)};
-        if ((s.deferred || s.input) && place.offset + place.bytes.length <= h->size)
-            rg_vec_push(arena, &steps, s);
+    plan tasks = {0};
+    for (size_t i = 0; i < places.count; i++) {
+        rg_placed place = places.items[i];
+        task t = {place, rg_map_get(deferred, RG_KEY(place.bytes.data)),
+                  rg_input_files_find(start->inputs, place.bytes.data)};
+        if ((t.deferred || t.input) && place.offset + place.bytes.length <= start->size)
+            rg_vec_push(arena, &tasks, t);
     }
-    return steps;
+    return tasks;
 }
 
-void rg_head_start_plan(rg_head_start *h, rg_arena *scratch, rg_layout layout,
+void rg_head_start_plan(rg_head_start *start, rg_arena *scratch, rg_places places,
                         const rg_map *deferred)
 {
-    plan steps = steps_of(h, scratch, layout, deferred);
+    plan tasks = tasks_of(start, scratch, places, deferred);
     size_t shared = 0;
-    while (shared < steps.count && shared < h->steps.count &&
-           is_same_place(steps.items[shared].place, h->steps.items[shared].place))
+    while (shared < tasks.count && shared < start->tasks.count &&
+           is_same_place(tasks.items[shared].place, start->tasks.items[shared].place))
         shared++;
-    if (shared == steps.count && shared == h->steps.count)
+    if (shared == tasks.count && shared == start->tasks.count)
         return;
 
-    stop(h);
-    if (shared <= h->steps_done) {
-        h->steps_done = shared;
-        h->bytes_done = 0;
+    stop(start);
+    if (shared <= start->tasks_done) {
+        start->tasks_done = shared;
+        start->bytes_done = 0;
     }
-    h->steps = (plan){RG_COPY_ARRAY(h->model->arena, step, steps.items, steps.count), steps.count};
-    h->has_thread = rg_thread_start(&h->thread);
+    start->tasks =
+        (plan){RG_COPY_ARRAY(start->model->arena, task, tasks.items, tasks.count), tasks.count};
+    start->has_thread = rg_thread_start(&start->thread);
 }
 
 static int compare_offset(const void *offset, const void *item)
 {
-    uint64_t a = *(const uint64_t *)offset, b = ((const step *)item)->place.offset;
+    uint64_t a = *(const uint64_t *)offset, b = ((const task *)item)->place.offset;
     return (a > b) - (a < b);
 }
 
-size_t rg_head_start_written(const rg_head_start *h, rg_placed wanted)
+size_t rg_head_start_written(const rg_head_start *start, rg_placed wanted)
 {
-    if (wanted.bytes.length < RG_LEAST_LEADING || !h->steps.count)
+    if (wanted.bytes.length < RG_LEAST_LEADING || !start->tasks.count)
         return 0;
-    const step *s =
-        bsearch(&wanted.offset, h->steps.items, h->steps.count, sizeof *s, compare_offset);
-    if (!s || !is_same_place(s->place, wanted))
+    const task *t =
+        bsearch(&wanted.offset, start->tasks.items, start->tasks.count, sizeof *t, compare_offset);
+    if (!t || !is_same_place(t->place, wanted))
         return 0;
-    size_t index = (size_t)(s - h->steps.items);
-    return index < h->steps_done ? wanted.bytes.length : index == h->steps_done ? h->bytes_done : 0;
+    size_t index = (size_t)(t - start->tasks.items);
+    if (index == start->tasks_done)
+        return start->bytes_done;
+    return index < start->tasks_done ? wanted.bytes.length : 0;
 }
 
 /* ---- The file ---- */
 
-static rg_handle give_up_file(rg_head_start *h)
+static rg_handle give_up_file(rg_head_start *start)
 {
-    stop(h);
-    rg_handle file = h->file;
-    h->file = RG_NO_HANDLE;
+    stop(start);
+    rg_handle file = start->file;
+    start->file = RG_NO_HANDLE;
     return file;
 }
 
-void rg_head_start_end(rg_head_start *h)
+void rg_head_start_end(rg_head_start *start)
 {
-    if (h && h->file != RG_NO_HANDLE)
-        rg_fs_close(give_up_file(h));
+    if (start && start->file != RG_NO_HANDLE)
+        rg_fs_close(give_up_file(start));
 }
 
-bool rg_head_start_serves(const rg_head_start *h, const rg_model *model)
+bool rg_head_start_serves(const rg_head_start *start, const rg_model *model)
 {
-    return h && h->file != RG_NO_HANDLE && h->model == model;
+    return start && start->file != RG_NO_HANDLE && start->model == model;
 }
 
-rg_handle rg_head_start_take(rg_head_start *h, const char *folder)
+rg_handle rg_head_start_take(rg_head_start *start, const char *folder)
 {
-    if (h && !(folder && rg_streq(h->folder, folder)))
-        rg_head_start_end(h);
-    return h ? give_up_file(h) : RG_NO_HANDLE;
+    if (start && !(folder && rg_streq(start->folder, folder)))
+        rg_head_start_end(start);
+    return start ? give_up_file(start) : RG_NO_HANDLE;
 }
 
-static void end(void *h)
+static void end(void *start)
 {
-    rg_head_start_end(h);
+    rg_head_start_end(start);
 }
 
 rg_head_start *rg_head_start_new(const rg_model *model, const rg_input_files *inputs,
@@ -185,14 +189,14 @@ rg_head_start *rg_head_start_new(const rg_model *model, const rg_input_files *in
     rg_arena *arena = model->arena;
     if (size < RG_LEAST_LEAD || rg_core_count() < 2 || rg_path_is_stream(arena, path))
         return NULL;
-    rg_head_start *h = RG_NEW(arena, rg_head_start);
-    *h = (rg_head_start){.model = model,
-                         .inputs = inputs,
-                         .folder = rg_path_resolve(arena, rg_path_folder(arena, path)),
-                         .size = size < LONGEST_HEAD_START ? size : LONGEST_HEAD_START,
-                         .buffer = rg_alloc_raw(arena, RG_BATCH, 1),
-                         .thread = {work, h}};
-    h->file = h->folder ? rg_fs_create_unnamed(h->folder, h->size) : RG_NO_HANDLE;
-    rg_arena_defer(arena, end, h);
-    return h->file == RG_NO_HANDLE ? NULL : h;
+    rg_head_start *start = RG_NEW(arena, rg_head_start);
+    *start = (rg_head_start){.model = model,
+                             .inputs = inputs,
+                             .folder = rg_path_resolve(arena, rg_path_folder(arena, path)),
+                             .size = size < LONGEST_HEAD_START ? size : LONGEST_HEAD_START,
+                             .buffer = rg_alloc_raw(arena, RG_BATCH, 1),
+                             .thread = {work, start}};
+    start->file = start->folder ? rg_fs_create_unnamed(start->folder, start->size) : RG_NO_HANDLE;
+    rg_arena_defer(arena, end, start);
+    return start->file == RG_NO_HANDLE ? NULL : start;
 }

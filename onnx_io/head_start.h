@@ -17,7 +17,7 @@ typedef struct rg_placed {
     uint64_t offset;
 } rg_placed;
 
-typedef RG_VEC(rg_placed) rg_layout;
+typedef RG_VEC(rg_placed) rg_places;
 
 /* For a file of about `size` bytes at `path`. NULL where that cannot be had, or would not pay. It
  * ends with the model at the latest. */
@@ -26,7 +26,7 @@ rg_head_start *rg_head_start_new(const rg_model *model, const rg_input_files *in
 
 /* Takes the place of the last plan. The offsets ascend. Only the bytes of input files and the
  * tensors in `deferred` (see rg_output_file_options) are written, since others may not last. */
-void rg_head_start_plan(rg_head_start *start, rg_arena *scratch, rg_layout layout,
+void rg_head_start_plan(rg_head_start *start, rg_arena *scratch, rg_places places,
                         const rg_map *deferred);
 
 /* Stops the work, and hands over the file, for rg_fs_adopt. RG_NO_HANDLE if the head start has

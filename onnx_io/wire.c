@@ -408,27 +408,27 @@ void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_output_file *outp
     protobuf_c_message_pack_to_buffer(message, &buffer.base);
 }
 
-typedef struct layout_buffer {
+typedef struct place_buffer {
     ProtobufCBuffer base;
     rg_arena *arena;
-    rg_layout layout;
+    rg_places places;
     size_t shortest;
     uint64_t size;
-} layout_buffer;
+} place_buffer;
 
-static void append_to_layout(ProtobufCBuffer *buffer, size_t length, const uint8_t *data)
+static void append_to_places(ProtobufCBuffer *buffer, size_t length, const uint8_t *data)
 {
-    layout_buffer *b = (layout_buffer *)buffer;
+    place_buffer *b = (place_buffer *)buffer;
     if (length >= b->shortest)
-        rg_vec_push(b->arena, &b->layout, (rg_placed){{(const char *)data, length}, b->size});
+        rg_vec_push(b->arena, &b->places, (rg_placed){{(const char *)data, length}, b->size});
     b->size += length;
 }
 
-rg_layout rg_wire_layout(rg_arena *arena, const ProtobufCMessage *message, size_t shortest)
+rg_places rg_wire_places(rg_arena *arena, const ProtobufCMessage *message, size_t shortest)
 {
-    layout_buffer buffer = {.base = {append_to_layout}, .arena = arena, .shortest = shortest};
+    place_buffer buffer = {.base = {append_to_places}, .arena = arena, .shortest = shortest};
     protobuf_c_message_pack_to_buffer(message, &buffer.base);
-    return buffer.layout;
+    return buffer.places;
 }
 
 rg_str rg_wire_pack(rg_arena *arena, const ProtobufCMessage *message)

@@ -45,7 +45,7 @@ void rg_wire_pack_to_draft(const ProtobufCMessage *message, rg_output_file *outp
 rg_str rg_wire_pack(rg_arena *arena, const ProtobufCMessage *message);
 
 /* Where packing would put each string of bytes that is not shorter than that. */
-rg_layout rg_wire_layout(rg_arena *arena, const ProtobufCMessage *message, size_t shortest);
+rg_places rg_wire_places(rg_arena *arena, const ProtobufCMessage *message, size_t shortest);
 
 /* Calls `visit` on a message and all that it holds, until one call returns false. */
 bool rg_wire_walk(ProtobufCMessage *message, bool (*visit)(void *, ProtobufCMessage *),

@@ -23,7 +23,7 @@ typedef struct saver {
     rg_output_file_options draft_options;
     Onnx__ModelProto *proto;
 
-    rg_layout extents;                      /* of the new data file, in order */
+    rg_places extents;                      /* of the new data file, in order */
     rg_map extents_by_bytes;                /* so that tensors which share data go on sharing it */
     Onnx__StringStringEntryProto *location; /* one entry, shared by all tensors in that file */
     uint64_t data_size, kept_size, size;
@@ -305,9 +305,9 @@ void rg_onnx_write_ahead(const rg_model *model)
                .proto = rg_leading_weights_to_proto(arena, model, &weights),
                .extents_by_bytes = {.arena = arena}};
     place_weights(&s, &weights);
-    rg_layout layout =
-        s.extents.count ? s.extents : rg_wire_layout(arena, &s.proto->base, RG_LEAST_LEADING);
-    rg_head_start_plan(origin->next_write->head_start, arena, layout,
+    rg_places places =
+        s.extents.count ? s.extents : rg_wire_places(arena, &s.proto->base, RG_LEAST_LEADING);
+    rg_head_start_plan(origin->next_write->head_start, arena, places,
                        list_deferred(arena, &weights));
     rg_arena_free(arena);
 }

@@ -89,7 +89,7 @@ static void *code_pointer(codec *c, const void *pointer, size_t size,
     const size_t *known = c->next ? NULL : rg_map_get(&c->indices, RG_KEY(pointer));
     size_t tag = code_bits(c, known ? FIRST_INDEX + *known : pointer ? NEW : NONE);
     if (tag != NEW)
-        return tag == NONE ? NULL : c->objects.items[tag - FIRST_INDEX];
+        return tag == NONE || !c->objects.items ? NULL : c->objects.items[tag - FIRST_INDEX];
 
     void *object = code_array(c, (void *)pointer, 1, size);
     if (!c->next)

@@ -8,7 +8,7 @@
 
 #include "engine/language/ruleset.h"
 
-/* Empty in the program that makes it (scripts/write_image.c), and where that cannot be run. */
+/* Empty in the program that makes it (cmake/write_image.c), and where that cannot be run. */
 extern const rg_str rg_builtin_image;
 
 /* Of a set that has only what is built in. The targets are left out. */

@@ -24,11 +24,11 @@ ssize_t write(int fd, const void *buf, size_t n)
     return length;
 }
 
-typedef struct fixture {
+typedef struct ahead {
     rg_arena *arena;
     const char *folder, *path;
     rg_model *model;
-} fixture;
+} ahead;
 
 static long save(const rg_model *model, const char *path, rg_onnx_weights weights)
 {
@@ -68,9 +68,9 @@ static void wait_for(long bytes)
 }
 
 /* A rewritten model, all of whose weights have been written ahead. */
-static fixture written_ahead(rg_arena *arena, rg_onnx_weights weights)
+static ahead written_ahead(rg_arena *arena, rg_onnx_weights weights)
 {
-    fixture f = {arena, make_folder(arena)};
+    ahead f = {arena, make_folder(arena)};
     rg_handle probe = rg_fs_create_unnamed(f.folder, ALL_BYTES);
     if (probe == RG_NO_HANDLE || !rg_fs_close(probe) || rg_core_count() < 2)
         skip();
@@ -85,7 +85,7 @@ static fixture written_ahead(rg_arena *arena, rg_onnx_weights weights)
     return f;
 }
 
-static void assert_holds_model(const fixture *f, const char *path)
+static void assert_holds_model(const ahead *f, const char *path)
 {
     rg_values wanted = f->model->graph->initializers;
     rg_values found = read_model(f->arena, path)->graph->initializers;
@@ -96,14 +96,14 @@ static void assert_holds_model(const fixture *f, const char *path)
     }
 }
 
-static void assert_is_packed_model(const fixture *f)
+static void assert_is_packed_model(const ahead *f)
 {
     rg_str wanted;
     assert_true(rg_onnx_write_memory(f->model, f->arena, &wanted, &(rg_error){0}));
     assert_true(rg_str_equal(rg_input_file_map(f->arena, f->path, &(rg_error){0})->bytes, wanted));
 }
 
-static void drop_weight(const fixture *f, int index)
+static void drop_weight(const ahead *f, int index)
 {
     rg_value_remove(f->model->graph->initializers.items[index]);
     rg_graph_compact(f->model->graph);
@@ -111,7 +111,7 @@ static void drop_weight(const fixture *f, int index)
 
 static void a_right_guess_leaves_only_the_headers(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     assert_int_equal(count_files(f.folder), 0);
     assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_AUTO), 1, HEADERS);
     assert_is_packed_model(&f);
@@ -123,14 +123,14 @@ static void a_right_guess_leaves_only_the_headers(void **state)
 
 static void a_data_file_is_written_ahead_too(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_EXTERNAL);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_EXTERNAL);
     assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_EXTERNAL), 1, HEADERS);
     assert_holds_model(&f, f.path);
 }
 
 static void a_weight_that_takes_the_place_of_another_is_written(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     drop_weight(&f, 1);
     assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_AUTO), WEIGHT_BYTES,
                     WEIGHT_BYTES + HEADERS);
@@ -139,7 +139,7 @@ static void a_weight_that_takes_the_place_of_another_is_written(void **state)
 
 static void a_longer_name_moves_all_that_follows(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     f.model->graph->initializers.items[0]->name = "longer";
     assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_AUTO), ALL_BYTES, ALL_BYTES + HEADERS);
     assert_is_packed_model(&f);
@@ -147,7 +147,7 @@ static void a_longer_name_moves_all_that_follows(void **state)
 
 static void a_new_plan_starts_where_it_differs(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     drop_weight(&f, 1);
     rg_onnx_write_ahead(f.model);
     wait_for(ALL_BYTES + WEIGHT_BYTES);
@@ -158,7 +158,7 @@ static void a_new_plan_starts_where_it_differs(void **state)
 
 static void another_kind_of_save_is_still_right(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_INLINE);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_INLINE);
     save(f.model, f.path, RG_ONNX_WEIGHTS_EXTERNAL);
     assert_holds_model(&f, f.path);
 
@@ -171,7 +171,7 @@ static void another_kind_of_save_is_still_right(void **state)
 
 static void a_replaced_file_keeps_its_permissions(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     save(new_model(*state), f.path, RG_ONNX_WEIGHTS_AUTO);
     assert_int_equal(chmod(f.path, 0600), 0);
     assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_AUTO), 1, HEADERS);
@@ -182,7 +182,7 @@ static void a_replaced_file_keeps_its_permissions(void **state)
 
 static void a_model_that_is_never_saved_leaves_nothing(void **state)
 {
-    fixture f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
     int open_files = count_files("/proc/self/fd");
     rg_arena_free(f.model->arena);
     assert_int_equal(count_files("/proc/self/fd"), open_files - 1);
