@@ -124,12 +124,25 @@ static void *add_block(rg_arena *arena, size_t size)
     return fresh->data;
 }
 
-static void *try_alloc(rg_arena *arena, size_t size)
+static size_t padded(size_t size)
+{
+    return size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+}
+
+static void *take(rg_arena *arena, size_t size)
+{
+    arena->room -= size;
+    arena->cursor += size;
+    return arena->cursor - size;
+}
+
+/* Kept apart, so that the usual case has no registers to save. */
+static __attribute__((noinline)) void *try_alloc(rg_arena *arena, size_t size)
 {
     if (!SHARE_BLOCKS || size > LARGEST_BLOCK / 16)
         return add_block(arena, size);
 
-    size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    size = padded(size);
     if (size > arena->room) {
         size_t wanted = arena->block_size ? 2 * arena->block_size : FIRST_BLOCK;
         wanted = wanted > LARGEST_BLOCK ? LARGEST_BLOCK : wanted < size ? size : wanted;
@@ -143,9 +156,7 @@ static void *try_alloc(rg_arena *arena, size_t size)
         arena->cursor = start;
         arena->room = arena->block_size = wanted;
     }
-    arena->room -= size;
-    arena->cursor += size;
-    return arena->cursor - size;
+    return take(arena, size);
 }
 
 void *rg_alloc_raw(rg_arena *arena, size_t count, size_t size)
@@ -153,7 +164,8 @@ void *rg_alloc_raw(rg_arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         out_of_memory(arena);
-    void *memory = try_alloc(arena, bytes);
+    void *memory =
+        padded(bytes) <= arena->room ? take(arena, padded(bytes)) : try_alloc(arena, bytes);
     if (!memory)
         out_of_memory(arena);
     return memory;

@@ -66,7 +66,12 @@ void rg_text_add_real(rg_text *text, double number, bool single)
 
 void rg_text_add_escaped(rg_text *text, rg_str string)
 {
-    for (size_t at = 0; at < string.length;) {
+    size_t at = 0;
+    while (at < string.length && string.data[at] >= ' ' && string.data[at] <= '~')
+        at++;
+    if (at)
+        rg_text_add_bytes(text, string.data, at);
+    while (at < string.length) {
         rg_character next = rg_character_at(string.data + at, string.length - at);
         if (rg_is_printable(next))
             rg_text_add_bytes(text, string.data + at, next.length);

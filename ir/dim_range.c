@@ -35,6 +35,8 @@ static rg_range quotient_range(rg_range a, rg_range b)
 
 static rg_range natural_range(const rg_atom *atom)
 {
+    if (atom->kind == RG_ATOM_NAMED || atom->kind == RG_ATOM_FRESH)
+        return (rg_range){0, INT64_MAX};
     rg_range a = rg_dim_range(atom->a), b = rg_dim_range(atom->b);
     switch (atom->kind) {
     case RG_ATOM_DIV:
@@ -45,10 +47,8 @@ static rg_range natural_range(const rg_atom *atom)
         return (rg_range){rg_min(a.low, b.low), rg_min(a.high, b.high)};
     case RG_ATOM_MAX:
         return (rg_range){rg_max(a.low, b.low), rg_max(a.high, b.high)};
-    case RG_ATOM_BROADCAST: /* 1 gives way to 0 */
+    default: /* in a broadcast, 1 gives way to 0 */
         return (rg_range){a.low > 0 && b.low > 0 ? rg_max(a.low, b.low) : 0, INT64_MAX};
-    default:
-        return (rg_range){0, INT64_MAX};
     }
 }
 
@@ -59,7 +59,7 @@ static rg_range term_range(const rg_term *term)
         rg_range factor = natural_range(term->atoms[i]);
         if (term->atoms[i]->least)
             factor.low = rg_max(factor.low, term->atoms[i]->least);
-        product = multiply_ranges(product, factor);
+        product = product.low == 1 && product.high == 1 ? factor : multiply_ranges(product, factor);
     }
     return product;
 }

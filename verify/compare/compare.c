@@ -130,9 +130,9 @@ static bool same_real(double a, double b)
 }
 
 /* One element's difference over its allowance. */
-static double excess_at(const pair *p, int64_t at, double tolerance, rg_difference *total)
+static double excess_at(const pair *p, int64_t at, double before, double after, double tolerance,
+                        rg_difference *total)
 {
-    double before = rg_tensor_real(p->before, at), after = rg_tensor_real(p->after, at);
     if (same_real(before, after))
         return 0;
     if (!isfinite(before) && p->exact)
@@ -155,8 +155,13 @@ static double compare_floats(pair *p, double tolerance, rg_difference *total, in
 {
     find_typical(p);
     double worst = 0, squares = 0, count = (double)p->before->count;
+    double before[RG_RUN], after[RG_RUN];
     for (int64_t i = 0; i < p->before->count; i++) {
-        double excess = excess_at(p, i, tolerance, total);
+        if (i % RG_RUN == 0) {
+            rg_load_reals(p->before, i, 1, rg_min(RG_RUN, p->before->count - i), before);
+            rg_load_reals(p->after, i, 1, rg_min(RG_RUN, p->before->count - i), after);
+        }
+        double excess = excess_at(p, i, before[i % RG_RUN], after[i % RG_RUN], tolerance, total);
         squares += excess * excess;
         if (excess > worst) {
             worst = excess;
@@ -298,7 +303,8 @@ rg_difference rg_compare_bits(rg_arena *arena, rg_datum before, rg_datum after)
     total.may_be_rounding = false;
     for (size_t t = 0; !total.where && t < tensor_count(before); t++) {
         pair p = {tensor_at(before, t), tensor_at(after, t)};
-        for (int64_t at = 0; rg_dtype_is_float(p.before->dtype) && at < p.before->count; at++)
+        bool may_differ = rg_dtype_is_float(p.before->dtype) && !rg_tensor_equal(p.before, p.after);
+        for (int64_t at = 0; may_differ && at < p.before->count; at++)
             if (!same_bits(&p, at))
                 return (rg_difference){
                     INFINITY,
