@@ -167,8 +167,9 @@ RG_API rg_error *rg_model_save_memory(rg_model *model, const rg_save_options *op
                                       rg_buffer **bytes);
 
 /* Optional, before rg_optimize: makes the next rg_model_save to `path` quicker, by having a thread
- * write the weights meanwhile. Saving or freeing the model ends the thread, so do either before a
- * fork. Nothing appears in the folder, and a fault in the path is left for the save to report. */
+ * write the weights meanwhile. Any save ends the thread, as does freeing the model. Nothing
+ * appears in the folder, and a fault in the path is left for the save to report. A new file's
+ * permissions follow the umask at this call. */
 RG_API rg_error *rg_model_prepare_save(rg_model *model, const char *path,
                                        const rg_save_options *options);
 

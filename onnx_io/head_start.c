@@ -25,6 +25,7 @@ struct rg_head_start {
     const rg_input_files *inputs;
     const char *folder;
     rg_handle file;
+    int process; /* a fork's child shares the file, and has no thread */
     uint64_t size;
     char *buffer; /* for what is computed */
 
@@ -79,10 +80,15 @@ static void work(void *context)
     }
 }
 
+static bool is_inherited(const rg_head_start *start)
+{
+    return start->process != rg_process_id();
+}
+
 static void stop(rg_head_start *start)
 {
     start->must_stop = true;
-    if (start->has_thread)
+    if (start->has_thread && !is_inherited(start))
         rg_thread_join(&start->thread);
     start->must_stop = start->has_thread = false;
 }
@@ -167,12 +173,12 @@ void rg_head_start_end(rg_head_start *start)
 
 bool rg_head_start_serves(const rg_head_start *start, const rg_model *model)
 {
-    return start && start->file != RG_NO_HANDLE && start->model == model;
+    return start && start->file != RG_NO_HANDLE && start->model == model && !is_inherited(start);
 }
 
 rg_handle rg_head_start_take(rg_head_start *start, const char *folder)
 {
-    if (start && !(folder && rg_streq(start->folder, folder)))
+    if (start && (is_inherited(start) || !folder || !rg_streq(start->folder, folder)))
         rg_head_start_end(start);
     return start ? give_up_file(start) : RG_NO_HANDLE;
 }
@@ -193,6 +199,7 @@ rg_head_start *rg_head_start_new(const rg_model *model, const rg_input_files *in
     *start = (rg_head_start){.model = model,
                              .inputs = inputs,
                              .folder = rg_path_resolve(arena, rg_path_folder(arena, path)),
+                             .process = rg_process_id(),
                              .size = size < LONGEST_HEAD_START ? size : LONGEST_HEAD_START,
                              .buffer = rg_alloc_raw(arena, RG_BATCH, 1),
                              .thread = {work, start}};

@@ -30,7 +30,7 @@ void rg_head_start_plan(rg_head_start *start, rg_arena *scratch, rg_places place
                         const rg_map *deferred);
 
 /* Stops the work, and hands over the file, for rg_fs_adopt. RG_NO_HANDLE if the head start has
- * ended, or was for a folder other than this resolved one. */
+ * ended, or was for another process, or for a folder other than this resolved one. */
 rg_handle rg_head_start_take(rg_head_start *start, const char *folder);
 
 /* How many of these bytes, from the first on, the file that was taken has in that place. */

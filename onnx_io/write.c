@@ -248,6 +248,12 @@ static bool save(void *context)
     return is_planned ? write_files(s) : fail_at_path(s);
 }
 
+static rg_head_start *head_start_of(const rg_model *model)
+{
+    const rg_model_origin *origin = model->origin;
+    return origin ? origin->next_write->head_start : NULL;
+}
+
 bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_options options,
                         uint64_t *size, rg_error *error)
 {
@@ -260,15 +266,15 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
                .mode = options.weights,
                .extents_by_bytes = {.arena = arena},
                .error = error};
-    s.draft_options = (rg_output_file_options){
-        .inputs = &s.origin->inputs,
-        .is_cancelled = options.is_cancelled,
-        .context = options.context,
-        .model = model,
-        .head_start = model->origin ? s.origin->next_write->head_start : NULL};
+    s.draft_options = (rg_output_file_options){.inputs = &s.origin->inputs,
+                                               .is_cancelled = options.is_cancelled,
+                                               .context = options.context,
+                                               .model = model,
+                                               .head_start = head_start_of(model)};
     /* Under a guard of its own, so that the folder is unlocked even when memory runs out. */
     bool done = rg_arena_guard(arena, save, &s, error);
     rg_arena_free(arena);
+    rg_head_start_end(head_start_of(model));
     if (done && size)
         *size = s.size;
     return done;
@@ -276,6 +282,7 @@ bool rg_onnx_write_file(const rg_model *model, const char *path, rg_onnx_write_o
 
 bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes, rg_error *error)
 {
+    rg_head_start_end(head_start_of(model));
     rg_arena *scratch = rg_arena_child(arena);
     rg_weight_list weights = {0};
     const Onnx__ModelProto *proto = rg_model_to_proto(scratch, model, &weights);
@@ -294,9 +301,9 @@ bool rg_onnx_write_memory(const rg_model *model, rg_arena *arena, rg_str *bytes,
 
 void rg_onnx_write_ahead(const rg_model *model)
 {
-    const rg_model_origin *origin = model->origin;
-    if (!origin || !rg_head_start_serves(origin->next_write->head_start, model))
+    if (!rg_head_start_serves(head_start_of(model), model))
         return;
+    const rg_model_origin *origin = model->origin;
     rg_arena *arena = rg_arena_child(model->arena);
     rg_weight_list weights = {0};
     saver s = {.arena = arena,
@@ -307,8 +314,7 @@ void rg_onnx_write_ahead(const rg_model *model)
     place_weights(&s, &weights);
     rg_places places =
         s.extents.count ? s.extents : rg_wire_places(arena, &s.proto->base, RG_LEAST_LEADING);
-    rg_head_start_plan(origin->next_write->head_start, arena, places,
-                       list_deferred(arena, &weights));
+    rg_head_start_plan(head_start_of(model), arena, places, list_deferred(arena, &weights));
     rg_arena_free(arena);
 }
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/system/process.h"
@@ -189,6 +190,31 @@ static void a_model_that_is_never_saved_leaves_nothing(void **state)
     assert_int_equal(count_files(f.folder), 0);
 }
 
+static void a_save_to_memory_gives_the_room_back(void **state)
+{
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    int open_files = count_files("/proc/self/fd");
+    assert_true(rg_onnx_write_memory(f.model, f.arena, &(rg_str){0}, &(rg_error){0}));
+    assert_int_equal(count_files("/proc/self/fd"), open_files - 1);
+}
+
+static void a_child_process_writes_a_file_of_its_own(void **state)
+{
+    ahead f = written_ahead(*state, RG_ONNX_WEIGHTS_AUTO);
+    const char *other = rg_sprintf(*state, "%s/child.onnx", f.folder);
+    pid_t child = fork();
+    if (child == 0) {
+        rg_onnx_write_options external = {RG_ONNX_WEIGHTS_EXTERNAL};
+        _exit(!rg_onnx_write_file(f.model, other, external, NULL, &(rg_error){0}));
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_in_range(save(f.model, f.path, RG_ONNX_WEIGHTS_AUTO), 1, HEADERS);
+    assert_is_packed_model(&f);
+    assert_holds_model(&f, other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +226,8 @@ int main(void)
         ARENA_TEST(another_kind_of_save_is_still_right),
         ARENA_TEST(a_replaced_file_keeps_its_permissions),
         ARENA_TEST(a_model_that_is_never_saved_leaves_nothing),
+        ARENA_TEST(a_save_to_memory_gives_the_room_back),
+        ARENA_TEST(a_child_process_writes_a_file_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
