@@ -31,6 +31,8 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
         int64_t loss = changes ? step.from - step.to : 0;
         return loss ? rg_dim_of(dim.number < 0 ? dim.number + loss : dim.number - loss) : dim;
     }
+    if (rg_dim_is_number(dim) && dim.number % step.from != 0)
+        return dim;
     int times = step.how == RG_SHRINK_POWER ? HIGHEST_POWER : 1;
     rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
     for (int i = 0; i < times && rg_dim_is(rg_dim_mod(dims, dim, from), 0); i++) {

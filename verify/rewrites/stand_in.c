@@ -4,10 +4,23 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "base/simd.h"
 #include "base/vec.h"
 #include "ir/elements.h"
 
 enum { SAMPLE_SIZE = 64 };
+
+RG_WIDE_LOOPS
+static unsigned oddities_in(const double *run, int64_t count)
+{
+    int64_t found = 0;
+    for (int64_t i = 0; i < count; i++)
+        found |= (run[i] < 0 ? RG_HAS_NEGATIVE : 0L) | (run[i] == 0 ? RG_HAS_ZERO : 0L) |
+                 (run[i] == INFINITY ? RG_HAS_INFINITY : 0L) |
+                 (run[i] == -INFINITY ? RG_HAS_MINUS_INFINITY : 0L) |
+                 (run[i] != run[i] ? RG_HAS_NAN : 0L);
+    return (unsigned)found;
+}
 
 unsigned rg_weight_oddities(const rg_tensor *weight)
 {
@@ -17,10 +30,7 @@ unsigned rg_weight_oddities(const rg_tensor *weight)
     for (int64_t start = 0; rg_dtype_is_number(weight->dtype) && start < total; start += RG_RUN) {
         int64_t count = rg_min(RG_RUN, total - start);
         rg_load_reals(weight, start, 1, count, run);
-        for (int64_t i = 0; i < count; i++)
-            found |= (run[i] < 0) * RG_HAS_NEGATIVE | (run[i] == 0) * RG_HAS_ZERO |
-                     (run[i] == INFINITY) * RG_HAS_INFINITY |
-                     (run[i] == -INFINITY) * RG_HAS_MINUS_INFINITY | !!isnan(run[i]) * RG_HAS_NAN;
+        found |= oddities_in(run, count);
     }
     return found;
 }

@@ -117,6 +117,7 @@ void rg_memory_keep_freed(void)
 #ifdef __GLIBC__
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_TOP_PAD, 4 << 20); /* growing the heap has to wait for the writing thread */
 #endif
 }
 
