@@ -91,6 +91,24 @@ static bool is_nonnegative(rg_dims *dims, rg_dim dim, int depth)
     return false;
 }
 
+static bool has_operations(rg_dim dim)
+{
+    for (int i = 0; dim.kind == RG_DIM_SYMBOLIC && i < dim.polynomial->count; i++) {
+        const rg_term *term = &dim.polynomial->terms[i];
+        if (term->degree == 1 && term->atoms[0]->kind != RG_ATOM_NAMED &&
+            term->atoms[0]->kind != RG_ATOM_FRESH)
+            return true;
+    }
+    return false;
+}
+
+/* Against a number no term can cancel, so only an operation could prove more than the ranges do. */
+static bool ranges_decide(rg_dim a, rg_dim b)
+{
+    return (rg_dim_is_number(a) && !has_operations(b)) ||
+           (rg_dim_is_number(b) && !has_operations(a));
+}
+
 enum { PROOF_DEPTH = 3 };
 
 bool rg_dim_at_most(rg_dims *dims, rg_dim a, rg_dim b)
@@ -98,7 +116,7 @@ bool rg_dim_at_most(rg_dims *dims, rg_dim a, rg_dim b)
     if (!rg_dim_is_known(a) || !rg_dim_is_known(b))
         return false;
     return rg_dim_range(a).high <= rg_dim_range(b).low ||
-           is_nonnegative(dims, rg_dim_sub(dims, b, a), PROOF_DEPTH);
+           (!ranges_decide(a, b) && is_nonnegative(dims, rg_dim_sub(dims, b, a), PROOF_DEPTH));
 }
 
 bool rg_dim_less(rg_dims *dims, rg_dim a, rg_dim b)
