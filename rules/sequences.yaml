@@ -41,17 +41,29 @@
   doc: The sizes of the parts that cutting off `size` at a time makes.
   value: "[min(size, total - i * size) for i in range((total + size - 1) // size)]"
 
+- define: part_lengths(x, sizes, k)
+  doc: The lengths of the parts that a SplitToSequence with constant sizes makes.
+  value: elements(sizes) if rank(sizes) else chunks(shape(x)[k], scalar(sizes))
+
 - rule: sequence-to-split
   doc: The parts of a tensor need no sequence to hold them.
   phase: clean
   cases:
     - match: |
         sequence = SplitToSequence(x, sizes, axis=k, keepdims=_)
+        SequenceAt(sequence, position=i), sequence
+      where:
+        - 32 <= len(part_lengths(x, sizes, k)) <= 256 # the other readers then share this long Split
+      emit: |
+        [*parts] = Split(x, split=part_lengths(x, sizes, k), axis=k)
+        parts[i], SequenceConstruct(*parts)
+    - match: |
+        sequence = SplitToSequence(x, sizes, axis=k, keepdims=_)
         SequenceAt(sequence, position=i)
       where:
         - uses(sequence) <= 256 # each reader builds the whole Split, before equal nodes are merged
       emit: |
-        [*parts] = Split(x, split=elements(sizes) if rank(sizes) else chunks(shape(x)[k], scalar(sizes)), axis=k)
+        [*parts] = Split(x, split=part_lengths(x, sizes, k), axis=k)
         parts[i]
     - match: SequenceAt(SplitToSequence(x, sizes, axis=k, keepdims=_), position=i)
       where:
@@ -66,6 +78,7 @@
     - SequenceAt(SplitToSequence(f32[5,B], [1,4]), 0) => a, _ = Split(_, split=[1,4]); a
     - SequenceAt(SplitToSequence(f32[B,3], axis=1, keepdims=0), 1) => Gather(_, 1, axis=1)
     - x = f32[S]; SequenceAt(SplitToSequence(Pad(x, pads=[0,2]), Concat(Shape(x), [2], axis=0)), 1) => _, b = Split(_, _); b
+    - s = SplitToSequence(f32[32], 1); SequenceAt(s, 0) + SequenceAt(s, i64[]) => _ + SequenceAt(SequenceConstruct(*_), _)
   skips:
     - SequenceAt(SplitToSequence(f32[3,2]), i64[]) because i
     - s = SplitToSequence(f32[4], 2); Sum(*[SequenceAt(s, 0) for i in range(257)]) because uses(sequence) <= 256
