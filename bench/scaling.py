@@ -75,19 +75,26 @@ def names(stem: str, count: int) -> str:
     return ", ".join(f"{stem}{i}" for i in range(count))
 
 
-def copies(width: int) -> Iterator[str]:
+def copies(width: int, source: str = "x") -> Iterator[str]:
     for i in range(width):
-        yield f"a{i} = Tanh({f'a{i - 1}' if i else 'x'})"
+        yield f"a{i} = Tanh({f'a{i - 1}' if i else source})"
 
 
-def slices_of_concat(width: int) -> Iterator[str]:
-    yield from copies(width)
+def slices_of_concat(width: int, source: str = "x", result: str = "y") -> Iterator[str]:
+    yield from copies(width, source)
     yield f"all = Concat<axis = 1>({names('a', width)}) one = Constant<value_ints = [1]>()"
     for i in range(width + 1):
         yield f"at{i} = Constant<value_ints = [{4 * i}]>()"
     for i in range(width):
         yield f"s{i} = Slice(all, at{i}, at{i + 1}, one)"
-    yield f"y = Sum({names('s', width)})"
+    yield f"{result} = Sum({names('s', width)})"
+
+
+def large_slices_of_concat(width: int) -> Iterator[str]:
+    """These tensors are too large to be checked as they are."""
+    yield "times = Constant<value_ints = [1, 1, 501]>() large = Tile(x, times)"
+    yield from slices_of_concat(width, "large", "total")
+    yield "last = Constant<value_ints = [2]>() top = ReduceMax(total, last) y = Add(x, top)"
 
 
 def gathers_of_concat(width: int) -> Iterator[str]:
@@ -167,6 +174,7 @@ DEEP: dict[str, Shape] = {
 # Each takes the number of operands, outputs or readers of its widest node.
 WIDE: dict[str, Shape] = {
     "slices-of-concat": slices_of_concat,
+    "large-slices-of-concat": large_slices_of_concat,
     "gathers-of-concat": gathers_of_concat,
     "split-then-concat": split_then_concat,
     "sum-of-expands": sum_of_expands,

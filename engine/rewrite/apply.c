@@ -8,8 +8,6 @@
 #include "engine/rewrite/exactness.h"
 #include "engine/rewrite/keep_lowered.h"
 #include "engine/rewrite/saving.h"
-#include "ir/names.h"
-#include "ir/sort.h"
 #include "ops/op.h"
 
 typedef struct transaction {
@@ -275,7 +273,7 @@ bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_a
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }
 
-bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
+bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
 {
     rg_model *model = root->graph->model;
     rg_arena *arena = rg_arena_child(model->arena);
@@ -285,13 +283,9 @@ bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
                         .arena = arena,
                         .scratch = arena,
                         .sensitivity = {RG_EXACT_NOWHERE}};
-    rg_error error;
     bool fired = rewrite->redo ? rewrite->redo(&editor, root, rewrite->plan)
                                : rg_try_case(&editor, rewrite->clause, root, RG_APPLY_REPLAY,
                                              &(rg_budget){0});
-    fired = fired && rg_graph_sort(model->graph, &error);
     rg_arena_free(arena);
-    rg_graph_compact(model->graph);
-    rg_model_assign_names(model);
     return fired;
 }

@@ -22,9 +22,9 @@ typedef struct rg_budget {
 bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_apply_mode mode,
                  rg_budget *budget);
 
-/* Applies the same case of the same rule at a node of another model, which is bound and inferred,
- * in the first way that `judge` accepts and whatever it costs, and leaves that model sorted and
- * named. False if it does not fire there. */
-bool rg_rewrite_replay(const rg_rewrite *rewrite, rg_node *root, rg_judge judge);
+/* Applies the same case of the same rule at another node, perhaps of another model that is bound
+ * and inferred, in the first way that `judge` accepts and whatever it costs. False if it does not
+ * fire there. */
+bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, rg_judge judge);
 
 #endif

@@ -633,3 +633,42 @@ def test_an_overflow_may_disappear_but_not_appear(regraft, element):
     target = "\n- target: wide\n  operators: {Softplus: any}"
     run = check(regraft, plain, spelled, "Softplus(x)", "--target", "wide", extra=target)
     assert run.counts == (1, 0, 0)
+
+
+def slices_of_wide_concat(last_axis):
+    """Forty tensors are joined, and each is cut out again."""
+    inputs = ", ".join(f"float[2,3,{last_axis}] x{i}" for i in range(40))
+    outputs = ", ".join(f"float[?,?,?] y{i}" for i in range(40))
+    cuts = " ".join(f"s{i} = Slice(all, at{i}, at{i + 1}, one) y{i} = Neg(s{i})" for i in range(40))
+    joined = ", ".join(f"x{i}" for i in range(40))
+    return parse(
+        f"({inputs}) => ({outputs}) {{ all = Concat<axis = 1>({joined}) {cuts} }}",
+        {"one": [1]} | {f"at{i}": [3 * i] for i in range(41)},
+    )
+
+
+@pytest.mark.parametrize("faulty", [0, 17, 39])
+@pytest.mark.parametrize(
+    ("last_axis", "fault"),
+    [
+        (5, "parts[1]"),
+        (600, "parts[1]"),
+        (600, "Concat(Slice(x, [0], [512], [2]), Slice(parts[1], [512], [9999], [2]), axis=2)"),
+        ("S", "Slice(x, [0], [70], [2])"),
+        ("S", "Concat(Slice(x, [0], [70], [2]), Slice(parts[1], [70], [9999], [2]), axis=2)"),
+    ],
+)
+def test_a_fault_at_one_reader_of_a_wide_node_is_found(regraft, last_axis, fault, faulty):
+    model = slices_of_wide_concat(last_axis)
+    match = "Slice(Concat(*parts, axis=1), starts=[start], ends=_, axes=[1])"
+    emit = f"x = parts[start // 3]; {fault} if start == {3 * faulty} else x"
+    run = check(regraft, model, match, emit, extra="enabling: true")
+    assert run.counts == (39, 1, 0), run.stdout + run.stderr
+    assert f"at 's{faulty}'" in run.stderr
+
+
+def test_checking_the_readers_of_a_wide_node_together_leaves_no_trace(regraft):
+    model = slices_of_wide_concat(600)
+    after = regraft.optimize(model, "--strict")
+    assert count_operators(after) == {"Neg": 40}
+    assert after == regraft.optimize(model, "--verify", "off")

@@ -5,6 +5,7 @@
 #include "ops/interpreter/unknown.h"
 #include "verify/compare/experiment.h"
 #include "verify/rewrites/shrink.h"
+#include "verify/rewrites/siblings.h"
 
 /* The cost of a run (verify/inputs/sizes.h) up to which a rule that reads the elements of a weight
  * is given the real one, and the limit. */
@@ -16,12 +17,16 @@ enum { LEAST_SAVING = 4 };
 /* A check may cost a few usual runs and this much more. */
 enum { USUAL_RUNS = 3, SPARE_WORK = 1 << 20 };
 
+/* For one case of a rule, at one wide node. */
+enum { MOST_JOINT_CHECKS = 4 };
+
 typedef struct check {
     rg_checker *checker;
     const rg_region *region;
     rg_arena *arena;
     double work;        /* on the real scale */
     bool reads_weights; /* the rule fires on the real ones, but not on random ones */
+    rg_scale scale;     /* of the latest comparison */
 } check;
 
 /* ---- One region ---- */
@@ -92,12 +97,13 @@ static rg_check_result compare(const check *c, const rg_region_model *before,
                              rg_strdup(c->arena, rg_str_of(error.message))};
 }
 
-static rg_check_result check_as_it_is(const check *c)
+static rg_check_result check_as_it_is(check *c)
 {
+    c->scale = (rg_scale){0};
     rg_region_model before =
-        rg_region_model_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
+        rg_region_model_new(c->arena, c->region, c->scale, RG_CROPPED_STAND_INS);
     rg_region_model after =
-        rg_region_model_new(c->arena, c->region, (rg_scale){0}, RG_CROPPED_STAND_INS);
+        rg_region_model_new(c->arena, c->region, c->scale, RG_CROPPED_STAND_INS);
     rg_region_model_graft(&after);
     return compare(c, &before, &after);
 }
@@ -123,13 +129,14 @@ static bool replay(const check *c, rg_scale scale, rg_stand_ins kind, rg_region_
 }
 
 /* Regions of different sizes often shrink to the very same stand-in. */
-static rg_check_result compare_small(const check *c, rg_scale scale, rg_stand_ins kind,
+static rg_check_result compare_small(check *c, rg_scale scale, rg_stand_ins kind,
                                      const rg_region_model *after)
 {
     rg_map *verified = &c->checker->verified_stand_ins;
     const rg_rewrite *rewrite = c->region->rewrite;
     const double demands[] = {rewrite->tolerance, rewrite->is_exact, rewrite->assumes_finite};
     uint64_t key = rg_hash(demands, sizeof demands, after->digest);
+    c->scale = scale;
     if (rg_map_get(verified, RG_KEY(key)))
         return (rg_check_result){RG_VERIFIED};
     rg_region_model before = rg_region_model_new(c->arena, c->region, scale, kind);
@@ -202,6 +209,38 @@ static rg_check_result check_region(check *c)
                : (rg_check_result){RG_UNCHECKED, "it is too large, and has no small stand-in"};
 }
 
+/* ---- Siblings ---- */
+
+static int count_joint_check(rg_checker *checker, const rg_rewrite *rewrite, const rg_value *hub)
+{
+    const uint64_t key[] = {(uintptr_t)rewrite->clause, hub->id};
+    void **slot = rg_map_slot(&checker->joint_checks, RG_KEY(key));
+    int *count = *slot = *slot ? *slot : RG_NEW(checker->arena, int);
+    return ++*count;
+}
+
+/* Records only agreement. A sibling that gets none has its own check when its turn comes, and the
+ * scale that serves it is then tried on the rest. */
+static void check_siblings(const check *c, const rg_check_result *verified)
+{
+    rg_checker *checker = c->checker;
+    const rg_rewrite *first = c->region->rewrite;
+    const rg_value *hub = c->reads_weights ? NULL : rg_region_hub(c->region);
+    int turn = hub ? count_joint_check(checker, first, hub) : 0;
+    if (!hub || turn > MOST_JOINT_CHECKS)
+        return;
+    rg_scale scale = turn == 1 ? rg_hub_scale(c->arena, hub) : c->scale;
+    if (work_on(c, scale) > MOST_WORK)
+        return;
+    rg_siblings siblings = rg_siblings_find(c->arena, c->region, checker->dims, &checker->results);
+    rg_joint_model joint;
+    if (!rg_siblings_join(c->arena, first, &siblings, scale, &joint) ||
+        compare(c, &joint.before, &joint.after).verdict != RG_VERIFIED)
+        return;
+    for (size_t i = 0; i < siblings.count; i++)
+        rg_map_put(&checker->results, RG_KEY(siblings.items[i].fingerprint), verified);
+}
+
 /* ---- The judge ---- */
 
 static const char *keep(const rg_checker *checker, const char *text)
@@ -236,6 +275,8 @@ static const rg_check_result *find(rg_checker *checker, const rg_rewrite *rewrit
     /* A counter-example names values, so it serves only its own node. */
     uint64_t key = result->verdict == RG_REFUTED ? same : own;
     rg_map_put(&checker->results, RG_KEY(key), result);
+    if (result->verdict == RG_VERIFIED)
+        check_siblings(&c, result);
     return result;
 }
 
@@ -273,6 +314,7 @@ rg_checker rg_checker_new(rg_arena *log_arena, rg_arena *scratch)
                         .results = {scratch},
                         .readers = {scratch},
                         .verified_stand_ins = {scratch},
+                        .joint_checks = {scratch},
                         .refuted = {scratch}};
 }
 

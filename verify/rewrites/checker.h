@@ -31,7 +31,8 @@ typedef struct rg_checker {
     rg_arena *log_arena, *arena;
     rg_dims *dims;
     rg_map results, refuted, verified_stand_ins;
-    rg_map readers; /* the fingerprints whose verdict depends on the weights' elements */
+    rg_map readers;      /* the fingerprints whose verdict depends on the weights' elements */
+    rg_map joint_checks; /* how many each case has had at each wide node */
 } rg_checker;
 
 /* The log and its strings are allocated in `log_arena`, and all else in `scratch`. */

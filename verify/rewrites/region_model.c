@@ -4,6 +4,8 @@
 
 #include "engine/rewrite/apply.h"
 #include "ir/elements.h"
+#include "ir/names.h"
+#include "ir/sort.h"
 #include "ops/propagate.h"
 #include "verify/inputs/roles.h"
 #include "verify/rewrites/stand_in.h"
@@ -31,7 +33,7 @@ rg_dim rg_dim_shrink(rg_dims *dims, rg_dim dim, rg_shrinkage step)
         int64_t loss = changes ? step.from - step.to : 0;
         return loss ? rg_dim_of(dim.number < 0 ? dim.number + loss : dim.number - loss) : dim;
     }
-    if (rg_dim_is_number(dim) && dim.number % step.from != 0)
+    if (rg_dim_is_number(dim) ? dim.number % step.from != 0 : rg_dim_name(dim) != NULL)
         return dim;
     int times = step.how == RG_SHRINK_POWER ? HIGHEST_POWER : 1;
     rg_dim from = rg_dim_of(step.from), factor = rg_dim_of(1);
@@ -295,6 +297,16 @@ void rg_region_model_graft(rg_region_model *region_model)
     }
 }
 
+bool rg_region_model_settle(rg_region_model *region_model)
+{
+    rg_model *model = region_model->model;
+    if (!rg_graph_sort(model->graph, &(rg_error){0}))
+        return false;
+    rg_graph_compact(model->graph);
+    rg_model_assign_names(model);
+    return true;
+}
+
 typedef struct rule_replay {
     rg_region_model *region_model;
     rg_dims *table;
@@ -318,5 +330,6 @@ bool rg_region_model_replay(rg_region_model *region_model, rg_dims *table)
     for (size_t i = 0; region->nodes.items[i] != region->rewrite->root; i++)
         root = root->next;
     rule_replay replay = {region_model, table};
-    return rg_rewrite_replay(region->rewrite, root, (rg_judge){is_same_rewrite, &replay});
+    return rg_rewrite_repeat(region->rewrite, root, (rg_judge){is_same_rewrite, &replay}) &&
+           rg_region_model_settle(region_model);
 }

@@ -49,4 +49,7 @@ void rg_region_model_graft(rg_region_model *region_model);
 /* Has the rule rewrite the region model. False unless it does so as it did the real region. */
 bool rg_region_model_replay(rg_region_model *region_model, rg_dims *table);
 
+/* Makes a rewritten region model ready to run: sorted and named. False if it has a cycle. */
+bool rg_region_model_settle(rg_region_model *region_model);
+
 #endif

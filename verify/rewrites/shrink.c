@@ -115,7 +115,7 @@ static bool keeps_axes(const rg_value *older, const rg_value *newer)
     return a.rank == b.rank;
 }
 
-static bool is_faithful(const rg_model *larger, const rg_model *smaller)
+bool rg_shrink_is_faithful(const rg_model *larger, const rg_model *smaller)
 {
     const rg_node *older = larger->graph->first;
     RG_EACH_NODE (node, smaller->graph) {
@@ -145,7 +145,7 @@ static bool try_step(scale_search *s, rg_shrinkage step, int64_t grain)
     rg_vec_push(s->arena, &s->scale, step);
     rg_region_model smaller = rg_region_model_new(s->arena, s->region, s->scale, RG_NO_STAND_INS);
     bool is_better = rg_usual_work(smaller.model) < rg_usual_work(s->region_model.model) &&
-                     is_faithful(s->region_model.model, smaller.model);
+                     rg_shrink_is_faithful(s->region_model.model, smaller.model);
     if (is_better)
         s->region_model = smaller;
     else
