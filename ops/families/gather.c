@@ -54,6 +54,27 @@ static bool infer_gather(rg_infer *in)
            gather_contents(in, axis);
 }
 
+/* Of each block of strings that an index picks, onnxruntime copies only the first. */
+static bool gather_is_disputed(rg_infer *in)
+{
+    rg_shape data = rg_infer_shape(in, 0);
+    int axis;
+    if (rg_infer_dtype(in, 0) != RG_STRING)
+        return false;
+    if (!rg_shape_has_rank(data) || !data_axis(in, &axis))
+        return true;
+    while (++axis < data.rank)
+        if (!rg_dim_is(data.dims[axis], 1))
+            return true;
+    return false;
+}
+
+/* Strings keep their layout, since another may be disputed. */
+static bool gather_axes(rg_infer *in, rg_axes *axes)
+{
+    return rg_infer_dtype(in, 0) != RG_STRING && rg_axes_along(in, axes);
+}
+
 /* ---- GatherElements and GatherND ---- */
 
 static bool infer_gather_elements(rg_infer *in)
@@ -173,7 +194,7 @@ static bool eval_reverse_sequence(rg_eval *ev)
 
 const rg_op rg_gather_ops[] = {
     {"Gather", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather, .eval = eval_gather,
-     .axes = rg_axes_along},
+     .is_disputed = gather_is_disputed, .axes = gather_axes},
     {"GatherElements", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_elements,
      .eval = eval_gather, .axes = rg_axes_all_along},
     {"GatherND", .traits = RG_PURE | RG_MOVES_DATA, .infer = infer_gather_nd, .eval = eval_gather},
