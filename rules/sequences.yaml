@@ -53,9 +53,11 @@
         sequence = SplitToSequence(x, sizes, axis=k, keepdims=_)
         SequenceAt(sequence, position=i), sequence
       where:
-        - 32 <= len(part_lengths(x, sizes, k)) <= 256 # the other readers then share this long Split
+        - uses(sequence) <= 256
+        - lengths = part_lengths(x, sizes, k)
+        - 32 <= len(lengths) <= 256 and min(lengths) > 0 # the other readers then share this long Split
       emit: |
-        [*parts] = Split(x, split=part_lengths(x, sizes, k), axis=k)
+        [*parts] = Split(x, split=lengths, axis=k)
         parts[i], SequenceConstruct(*parts)
     - match: |
         sequence = SplitToSequence(x, sizes, axis=k, keepdims=_)
@@ -78,11 +80,25 @@
     - SequenceAt(SplitToSequence(f32[5,B], [1,4]), 0) => a, _ = Split(_, split=[1,4]); a
     - SequenceAt(SplitToSequence(f32[B,3], axis=1, keepdims=0), 1) => Gather(_, 1, axis=1)
     - x = f32[S]; SequenceAt(SplitToSequence(Pad(x, pads=[0,2]), Concat(Shape(x), [2], axis=0)), 1) => _, b = Split(_, _); b
+    - s = SplitToSequence(f32[31], 1); SequenceAt(s, 0) + SequenceAt(s, i64[]) => _ + SequenceAt(SplitToSequence(_, _), _)
     - s = SplitToSequence(f32[32], 1); SequenceAt(s, 0) + SequenceAt(s, i64[]) => _ + SequenceAt(SequenceConstruct(*_), _)
   skips:
     - SequenceAt(SplitToSequence(f32[3,2]), i64[]) because i
-    - s = SplitToSequence(f32[4], 2); Sum(*[SequenceAt(s, 0) for i in range(257)]) because uses(sequence) <= 256
+    - s = SplitToSequence(f32[64], 2); Sum(*[SequenceAt(s, 0) for i in range(257)]) because uses(sequence) <= 256
     - x = f32[S]; SequenceAt(SplitToSequence(Concat(x, x, axis=0), Size(x)), 0) because rank(sizes) == 1 and not is_const(sizes)
+
+- rule: split-to-sequence
+  doc: A long sequence of all the parts of a tensor, if it is still needed, is one SplitToSequence.
+  match: |
+    [*parts] = Split(x, split=sizes, axis=k)
+    SequenceConstruct(*parts)
+  where:
+    - len(sizes) >= 32
+  emit: SplitToSequence(x, sizes, axis=k)
+  fires:
+    - "[*parts] = Split(f32[B,32], split=[1 for i in range(32)], axis=1); SequenceConstruct(*parts) => SplitToSequence(_, _, axis=1)"
+  skips:
+    - a, b = Split(f32[B,5], split=[2,3], axis=1); SequenceConstruct(a, b) because len(sizes) >= 32
 
 - rule: known-optional
   doc: A tensor is there, whether or not it is wrapped in an Optional.

@@ -34,3 +34,17 @@ def test_all_the_parts_of_a_wide_split_are_the_whole(regraft):
             y = Concat<axis = 0>(x, {parts})
         }}""")
     assert [list(node.input) for node in regraft.optimize(before).graph.node] == [["x", "x"]]
+
+
+def test_a_long_sequence_that_is_still_needed_stays_one_node(regraft):
+    before = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["" : 18]>
+        g (float[B,40] x) => (seq(float[?,?]) all, float[?,?] y) <int64 one = {1}> {
+            all = SplitToSequence<axis = 1>(x, one)
+            part = SequenceAt(all, one)
+            y = Neg(part)
+        }""")
+    after = regraft.optimize(before, "--strict")
+    assert not set(count_operators(after)) & {"SequenceConstruct", "SequenceAt"}
+    assert_same_outputs(before, after, random_feeds(before))
+    assert regraft.optimize(after) == after
