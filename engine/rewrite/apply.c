@@ -146,7 +146,7 @@ static bool pays(rg_attempt *attempt, transaction *t)
 {
     rg_cost cost = rg_cost_of(attempt->draft, &t->from, &t->to);
     if (t->mode == RG_APPLY_REPLAY)
-        return true;
+        return cost.bytes <= t->editor->growth_limit;
     if (cost.is_rebuild)
         return DECLINE(attempt, RG_MISS_COST, "it rebuilds what it matched");
     if (attempt->clause->rule->change)
@@ -273,12 +273,14 @@ bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_a
     return rg_match_clause(&attempt, &t.from, (rg_continuation){transact, &t});
 }
 
-bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, rg_judge judge)
+bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, int64_t growth_limit,
+                       rg_judge judge)
 {
     rg_model *model = root->graph->model;
     rg_arena *arena = rg_arena_child(model->arena);
     rg_editor editor = {.model = model,
                         .target = rewrite->target,
+                        .growth_limit = growth_limit,
                         .judge = judge,
                         .arena = arena,
                         .scratch = arena,

@@ -9,7 +9,7 @@
 typedef enum rg_apply_mode {
     RG_APPLY_COMMIT,
     RG_APPLY_DRY_RUN, /* what would go to the judge counts as fired, and is dropped */
-    RG_APPLY_REPLAY,  /* on a copy of the matched nodes, whatever it costs */
+    RG_APPLY_REPLAY,  /* for a check, whatever time or nodes it costs */
 } rg_apply_mode;
 
 typedef struct rg_budget {
@@ -23,8 +23,9 @@ bool rg_try_case(rg_editor *editor, const rg_clause *clause, rg_node *node, rg_a
                  rg_budget *budget);
 
 /* Applies the same case of the same rule at another node, perhaps of another model that is bound
- * and inferred, in the first way that `judge` accepts and whatever it costs. False if it does not
- * fire there. */
-bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, rg_judge judge);
+ * and inferred, in the first way that `judge` accepts. It may cost any time, and add `growth_limit`
+ * bytes of weights. False if it does not fire there. */
+bool rg_rewrite_repeat(const rg_rewrite *rewrite, rg_node *root, int64_t growth_limit,
+                       rg_judge judge);
 
 #endif

@@ -8,6 +8,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from support.caps import capped
 from support.judge import assert_same_outputs, count_operators
 
 NUMPY_TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64}
@@ -652,8 +653,9 @@ def slices_of_wide_concat(last_axis):
     ("last_axis", "fault"),
     [
         (5, "parts[1]"),
-        (600, "parts[1]"),
-        (600, "Concat(Slice(x, [0], [512], [2]), Slice(parts[1], [512], [9999], [2]), axis=2)"),
+        (16, "Gather(x, [at % 8 for at in range(shape(x)[2])], axis=2)"),
+        (6000, "parts[1]"),
+        (6000, "Concat(Slice(x, [0], [512], [2]), Slice(parts[1], [512], [9999], [2]), axis=2)"),
         ("S", "Slice(x, [0], [70], [2])"),
         ("S", "Concat(Slice(x, [0], [70], [2]), Slice(parts[1], [70], [9999], [2]), axis=2)"),
     ],
@@ -668,7 +670,20 @@ def test_a_fault_at_one_reader_of_a_wide_node_is_found(regraft, last_axis, fault
 
 
 def test_checking_the_readers_of_a_wide_node_together_leaves_no_trace(regraft):
-    model = slices_of_wide_concat(600)
+    model = slices_of_wide_concat(6000)
     after = regraft.optimize(model, "--strict")
     assert count_operators(after) == {"Neg": 40}
     assert after == regraft.optimize(model, "--verify", "off")
+
+
+def test_no_large_weight_is_made_for_a_reader_that_is_not_rewritten(regraft):
+    match = "Slice(Concat(*parts, axis=1), starts=[start], ends=_, axes=[1])"
+    padded = "Concat(x, Tile(parts[-1], [1, 3000000, 1]), axis=1)"
+    emit = f"x = parts[start // 3]; Slice({padded}, [0], [3], [1]) if start else x"
+    rules = ("--rules", write_rule(regraft, match, emit, "enabling: true"), "--only", "mine")
+    model = slices_of_wide_concat(5)
+    model.graph.node[0].input.append("w")
+    model.graph.initializer.append(numpy_helper.from_array(np.ones([2, 3, 5], np.float32), "w"))
+    regraft("optimize", regraft.file(model), "out.onnx", *rules, **capped())
+    after = count_operators(onnx.load(regraft.folder / "out.onnx"))
+    assert after == {"Concat": 1, "Slice": 39, "Neg": 40}

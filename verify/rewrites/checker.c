@@ -219,8 +219,16 @@ static int count_joint_check(rg_checker *checker, const rg_rewrite *rewrite, con
     return ++*count;
 }
 
-/* Records only agreement. A sibling that gets none has its own check when its turn comes, and the
- * scale that serves it is then tried on the rest. */
+/* The real one if it is affordable. A sibling that the hub's does not suit finds a scale in its own
+ * check, which may suit the others that are left. */
+static rg_scale joint_scale(const check *c, const rg_value *hub, int turn)
+{
+    if (c->work <= SPARE_WORK || !c->scale.count)
+        return (rg_scale){0};
+    return turn == 1 ? rg_hub_scale(c->arena, hub) : c->scale;
+}
+
+/* Records only agreement. A sibling that gets none has its own check when its turn comes. */
 static void check_siblings(const check *c, const rg_check_result *verified)
 {
     rg_checker *checker = c->checker;
@@ -229,7 +237,7 @@ static void check_siblings(const check *c, const rg_check_result *verified)
     int turn = hub ? count_joint_check(checker, first, hub) : 0;
     if (!hub || turn > MOST_JOINT_CHECKS)
         return;
-    rg_scale scale = turn == 1 ? rg_hub_scale(c->arena, hub) : c->scale;
+    rg_scale scale = joint_scale(c, hub, turn);
     if (work_on(c, scale) > MOST_WORK)
         return;
     rg_siblings siblings = rg_siblings_find(c->arena, c->region, checker->dims, &checker->results);

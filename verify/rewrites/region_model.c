@@ -330,6 +330,7 @@ bool rg_region_model_replay(rg_region_model *region_model, rg_dims *table)
     for (size_t i = 0; region->nodes.items[i] != region->rewrite->root; i++)
         root = root->next;
     rule_replay replay = {region_model, table};
-    return rg_rewrite_repeat(region->rewrite, root, (rg_judge){is_same_rewrite, &replay}) &&
+    return rg_rewrite_repeat(region->rewrite, root, INT64_MAX,
+                             (rg_judge){is_same_rewrite, &replay}) &&
            rg_region_model_settle(region_model);
 }

@@ -8,6 +8,9 @@
 
 enum { LEAST_WIDTH = 32, LEAST_SIBLINGS = 8 };
 
+/* A sibling may turn out not to be rewritten at all, so no large weight is computed for it. */
+enum { MOST_NEW_BYTES = 1024 };
+
 static bool only_move_data(rg_nodes nodes)
 {
     for (size_t i = 0; i < nodes.count; i++)
@@ -91,7 +94,7 @@ rg_siblings rg_siblings_find(rg_arena *arena, const rg_region *region, rg_dims *
     }
     sibling_search s = {.arena = arena, .first = region->rewrite, .table = table, .known = known};
     for (size_t i = 0; i < readers.count; i++)
-        rg_rewrite_repeat(s.first, readers.items[i], (rg_judge){note_sibling, &s});
+        rg_rewrite_repeat(s.first, readers.items[i], MOST_NEW_BYTES, (rg_judge){note_sibling, &s});
     return s.found;
 }
 
@@ -143,7 +146,7 @@ static bool rewrite_all(rg_region_model *model, const rg_rewrite *first, rg_sibl
         rg_sibling sibling = siblings->items[i];
         rg_node *root = rg_cloner_lookup(&model->cloner, sibling.root->outputs[0])->producer;
         if (!root->is_invalid &&
-            rg_rewrite_repeat(first, root, (rg_judge){is_same_rewrite, &sibling}))
+            rg_rewrite_repeat(first, root, INT64_MAX, (rg_judge){is_same_rewrite, &sibling}))
             siblings->items[siblings->count++] = sibling;
     }
     if (!rg_region_model_settle(model))
