@@ -11,6 +11,14 @@
 /* Threads that race to set these get the same answers, as from the dynamic linker's own tables. */
 static atomic_bool was_sought;
 static _Atomic(void *) sgemm, dgemm;
+static _Atomic(int (*)(void)) get_threads;
+static _Atomic(void (*)(int)) set_threads;
+
+/* The program around us may use the same library, and gets its own setting back. */
+static struct {
+    atomic_flag lock;
+    int holders, setting;
+} held = {ATOMIC_FLAG_INIT};
 
 /* A name that starts with "./" is in our own folder, as in a wheel. */
 static void *open_library(const char *name)
@@ -33,10 +41,19 @@ static bool is_trusted(void *library)
     return !core_name || !strstr(core_name(), "sme");
 }
 
+/* A serial build may lack locks, and a build on OpenMP takes its number of threads from there. */
+static bool has_own_threads(void *library)
+{
+    enum { OPENBLAS_THREAD = 1 };
+    int (*kind)(void) = rg_library_find(library, RG_BLAS_PREFIX "openblas_get_parallel");
+    return kind && kind() == OPENBLAS_THREAD;
+}
+
 bool rg_blas_open(rg_blas *blas)
 {
-    /* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process. */
-    if (!rg_memory_has_room(BYTES_PER_THREAD * (size_t)(rg_core_count() + 1)))
+    /* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process.
+     * Each core may get a thread of its own and one of ours. */
+    if (!rg_memory_has_room(BYTES_PER_THREAD * 2 * (size_t)rg_core_count()))
         return false;
     if (!was_sought) {
         void *library = open_library(RG_BLAS_LIBRARY);
@@ -44,8 +61,39 @@ bool rg_blas_open(rg_blas *blas)
             sgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_sgemm");
             dgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_dgemm");
         }
+        if (library && has_own_threads(library)) {
+            get_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_get_num_threads");
+            set_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_set_num_threads");
+        }
         was_sought = true;
     }
     *blas = (rg_blas){sgemm, dgemm};
     return blas->sgemm && blas->dgemm;
+}
+
+/* Returns the setting that the first holder found. */
+static int add_holders(int count)
+{
+    if (!get_threads || !set_threads)
+        return 1;
+    while (atomic_flag_test_and_set(&held.lock))
+        rg_sleep(0);
+    if (held.holders == 0)
+        held.setting = get_threads();
+    held.holders += count;
+    int setting = held.setting;
+    if (setting > 1)
+        set_threads(held.holders > 0 ? 1 : setting);
+    atomic_flag_clear(&held.lock);
+    return setting;
+}
+
+int rg_blas_hold(void)
+{
+    return add_holders(1);
+}
+
+void rg_blas_release(void)
+{
+    add_holders(-1);
 }

@@ -22,4 +22,9 @@ typedef struct rg_blas {
  * ask, and it stays open. */
 bool rg_blas_open(rg_blas *blas);
 
+/* OpenBLAS sums in an order that depends on its number of threads, so it is held to one until the
+ * last holder lets go. Returns how many threads of ours may call it meanwhile. It must be open. */
+int rg_blas_hold(void);
+void rg_blas_release(void);
+
 #endif

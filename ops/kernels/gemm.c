@@ -2,10 +2,15 @@
 
 #include <limits.h>
 
+#include "base/parallel.h"
 #include "ops/kernels/blas.h"
 
+static int64_t position(rg_matrix matrix, int64_t row, int64_t column)
+{
+    return matrix.offset + row * matrix.row_stride + column * matrix.column_stride;
+}
+
 typedef struct blas_matrix {
-    void *data;
     int transpose;
     int leading; /* the distance between stored rows */
 } blas_matrix;
@@ -22,37 +27,78 @@ static bool to_blas(rg_matrix matrix, int64_t rows, int64_t columns, blas_matrix
     if (leading < length || leading > INT_MAX || lines > INT_MAX)
         return false;
 
-    size_t start = (size_t)matrix.offset * rg_dtype_size(matrix.tensor->dtype);
-    *blas = (blas_matrix){(char *)matrix.tensor->data + start,
-                          by_rows ? RG_BLAS_PLAIN : RG_BLAS_TRANSPOSED, (int)leading};
+    *blas = (blas_matrix){by_rows ? RG_BLAS_PLAIN : RG_BLAS_TRANSPOSED, (int)leading};
     return true;
+}
+
+/* y is cut along its longer axis into panels, which threads share. The cuts follow from the sizes
+ * alone, so the sums are the same on any number of threads. */
+typedef struct blas_product {
+    const rg_gemm *gemm;
+    rg_blas blas;
+    blas_matrix a, b, y;
+    int64_t panels;
+} blas_product;
+
+static int64_t count_panels(const rg_gemm *gemm)
+{
+    /* Each panel packs one operand anew, and may start a thread. */
+    enum { MOST_PANELS = 8, LEAST_WIDTH = 128, LEAST_PRODUCTS = 1 << 22 };
+    double products = (double)gemm->m * (double)gemm->n * (double)gemm->k;
+    int64_t width = rg_max(gemm->m, gemm->n), panels = MOST_PANELS;
+    while (panels > 1 &&
+           (width / panels < LEAST_WIDTH || products / (double)panels < LEAST_PRODUCTS))
+        panels /= 2;
+    return panels;
+}
+
+static void *address(rg_matrix matrix, int64_t row, int64_t column)
+{
+    size_t start = (size_t)position(matrix, row, column) * rg_dtype_size(matrix.tensor->dtype);
+    return (char *)matrix.tensor->data + start;
+}
+
+static void compute_panel(const blas_product *product, int64_t panel)
+{
+    const rg_gemm *gemm = product->gemm;
+    bool by_rows = gemm->m > gemm->n;
+    int64_t width = by_rows ? gemm->m : gemm->n;
+    int64_t start = width * panel / product->panels, end = width * (panel + 1) / product->panels;
+    int64_t row = by_rows ? start : 0, column = by_rows ? 0 : start;
+    int m = (int)(by_rows ? end - start : gemm->m), n = (int)(by_rows ? gemm->n : end - start);
+
+#define MULTIPLY(function)                                                                         \
+    function(RG_BLAS_ROW_MAJOR, product->a.transpose, product->b.transpose, m, n, (int)gemm->k, 1, \
+             address(gemm->a, row, 0), product->a.leading, address(gemm->b, 0, column),            \
+             product->b.leading, gemm->accumulates ? 1 : 0, address(gemm->y, row, column),         \
+             product->y.leading)
+    if (gemm->y.tensor->dtype == RG_F32)
+        MULTIPLY(product->blas.sgemm);
+    else
+        MULTIPLY(product->blas.dgemm);
+#undef MULTIPLY
+}
+
+static void compute_panels(void *product, int64_t start, int64_t count)
+{
+    for (int64_t panel = start; panel < start + count; panel++)
+        compute_panel(product, panel);
 }
 
 static bool run_in_blas(const rg_gemm *gemm)
 {
-    rg_dtype dtype = gemm->y.tensor->dtype;
-    blas_matrix a, b, y;
-    if (dtype == RG_I64 || !to_blas(gemm->a, gemm->m, gemm->k, &a) ||
-        !to_blas(gemm->b, gemm->k, gemm->n, &b) || !to_blas(gemm->y, gemm->m, gemm->n, &y) ||
-        y.transpose != RG_BLAS_PLAIN)
+    blas_product product = {.gemm = gemm, .panels = count_panels(gemm)};
+    if (gemm->y.tensor->dtype == RG_I64 || !to_blas(gemm->a, gemm->m, gemm->k, &product.a) ||
+        !to_blas(gemm->b, gemm->k, gemm->n, &product.b) ||
+        !to_blas(gemm->y, gemm->m, gemm->n, &product.y) || product.y.transpose != RG_BLAS_PLAIN ||
+        !rg_blas_open(&product.blas))
         return false;
 
-    rg_blas blas;
-    if (!rg_blas_open(&blas))
-        return false;
-    int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
-    if (dtype == RG_F32)
-        blas.sgemm(RG_BLAS_ROW_MAJOR, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading,
-                   b.data, b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
-    else
-        blas.dgemm(RG_BLAS_ROW_MAJOR, a.transpose, b.transpose, m, n, k, 1, a.data, a.leading,
-                   b.data, b.leading, gemm->accumulates ? 1 : 0, y.data, y.leading);
+    int threads = rg_blas_hold();
+    rg_parallel_for(product.panels, (product.panels + threads - 1) / threads, compute_panels,
+                    &product);
+    rg_blas_release();
     return true;
-}
-
-static int64_t position(rg_matrix matrix, int64_t row, int64_t column)
-{
-    return matrix.offset + row * matrix.row_stride + column * matrix.column_stride;
 }
 
 /* Row by row, so that the inner loop runs along a row of b and of y. */

@@ -6,11 +6,15 @@ import onnx
 import pytest
 
 from support import EXAMPLE, ROOT
-from support.large_weights import BODIES, with_large_weights, with_tied_weights
+from support.large_weights import (
+    BODIES,
+    with_constant_product,
+    with_large_weights,
+    with_tied_weights,
+)
 
-# The sanitizer cannot see how OpenBLAS's own threads synchronize, and older ones cannot start
-# where addresses are widely randomized.
-SANITIZED = ["env", "OPENBLAS_NUM_THREADS=1", "setarch", "--addr-no-randomize"]
+# Older sanitizers cannot start where addresses are widely randomized.
+SANITIZED = ["env", "OPENBLAS_NUM_THREADS=2", "setarch", "--addr-no-randomize"]
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +34,11 @@ def test_threads_share_a_rule_set(shell, built, tmp_path):
         onnx.save(onnx.parser.parse_model(text), models[-1])
     answers = shell(*SANITIZED, built / "threads", *models)
     assert answers.split() == ["same"] * len(models)
+
+
+def test_threads_share_the_blas(shell, built, regraft):
+    models = [regraft.file(with_constant_product(517, k, 519)[0]) for k in (701, 777, 901)]
+    assert shell(*SANITIZED, built / "threads", *models).split() == ["same"] * len(models)
 
 
 @pytest.mark.parametrize("name", [*BODIES, "tied"])

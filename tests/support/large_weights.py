@@ -58,3 +58,19 @@ def with_tied_weights(dtype="float32", changed=None):
     model.graph.initializer.append(numpy_helper.from_array(head, "head"))
     model.graph.initializer.append(numpy_helper.from_array(table, "table"))
     return model
+
+
+def with_constant_product(m, k, n, dtype=np.float32, transposed=False):
+    """A model that adds a product of two weights to its input, and that product in float64."""
+    random = np.random.default_rng(0)
+    a, b = ((random.standard_normal(shape) / k**0.25).astype(dtype) for shape in [(m, k), (k, n)])
+    tensor = f"{'float' if dtype == np.float32 else 'double'}[{m},{n}]"
+    model = onnx.parser.parse_model(
+        f"""<ir_version: 8, opset_import: ["" : 17]> g ({tensor} x) => ({tensor} y) {{
+            p = Gemm<transA={int(transposed)}, transB={int(transposed)}>(a, b) y = Add(x, p) }}"""
+    )
+    for name, weight in {"a": a, "b": b}.items():
+        model.graph.initializer.append(
+            numpy_helper.from_array(weight.T if transposed else weight, name)
+        )
+    return model, a.astype(np.float64) @ b.astype(np.float64)
