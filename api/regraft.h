@@ -13,7 +13,7 @@
  *                rg_save_options options = {.size = sizeof options, .weights = RG_WEIGHTS_INLINE};
  *            Enums, and structs that only the library fills in, may gain members at their end.
  *            All other structs never change.
- * Threads    Calls share no state. A handle belongs to one thread at a time, except for rg_rules.
+ * Threads    Calls may run at once. A handle belongs to one thread at a time, except for rg_rules.
  * Locale     Calls, and the callbacks that they make, run in the C locale. */
 #ifndef RG_REGRAFT_H
 #define RG_REGRAFT_H

@@ -1,6 +1,7 @@
 #include "ops/kernels/blas.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/system/process.h"
@@ -49,11 +50,23 @@ static bool has_own_threads(void *library)
     return kind && kind() == OPENBLAS_THREAD;
 }
 
+/* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process. */
+static bool has_room_for(int threads)
+{
+    return rg_memory_has_room(BYTES_PER_THREAD * (size_t)threads);
+}
+
+/* Those that OpenBLAS will start with, the caller included. */
+static int count_threads(void)
+{
+    const char *setting = getenv("OPENBLAS_NUM_THREADS");
+    long wanted = setting ? strtol(setting, NULL, 10) : 0;
+    return wanted > 0 && wanted < rg_core_count() ? (int)wanted : rg_core_count();
+}
+
 bool rg_blas_open(rg_blas *blas)
 {
-    /* OpenBLAS cannot report a lack of memory: it tries again forever, or ends the process.
-     * Each core may get a thread of its own and one of ours. */
-    if (!rg_memory_has_room(BYTES_PER_THREAD * 2 * (size_t)rg_core_count()))
+    if (!has_room_for(was_sought ? 1 : count_threads() + 1))
         return false;
     if (!was_sought) {
         void *library = open_library(RG_BLAS_LIBRARY);
@@ -82,15 +95,19 @@ static int add_holders(int count)
         held.setting = get_threads();
     held.holders += count;
     int setting = held.setting;
-    if (setting > 1)
-        set_threads(held.holders > 0 ? 1 : setting);
+    if (held.holders > 0 && setting > 1)
+        set_threads(1);
+    else if (setting > 1 && get_threads() == 1) /* unless the program has changed it */
+        set_threads(setting);
     atomic_flag_clear(&held.lock);
     return setting;
 }
 
 int rg_blas_hold(void)
 {
-    return add_holders(1);
+    /* OpenBLAS's idle threads may not have taken their buffers yet. */
+    int threads = add_holders(1);
+    return threads > 1 && has_room_for(2 * threads) ? threads : 1;
 }
 
 void rg_blas_release(void)

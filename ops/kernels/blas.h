@@ -23,7 +23,8 @@ typedef struct rg_blas {
 bool rg_blas_open(rg_blas *blas);
 
 /* OpenBLAS sums in an order that depends on its number of threads, so it is held to one until the
- * last holder lets go. Returns how many threads of ours may call it meanwhile. It must be open. */
+ * last holder lets go. Returns how many threads of ours may call it meanwhile. Call these after
+ * rg_blas_open. Another BLAS, or an OpenBLAS on OpenMP, keeps its own threads. */
 int rg_blas_hold(void);
 void rg_blas_release(void);
 

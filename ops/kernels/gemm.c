@@ -95,8 +95,8 @@ static bool run_in_blas(const rg_gemm *gemm)
         return false;
 
     int threads = rg_blas_hold();
-    rg_parallel_for(product.panels, (product.panels + threads - 1) / threads, compute_panels,
-                    &product);
+    int64_t panels_each = (product.panels + threads - 1) / threads;
+    rg_parallel_for(product.panels, panels_each, compute_panels, &product);
     rg_blas_release();
     return true;
 }

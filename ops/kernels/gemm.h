@@ -1,6 +1,5 @@
 /* The product of two matrices on the CPU: every product and convolution ends here. Floats go
- * through CBLAS, and NaN and infinity in an operand always reach the result. No sum depends on the
- * number of threads. */
+ * through CBLAS, and NaN and infinity in an operand always reach the result. */
 #ifndef RG_OPS_KERNELS_GEMM_H
 #define RG_OPS_KERNELS_GEMM_H
 
