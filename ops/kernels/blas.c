@@ -11,9 +11,7 @@
 
 /* Threads that race to set these get the same answers, as from the dynamic linker's own tables. */
 static atomic_bool was_sought;
-static _Atomic(void *) sgemm, dgemm;
-static _Atomic(int (*)(void)) get_threads;
-static _Atomic(void (*)(int)) set_threads;
+static _Atomic(void *) sgemm, dgemm, get_num_threads, set_num_threads;
 
 /* The program around us may use the same library, and gets its own setting back. */
 static struct {
@@ -75,8 +73,8 @@ bool rg_blas_open(rg_blas *blas)
             dgemm = rg_library_find(library, RG_BLAS_PREFIX "cblas_dgemm");
         }
         if (library && has_own_threads(library)) {
-            get_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_get_num_threads");
-            set_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_set_num_threads");
+            get_num_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_get_num_threads");
+            set_num_threads = rg_library_find(library, RG_BLAS_PREFIX "openblas_set_num_threads");
         }
         was_sought = true;
     }
@@ -87,6 +85,8 @@ bool rg_blas_open(rg_blas *blas)
 /* Returns the setting that the first holder found. */
 static int add_holders(int count)
 {
+    int (*get_threads)(void) = atomic_load(&get_num_threads);
+    void (*set_threads)(int) = atomic_load(&set_num_threads);
     if (!get_threads || !set_threads)
         return 1;
     while (atomic_flag_test_and_set(&held.lock))
